@@ -1,0 +1,1 @@
+//! librsm.so, the C interface.

@@ -1,0 +1,1 @@
+//! An InfiniBand subnet manager.

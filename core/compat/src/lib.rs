@@ -1,0 +1,1 @@
+//! A stand-in for libibumad over any transport plugin.

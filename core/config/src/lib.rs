@@ -1,0 +1,1 @@
+//! Options, partitions, QoS policy and the other files that operators write.

@@ -1,0 +1,1 @@
+//! The engine, the manager and the SA, joined and running on a port.

@@ -1,0 +1,1 @@
+//! MAD-wrapper pool, transactions, receiver dispatcher and plugin loader.

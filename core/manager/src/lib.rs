@@ -1,0 +1,1 @@
+//! Sweeps and election, without sockets, threads or clocks.

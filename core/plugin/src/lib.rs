@@ -1,0 +1,1 @@
+//! The rsm plugin ABI, and the safe SDK for plugin authors.

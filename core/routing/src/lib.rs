@@ -1,0 +1,1 @@
+//! Topology in, forwarding tables out, and the verifier.

@@ -1,0 +1,1 @@
+//! Subnet administration: records, multicast groups and subscriptions.

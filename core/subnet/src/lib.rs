@@ -1,0 +1,1 @@
+//! The subnet database and its passive lock.

@@ -1,0 +1,1 @@
+//! Fabrics as files and specs: read, write, generate.

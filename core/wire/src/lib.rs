@@ -1,0 +1,1 @@
+//! InfiniBand management datagrams as checked, typed byte views.

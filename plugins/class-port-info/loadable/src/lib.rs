@@ -1,0 +1,1 @@
+//! The class-port-info plugin as a loadable library.

@@ -1,0 +1,1 @@
+//! The receiver for the SA's ClassPortInfo.

@@ -1,0 +1,1 @@
+//! The sma plugin as a loadable library.

@@ -1,0 +1,1 @@
+//! The subnet management agent of an end port.

@@ -1,0 +1,1 @@
+//! The vendor-mlx plugin as a loadable library.

@@ -1,0 +1,1 @@
+//! The transport over Mellanox's legacy VAPI and IB_MGT.

@@ -1,0 +1,1 @@
+//! The vendor-sim plugin as a loadable library.

@@ -1,0 +1,1 @@
+//! A strict simulated fabric, and the transports that reach it.

@@ -1,0 +1,1 @@
+//! The vendor-umad plugin as a loadable library.
