@@ -1,1 +1,16 @@
-//! Tests of the whole product, and the lab that they run in.
+//! What the whole-product tests share: the built artefacts, child processes that are always
+//! ended, waits on conditions, a C compiler, and a lab on ibsim.
+//!
+//! Everything here panics on failure, with what a reader of the test's output needs.
+
+mod artefacts;
+mod c;
+mod lab;
+mod process;
+mod wait;
+
+pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
+pub use c::compile_c;
+pub use lab::{Counts, Lab, Manager, Verdict, lab_tool};
+pub use process::{Finished, Process, Run};
+pub use wait::{PATIENCE, wait_for, wait_until};

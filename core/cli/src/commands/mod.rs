@@ -1,0 +1,62 @@
+//! The commands. Each module has `Args`, whose doc comment is the help, and `run`.
+
+use std::process::ExitCode;
+
+// mod agent;
+
+// mod check;
+
+mod completions;
+
+// mod decode;
+
+// mod exec;
+
+mod man;
+
+// mod plugins;
+
+// mod ports;
+
+// mod route;
+
+// mod sim;
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "there is one value in a process")]
+        pub(crate) enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$variant(args) => $module::run(args),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    // Check => check,
+
+    // Route => route,
+
+    // Ports => ports,
+
+    // Plugins => plugins,
+
+    // Agent => agent,
+
+    // Decode => decode,
+
+    // Sim => sim,
+
+    // Exec => exec,
+
+    Completions => completions,
+    Man => man,
+}

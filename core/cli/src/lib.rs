@@ -1,1 +1,0 @@
-//! An InfiniBand subnet manager.

@@ -1,0 +1,40 @@
+//! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
+
+mod commands;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// An InfiniBand subnet manager.
+///
+/// With no command, rsm manages the fabric on the first usable port. It takes OpenSM's flags and
+/// files. Without hardware, try `rsm --sim ft2:8 --once`.
+#[derive(Parser)]
+#[command(name = "rsm", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+    match Cli::parse().command.run() {
+        Ok(code) => code,
+        Err(error) if reader_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "rsm: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether the output went to a program such as `head`, which has seen enough.
+fn reader_left(error: &anyhow::Error) -> bool {
+    let kind = match error.downcast_ref::<serde_json::Error>() {
+        Some(error) => error.io_error_kind(),
+        None => error.downcast_ref::<io::Error>().map(io::Error::kind),
+    };
+    kind == Some(io::ErrorKind::BrokenPipe)
+}
