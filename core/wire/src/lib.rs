@@ -1,1 +1,45 @@
-//! InfiniBand management datagrams as checked, typed byte views.
+//! InfiniBand management datagrams (MADs) as checked, typed byte views.
+//!
+//! A view owns its bytes, so a Set carries back the bits that it does not model. `read` checks the
+//! length once; after that no getter or setter can panic. Unknown codes survive as numbers, and byte
+//! order ends in this crate.
+//!
+//! ```
+//! use rsm_wire::{AttributeId, DirectedPath, Method, Smp};
+//!
+//! let smp = Smp::directed(Method::GET, AttributeId::NODE_INFO, 0, &DirectedPath::LOCAL);
+//! assert_eq!(smp.as_bytes()[..4], [1, 0x81, 1, 1]);
+//! ```
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+#[macro_use]
+mod layout;
+#[macro_use]
+mod header;
+
+mod address;
+mod class_port_info;
+mod codes;
+mod ids;
+mod link;
+mod node;
+mod notice;
+mod port_info;
+mod smp;
+mod tables;
+mod text;
+
+pub use address::{Address, GlobalRoute};
+pub use class_port_info::ClassPortInfo;
+pub use codes::{AttributeId, Class, Method, Status};
+pub use header::{Header, MAD_SIZE, Mad, RmppHeader, RmppType, SaHeader};
+pub use ids::{Gid, Guid, Lid, PKey, ParseGuidError};
+pub use layout::{Field, TooShort};
+pub use link::{Mtu, PhysicalState, PortState, Rate, Speed, VirtualLanes, Width};
+pub use node::{NodeDescription, NodeInfo, NodeType, SmInfo, SmState, SwitchInfo};
+pub use notice::{Notice, TrapNumber};
+pub use port_info::{Capabilities, Capabilities2, PortInfo};
+pub use smp::{DirectedPath, Smp};
+pub use tables::{GuidInfo, MulticastBlock, NO_ROUTE, PKeyBlock, SlToVl, VlArbitration};
+pub use text::Printable;
