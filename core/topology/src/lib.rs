@@ -1,1 +1,19 @@
-//! Fabrics as files and specs: read, write, generate.
+//! Fabrics as files and specs: read, generate, write and compare.
+//!
+//! ```
+//! let fabric = rsm_topology::Topology::load("ft2:4")?;
+//! assert_eq!(fabric.switches().count(), 6);
+//! # Ok::<(), rsm_topology::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod find;
+mod generate;
+mod model;
+mod read;
+mod sample;
+
+pub use error::Error;
+pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};

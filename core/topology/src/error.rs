@@ -1,0 +1,33 @@
+//! Why a fabric could not be read, or a part of it found.
+
+use std::io;
+
+/// Its text is ready to print: whatever came from a file is escaped already.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("{file}: {cause}")]
+    Unreadable { file: String, cause: io::Error },
+    #[error("{file}: {problem}")]
+    File { file: String, problem: String },
+    #[error("{file}:{line}: {problem}")]
+    Line {
+        file: String,
+        line: usize,
+        problem: String,
+    },
+    #[error("{spec}: {problem}")]
+    Spec { spec: String, problem: String },
+    /// A name given by the user matches no node or port, or more than one.
+    #[error("{0}")]
+    Lookup(String),
+}
+
+/// Somebody else's text for a message: quoted, escaped, and cut if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    const LONGEST: usize = 80;
+    match text.char_indices().nth(LONGEST) {
+        Some((cut, _)) => format!("{:?}...", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}
