@@ -8,12 +8,16 @@
 
 #![forbid(unsafe_code)]
 
+mod compare;
 mod error;
 mod find;
 mod generate;
 mod model;
 mod read;
 mod sample;
+mod write;
 
+pub use compare::{Changes, Moved, Plug, Slower};
 pub use error::Error;
 pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};
+pub use write::Format;

@@ -90,6 +90,14 @@ impl Node {
         self.node_type == NodeType::SWITCH
     }
 
+    /// What people call it: its description, or its name if that is blank.
+    pub fn label(&self) -> &str {
+        match self.description.trim() {
+            "" => &self.name,
+            description => description,
+        }
+    }
+
     /// The number of physical ports, which leaves out port 0.
     pub fn port_count(&self) -> u8 {
         self.ports.len().saturating_sub(1) as u8
