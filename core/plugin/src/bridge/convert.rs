@@ -1,0 +1,280 @@
+//! Values, from the SDK's types to the ABI's and back.
+
+use rsm_wire::{
+    Address, Class, Gid, GlobalRoute, Guid, Lid, NodeType, PhysicalState, PortState, Rate, SmState,
+};
+
+use super::{Growable, field_of, text_of};
+use crate::abi::*;
+use crate::{Binding, ErrorKind, EventKind, LinkEnd, LinkLayer, Peer, PortAttributes};
+
+const STATUSES: [(ErrorKind, RsmStatus); 9] = [
+    (ErrorKind::Invalid, RSM_ERROR_INVALID),
+    (ErrorKind::NotFound, RSM_ERROR_NOT_FOUND),
+    (ErrorKind::Unavailable, RSM_ERROR_UNAVAILABLE),
+    (ErrorKind::Busy, RSM_ERROR_BUSY),
+    (ErrorKind::Denied, RSM_ERROR_DENIED),
+    (ErrorKind::Unsupported, RSM_ERROR_UNSUPPORTED),
+    (ErrorKind::TimedOut, RSM_ERROR_TIMED_OUT),
+    (ErrorKind::Closed, RSM_ERROR_CLOSED),
+    (ErrorKind::Panicked, RSM_ERROR_PANICKED),
+];
+
+/// The status that stands for a kind of error.
+pub fn status_of(kind: ErrorKind) -> RsmStatus {
+    STATUSES
+        .iter()
+        .find(|pair| pair.0 == kind)
+        .map_or(RSM_ERROR_OTHER, |pair| pair.1)
+}
+
+/// The kind of error that a status stands for.
+pub fn kind_of(status: RsmStatus) -> ErrorKind {
+    STATUSES
+        .iter()
+        .find(|pair| pair.1 == status)
+        .map_or(ErrorKind::Other, |pair| pair.0)
+}
+
+impl From<Address> for RsmAddress {
+    #[inline]
+    fn from(address: Address) -> Self {
+        let global = address.global.unwrap_or_default();
+        Self {
+            gid: global.gid.0.to_be_bytes(),
+            qp: address.qp,
+            q_key: address.q_key,
+            flow_label: global.flow_label,
+            lid: address.lid.0,
+            pkey_index: address.pkey_index.unwrap_or(0),
+            sl: address.sl,
+            path_bits: address.path_bits,
+            has_pkey_index: address.pkey_index.is_some().into(),
+            has_grh: address.global.is_some().into(),
+            gid_index: global.gid_index,
+            hop_limit: global.hop_limit,
+            traffic_class: global.traffic_class,
+            reserved: [0; _],
+        }
+    }
+}
+
+impl From<RsmAddress> for Address {
+    #[inline]
+    fn from(raw: RsmAddress) -> Self {
+        let mut address = Self::smp(Lid(raw.lid));
+        address.qp = raw.qp;
+        address.q_key = raw.q_key;
+        address.sl = raw.sl;
+        address.path_bits = raw.path_bits;
+        address.pkey_index = (raw.has_pkey_index != 0).then_some(raw.pkey_index);
+        address.global = (raw.has_grh != 0).then(|| GlobalRoute {
+            gid: Gid(u128::from_be_bytes(raw.gid)),
+            gid_index: raw.gid_index,
+            hop_limit: raw.hop_limit,
+            traffic_class: raw.traffic_class,
+            flow_label: raw.flow_label,
+        });
+        address
+    }
+}
+
+impl From<&PortAttributes> for RsmPortAttributes {
+    fn from(port: &PortAttributes) -> Self {
+        Self {
+            node_guid: port.node_guid.0,
+            port_guid: port.port_guid.0,
+            gid_prefix: port.gid_prefix,
+            adapter_index: port.adapter_index,
+            capability_mask: port.capability_mask,
+            lid: port.lid.0,
+            sm_lid: port.sm_lid.0,
+            number: port.number,
+            node_type: port.node_type.0,
+            link_layer: match port.link_layer {
+                LinkLayer::InfiniBand => RSM_LINK_INFINIBAND,
+                LinkLayer::Ethernet => RSM_LINK_ETHERNET,
+                LinkLayer::Other => RSM_LINK_OTHER,
+            },
+            state: port.state.0,
+            physical_state: port.physical_state.0,
+            lmc: port.lmc,
+            sm_sl: port.sm_sl,
+            rate: port.rate.0,
+            adapter: field_of(&port.adapter),
+            issm_path: field_of(&port.issm_path),
+            ..Self::empty()
+        }
+    }
+}
+
+impl From<RsmPortAttributes> for PortAttributes {
+    fn from(raw: RsmPortAttributes) -> Self {
+        Self {
+            adapter: text_of(&raw.adapter),
+            adapter_index: raw.adapter_index,
+            number: raw.number,
+            node_guid: Guid(raw.node_guid),
+            port_guid: Guid(raw.port_guid),
+            node_type: NodeType(raw.node_type),
+            link_layer: match raw.link_layer {
+                RSM_LINK_INFINIBAND => LinkLayer::InfiniBand,
+                RSM_LINK_ETHERNET => LinkLayer::Ethernet,
+                _ => LinkLayer::Other,
+            },
+            state: PortState(raw.state),
+            physical_state: PhysicalState(raw.physical_state),
+            lid: Lid(raw.lid),
+            lmc: raw.lmc,
+            sm_lid: Lid(raw.sm_lid),
+            sm_sl: raw.sm_sl,
+            capability_mask: raw.capability_mask,
+            gid_prefix: raw.gid_prefix,
+            rate: Rate(raw.rate),
+            issm_path: text_of(&raw.issm_path),
+        }
+    }
+}
+
+impl From<&Binding> for RsmBinding {
+    fn from(binding: &Binding) -> Self {
+        Self {
+            methods: [binding.methods as u64, (binding.methods >> 64) as u64],
+            oui: binding.oui,
+            mgmt_class: binding.class.0,
+            class_version: binding.version,
+            flags: if binding.rmpp { RSM_BIND_RMPP } else { 0 },
+            ..Self::empty()
+        }
+    }
+}
+
+impl From<RsmBinding> for Binding {
+    fn from(raw: RsmBinding) -> Self {
+        Self {
+            class: Class(raw.mgmt_class),
+            version: raw.class_version,
+            methods: u128::from(raw.methods[1]) << 64 | u128::from(raw.methods[0]),
+            oui: raw.oui,
+            rmpp: raw.flags & RSM_BIND_RMPP != 0,
+        }
+    }
+}
+
+impl From<Peer> for RsmPeer {
+    fn from(peer: Peer) -> Self {
+        let none = Self {
+            guid: 0,
+            switch_index: 0,
+            lid: 0,
+            lmc: 0,
+            kind: RSM_PEER_NONE,
+            port: 0,
+            rate: 0,
+            reserved: [0; _],
+        };
+        match peer {
+            Peer::None => none,
+            Peer::Switch { index, port, rate } => Self {
+                kind: RSM_PEER_SWITCH,
+                switch_index: index as u32,
+                port,
+                rate: rate.0,
+                ..none
+            },
+            Peer::Host {
+                guid,
+                lid,
+                lmc,
+                rate,
+            } => Self {
+                kind: RSM_PEER_HOST,
+                guid: guid.0,
+                lid: lid.0,
+                lmc,
+                rate: rate.0,
+                ..none
+            },
+        }
+    }
+}
+
+impl From<RsmPeer> for Peer {
+    fn from(raw: RsmPeer) -> Self {
+        let rate = Rate(raw.rate);
+        match raw.kind {
+            RSM_PEER_SWITCH => Self::Switch {
+                index: raw.switch_index as usize,
+                port: raw.port,
+                rate,
+            },
+            RSM_PEER_HOST => Self::Host {
+                guid: Guid(raw.guid),
+                lid: Lid(raw.lid),
+                lmc: raw.lmc,
+                rate,
+            },
+            _ => Self::None,
+        }
+    }
+}
+
+/// An event with no text or subnet yet.
+pub fn event_to_raw(kind: EventKind) -> RsmEvent {
+    let plain = |kind| RsmEvent {
+        kind,
+        ..RsmEvent::empty()
+    };
+    let link = |kind, near: LinkEnd, far: LinkEnd| RsmEvent {
+        guid: near.node.0,
+        port: near.port,
+        peer_guid: far.node.0,
+        peer_port: far.port,
+        ..plain(kind)
+    };
+    let port = |kind, guid: Guid, lid: Lid| RsmEvent {
+        guid: guid.0,
+        lid: lid.0,
+        ..plain(kind)
+    };
+    match kind {
+        EventKind::SubnetUp => plain(RSM_EVENT_SUBNET_UP),
+        EventKind::LinkUp(near, far) => link(RSM_EVENT_LINK_UP, near, far),
+        EventKind::LinkDown(near, far) => link(RSM_EVENT_LINK_DOWN, near, far),
+        EventKind::PortUp(guid, lid) => port(RSM_EVENT_PORT_UP, guid, lid),
+        EventKind::PortDown(guid, lid) => port(RSM_EVENT_PORT_DOWN, guid, lid),
+        EventKind::Trap(notice) => RsmEvent {
+            lid: notice.issuer_lid().0,
+            notice: *notice.as_bytes(),
+            ..plain(RSM_EVENT_TRAP)
+        },
+        EventKind::Role(role) => RsmEvent {
+            role: role.0,
+            ..plain(RSM_EVENT_ROLE)
+        },
+        EventKind::Missed(missed) => RsmEvent {
+            missed,
+            ..plain(RSM_EVENT_MISSED)
+        },
+        EventKind::Other => plain(RSM_EVENT_OTHER),
+    }
+}
+
+pub(super) fn event_from_raw(raw: &RsmEvent) -> EventKind {
+    let end = |node, port| LinkEnd {
+        node: Guid(node),
+        port,
+    };
+    let (near, far) = (end(raw.guid, raw.port), end(raw.peer_guid, raw.peer_port));
+    match raw.kind {
+        RSM_EVENT_SUBNET_UP => EventKind::SubnetUp,
+        RSM_EVENT_LINK_UP => EventKind::LinkUp(near, far),
+        RSM_EVENT_LINK_DOWN => EventKind::LinkDown(near, far),
+        RSM_EVENT_PORT_UP => EventKind::PortUp(Guid(raw.guid), Lid(raw.lid)),
+        RSM_EVENT_PORT_DOWN => EventKind::PortDown(Guid(raw.guid), Lid(raw.lid)),
+        RSM_EVENT_TRAP => EventKind::Trap(raw.notice.into()),
+        RSM_EVENT_ROLE => EventKind::Role(SmState(raw.role)),
+        RSM_EVENT_MISSED => EventKind::Missed(raw.missed),
+        _ => EventKind::Other,
+    }
+}

@@ -1,0 +1,219 @@
+//! The C callbacks behind a Rust plugin.
+//!
+//! Each is sound because the host keeps the contract written in [`crate::abi`]: `state` is what
+//! `create` stored for the same type, and every other pointer is valid until the call returns.
+
+use std::ffi::c_void;
+use std::slice;
+
+use rsm_wire::{Guid, Lid};
+
+use super::convert::event_from_raw;
+use super::{Growable, answer, c_string, contain, port_calls, slice_at, text_at};
+use crate::abi::*;
+use crate::{
+    Event, Fabric, Listener, Options, Receiver, Reply, Request, Result, Router, Subnet, Switch,
+    Tables, Transport,
+};
+
+/// Lends `body` the options, then tells the host which of them it read.
+unsafe fn with_options<T>(
+    raw: *const RsmOptions,
+    body: impl FnOnce(&Options) -> Result<T>,
+) -> Result<T> {
+    // SAFETY: the host's contract.
+    unsafe {
+        let raw = RsmOptions::read(raw);
+        let items = slice_at(raw.items, raw.count).iter();
+        let options: Options = items
+            .map(|item| (text_at(item.key), text_at(item.value)))
+            .collect();
+        let result = body(&options);
+        for (key, _) in options.iter().filter(|(key, _)| options.was_read(key)) {
+            if let Some(get) = raw.get {
+                get(raw.context, c_string(key).as_ptr());
+            }
+        }
+        result
+    }
+}
+
+macro_rules! creators {
+    ($($name:ident: $kind:ident),*) => {$(
+        pub(crate) unsafe extern "C" fn $name<S: $kind>(
+            options: *const RsmOptions,
+            state: *mut *mut c_void,
+            error: *mut RsmError,
+        ) -> RsmStatus {
+            // SAFETY: the host's contract.
+            unsafe {
+                answer(error, || {
+                    state.write(Box::into_raw(Box::new(with_options(options, S::new)?)).cast());
+                    Ok(())
+                })
+            }
+        }
+    )*};
+}
+creators!(create_receiver: Receiver, create_transport: Transport, create_router: Router, create_listener: Listener);
+
+pub(crate) unsafe extern "C" fn destroy<S>(state: *mut c_void) {
+    let dropped = contain(|| {
+        // SAFETY: the box came from `create` or `open`, and this is its last use.
+        drop(unsafe { Box::from_raw(state.cast::<S>()) });
+        Ok(())
+    });
+    if let Err(error) = dropped {
+        log::error!("dropping {}: {error}", std::any::type_name::<S>());
+    }
+}
+
+pub(crate) const fn receiver<R: Receiver>() -> RsmReceiver {
+    RsmReceiver {
+        size: size_of::<RsmReceiver>(),
+        claims: R::CLAIMS.as_ptr().cast(),
+        claim_count: R::CLAIMS.len(),
+        flags: if R::NEVER_BLOCKS {
+            RSM_RECEIVER_NEVER_BLOCKS
+        } else {
+            0
+        },
+        receive: Some(receive::<R>),
+        reconfigure: Some(reconfigure::<R>),
+    }
+}
+
+unsafe extern "C" fn receive<R: Receiver>(
+    state: *mut c_void,
+    request: *const RsmRequest,
+    reply: *const RsmReply,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract.
+    unsafe {
+        answer(error, || {
+            (*state.cast::<R>()).receive(&Request::from_raw(request), &mut Reply::from_raw(reply))
+        })
+    }
+}
+
+unsafe extern "C" fn reconfigure<R: Receiver>(
+    state: *mut c_void,
+    options: *const RsmOptions,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract.
+    unsafe {
+        answer(error, || {
+            with_options(options, |options| (*state.cast::<R>()).reconfigure(options))
+        })
+    }
+}
+
+pub(crate) const fn transport<T: Transport>() -> RsmTransport {
+    RsmTransport {
+        size: size_of::<RsmTransport>(),
+        ports: Some(ports::<T>),
+        open: Some(open::<T>),
+        close: Some(destroy::<T::Port>),
+        port_calls: port_calls::<T::Port>(),
+    }
+}
+
+unsafe extern "C" fn ports<T: Transport>(
+    state: *mut c_void,
+    sink: *const RsmPortSink,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract.
+    unsafe {
+        answer(error, || {
+            let sink = RsmPortSink::read(sink);
+            for port in (*state.cast::<T>()).ports()? {
+                if let Some(found) = sink.found {
+                    found(sink.context, &RsmPortAttributes::from(&port));
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+unsafe extern "C" fn open<T: Transport>(
+    state: *mut c_void,
+    attributes: *const RsmPortAttributes,
+    port: *mut *mut c_void,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract.
+    unsafe {
+        answer(error, || {
+            let opened = (*state.cast::<T>()).open(&RsmPortAttributes::read(attributes).into())?;
+            port.write(Box::into_raw(Box::new(opened)).cast());
+            Ok(())
+        })
+    }
+}
+
+pub(crate) const fn router<R: Router>() -> RsmRouter {
+    RsmRouter {
+        size: size_of::<RsmRouter>(),
+        route: Some(route::<R>),
+    }
+}
+
+unsafe extern "C" fn route<R: Router>(
+    state: *mut c_void,
+    fabric: *const RsmFabric,
+    tables: *mut u8,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract, by which calls come one at a time.
+    unsafe {
+        answer(error, || {
+            let raw = RsmFabric::read(fabric);
+            let switches = slice_at(raw.switches, raw.switch_count)
+                .iter()
+                .map(|switch| Switch {
+                    guid: Guid(switch.guid),
+                    name: text_at(switch.name).into_owned(),
+                    lid: Lid(switch.lid),
+                    lmc: switch.lmc,
+                    ports: slice_at(switch.ports, switch.port_count as usize)
+                        .iter()
+                        .map(|&peer| peer.into())
+                        .collect(),
+                });
+            let fabric = Fabric {
+                switches: switches.collect(),
+            };
+            let mut tables = Tables {
+                entries: slice::from_raw_parts_mut(tables, raw.switch_count * raw.table_len),
+                table_len: raw.table_len,
+            };
+            (*state.cast::<R>()).route(&fabric, &mut tables)
+        })
+    }
+}
+
+pub(crate) const fn listener<L: Listener>() -> RsmListener {
+    RsmListener {
+        size: size_of::<RsmListener>(),
+        on_event: Some(on_event::<L>),
+    }
+}
+
+unsafe extern "C" fn on_event<L: Listener>(
+    state: *mut c_void,
+    event: *const RsmEvent,
+    error: *mut RsmError,
+) -> RsmStatus {
+    // SAFETY: the host's contract, by which calls come one at a time.
+    unsafe {
+        answer(error, || {
+            let raw = RsmEvent::read(event);
+            let event = Event::new(event_from_raw(&raw), text_at(raw.text));
+            (*state.cast::<L>()).on_event(&event, Subnet::from_raw(raw.subnet))
+        })
+    }
+}

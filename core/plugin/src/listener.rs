@@ -1,0 +1,65 @@
+use rsm_wire::{Guid, Lid, Notice, SmState};
+
+use crate::{Options, Result, Subnet};
+
+/// Hears of events, on a thread of its own: a slow listener misses events, and stalls nobody.
+pub trait Listener: Send + Sized + 'static {
+    /// Makes the listener, or says what is wrong with its options.
+    fn new(options: &Options) -> Result<Self>;
+
+    /// Takes one event. `subnet` is the subnet as it is now, which may be later than the event.
+    fn on_event(&mut self, event: &Event, subnet: Option<Subnet<'_>>) -> Result<()>;
+}
+
+/// Something that happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// What happened.
+    pub kind: EventKind,
+    /// The same in one line, safe to print.
+    pub text: String,
+}
+
+impl Event {
+    /// An event, and the line that describes it.
+    pub fn new(kind: EventKind, text: impl Into<String>) -> Self {
+        Self {
+            kind,
+            text: text.into(),
+        }
+    }
+}
+
+/// One end of a cable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinkEnd {
+    /// The node's GUID.
+    pub node: Guid,
+    /// The port's number.
+    pub port: u8,
+}
+
+/// What an [`Event`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A sweep has brought the subnet up.
+    SubnetUp,
+    /// A link appeared.
+    LinkUp(LinkEnd, LinkEnd),
+    /// A link was lost.
+    LinkDown(LinkEnd, LinkEnd),
+    /// The end port with this GUID and LID came into service.
+    PortUp(Guid, Lid),
+    /// The end port with this GUID and LID left.
+    PortDown(Guid, Lid),
+    /// A trap arrived.
+    Trap(Notice),
+    /// The manager's role changed.
+    Role(SmState),
+    /// This listener fell behind, and so many events were dropped.
+    Missed(u64),
+    /// Something that only the text describes.
+    Other,
+}
