@@ -115,7 +115,9 @@ static ssize_t receive(int fd) {
         FILE *file = spill_file((char *)mad + SA_DATA, "r");
         fseek(file, 0, SEEK_END);
         size = umad_size() + ftell(file);
-        umad = realloc(umad, size + MAD_SIZE);
+        ib_user_mad_t *larger = realloc(umad, size + MAD_SIZE);
+        if (!larger) abort();
+        umad = larger;
         fseek(file, COMMON_HEADER, SEEK_SET);
         if (!fread((uint8_t *)umad_get_mad(umad) + COMMON_HEADER, size - umad_size() - COMMON_HEADER, 1, file)) abort();
         fclose(file);

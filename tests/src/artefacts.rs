@@ -65,6 +65,7 @@ pub fn rsm() -> Command {
     for setting in ["RUST_LOG", "NOTIFY_SOCKET", "OSM_CACHE_DIR", "OSM_TMP_DIR"] {
         command.env_remove(setting);
     }
+    command.env("RSM_RUNTIME_DIR", build_dir().join("run"));
     command
 }
 

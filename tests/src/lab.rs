@@ -8,14 +8,15 @@ use std::process::Command;
 use std::thread;
 use std::time::Instant;
 
+use rsm_topology::{Format, Topology};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::process::{Process, Run, tail};
 use crate::{compile_c, rsm_path, wait_for};
 
-/// Builds one of the programs in `tests/lab`: `routecheck`, `saload`, `saask`, or the preloaded
-/// `longmad` and `madcount`.
+/// Builds one of the programs in `tests/lab`: `routecheck`, `saload`, `saask`, `floor`, or the
+/// preloaded `longmad` and `madcount`.
 pub fn lab_tool(name: &str) -> PathBuf {
     let flags: &[&str] = match name {
         "routecheck" => &["-libnetdisc", "-libmad"],
@@ -37,11 +38,21 @@ fn umad2sim() -> PathBuf {
 /// An ibsim process on a socket name of its own. It serves ten clients at most.
 pub struct Lab {
     ibsim: Process,
+    console_lines: usize,
     preload: OsString,
     folder: TempDir,
 }
 
 impl Lab {
+    /// Starts a generated fabric, such as `ft2:4`. Its hosts are `h0`, `h1` and so on.
+    pub fn new(spec: &str) -> Self {
+        Self::from_topology(&Topology::generate(spec).unwrap())
+    }
+
+    pub fn from_topology(fabric: &Topology) -> Self {
+        Self::from_text(&fabric.display(Format::Net).to_string())
+    }
+
     /// Starts a fabric from the text of an ibsim net file or an `ibnetdiscover` dump.
     pub fn from_text(net: &str) -> Self {
         let folder = TempDir::with_prefix("ibsim-").unwrap();
@@ -71,6 +82,7 @@ impl Lab {
         let preload = std::env::join_paths([lab_tool("longmad"), umad2sim()]).unwrap();
         Self {
             ibsim,
+            console_lines: 0,
             preload,
             folder,
         }
@@ -81,9 +93,25 @@ impl Lab {
         self.folder.path()
     }
 
-    /// Gives ibsim's console a line, such as `Unlink "leaf0"[3]`.
+    /// Gives ibsim's console a line, such as `Clear "leaf0"`, and waits until it is done.
     pub fn console(&mut self, line: &str) {
+        // ibsim reads one line each time its input becomes ready, so lines must not queue up.
         self.ibsim.write(format!("{line}\n"));
+        self.console_lines += 1;
+        let prompts = self.console_lines + 1;
+        self.ibsim.wait_until("its prompt", |ibsim| {
+            ibsim.stdout().matches("sim> ").count() >= prompts
+        });
+    }
+
+    /// Pulls a cable.
+    pub fn unlink(&mut self, node: &str, port: u8) {
+        self.console(&format!("Unlink \"{node}\"[{port}]"));
+    }
+
+    /// Puts a pulled cable back.
+    pub fn relink(&mut self, node: &str, port: u8) {
+        self.console(&format!("ReLink \"{node}\"[{port}]"));
     }
 
     /// A command for a libibumad program on `host`; an empty name means the first node.
@@ -94,7 +122,7 @@ impl Lab {
             .env("IBSIM_SOCKNAME", self.folder().file_name().unwrap())
             .env("LONGMAD", self.folder())
             .env("LD_PRELOAD", &self.preload)
-            .env("XDG_RUNTIME_DIR", self.folder())
+            .env("RSM_RUNTIME_DIR", self.folder())
             .env_remove("IBSIM_SERVER_NAME")
             .env_remove("NOTIFY_SOCKET")
             .env_remove("RUST_LOG")
@@ -217,7 +245,7 @@ pub struct Counts {
     pub gets: u64,
     pub sets: u64,
     pub lft_sets: u64,
-    /// When the last forwarding-table block was sent, on `CLOCK_MONOTONIC`.
+    /// When the last forwarding-table block was sent, as [`crate::monotonic_time`] counts.
     pub last_lft_set_ns: u64,
 }
 

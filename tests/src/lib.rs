@@ -13,4 +13,4 @@ pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
 pub use c::compile_c;
 pub use lab::{Counts, Lab, Manager, Verdict, lab_tool};
 pub use process::{Finished, Process, Run};
-pub use wait::{PATIENCE, wait_for, wait_until};
+pub use wait::{PATIENCE, monotonic_time, wait_for, wait_until};
