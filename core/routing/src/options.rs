@@ -1,0 +1,52 @@
+//! What a caller may choose.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rsm_wire::Guid;
+
+use crate::Fabric;
+
+/// The default suits every fabric.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    /// Engines to try in turn, as in `-R`; an entry may hold several names with commas between.
+    /// The default engine comes last, unless `no_fallback` is among them.
+    pub engines: Vec<String>,
+    /// The top switches for `updn` and `ftree`. A host's GUID stands for its switch.
+    pub roots: Vec<Guid>,
+    /// The lanes that every link has and `dfsssp` may use. 0 counts as 1, and more than 8 as 8.
+    pub lanes: u8,
+    /// For the `file` engine.
+    pub table_file: Option<TableFile>,
+    /// Engines that `engines` can name. One of these replaces a built-in engine of its name.
+    pub external: Vec<Arc<dyn External>>,
+}
+
+/// Forwarding tables in OpenSM's dump format.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableFile {
+    /// For messages.
+    pub path: String,
+    pub text: Arc<str>,
+}
+
+/// A routing engine from a plugin. Its tables pass the same verifier as any others.
+pub trait External: Send + Sync {
+    fn name(&self) -> &str;
+
+    /// Fills `tables[switch][lid]` with output ports. They come full of `NO_ROUTE`.
+    fn route(&self, fabric: &Fabric, tables: &mut [&mut [u8]]) -> Result<(), String>;
+}
+
+impl fmt::Debug for dyn External {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl PartialEq for dyn External {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
