@@ -29,6 +29,16 @@ impl Class {
     pub const fn has_rmpp(self) -> bool {
         matches!(self.0, 0x03 | 0x06 | 0x10 | 0x12) || self.has_oui()
     }
+
+    /// The byte at which its MADs' attribute data begins, after every header.
+    pub const fn data_offset(self) -> usize {
+        match self.0 {
+            0x03 => 56,
+            0x01 | 0x04..=0x06 | 0x08 | 0x10 | 0x12 | 0x81 => 64,
+            0x30..=0x4F => 40,
+            _ => 24,
+        }
+    }
 }
 
 codes! {
@@ -96,6 +106,13 @@ pub struct AttributeId(pub u16);
 
 newtype_value!(AttributeId);
 debug_as_display!(AttributeId);
+
+impl AttributeId {
+    /// Whether it is one of the SMP attributes that vendors define.
+    pub const fn is_vendor_smp(self) -> bool {
+        self.0 >= 0xFF00
+    }
+}
 
 impl std::fmt::Display for AttributeId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

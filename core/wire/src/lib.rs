@@ -19,21 +19,27 @@ mod layout;
 mod header;
 
 mod address;
+mod capture;
 mod class_port_info;
+pub mod cm;
 mod codes;
+mod describe;
 mod ids;
 mod link;
 mod node;
 mod notice;
 mod port_info;
 mod records;
+mod segments;
 mod smp;
 mod tables;
 mod text;
 
 pub use address::{Address, GlobalRoute};
+pub use capture::{CaptureWriter, Direction};
 pub use class_port_info::ClassPortInfo;
 pub use codes::{AttributeId, Class, Method, Status};
+pub use describe::{DescribedField, Section, describe};
 pub use header::{Header, MAD_SIZE, Mad, RmppHeader, RmppType, SaHeader};
 pub use ids::{Gid, Guid, Lid, PKey, ParseGuidError};
 pub use layout::{Field, TooShort};
@@ -42,6 +48,7 @@ pub use node::{NodeDescription, NodeInfo, NodeType, SmInfo, SmState, SwitchInfo}
 pub use notice::{Notice, TrapNumber};
 pub use port_info::{Capabilities, Capabilities2, PortInfo};
 pub use records::*;
+pub use segments::Segments;
 pub use smp::{DirectedPath, Smp};
 pub use tables::{GuidInfo, MulticastBlock, NO_ROUTE, PKeyBlock, SlToVl, VlArbitration};
 pub use text::Printable;
