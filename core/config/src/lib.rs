@@ -1,1 +1,34 @@
-//! Options, partitions, QoS policy and the other files that operators write.
+//! What operators write, in OpenSM's formats: flags, options, partitions, the QoS policy and the
+//! lists of nodes. Also the LIDs and M_Keys that a manager keeps between runs.
+//!
+//! [`Flags`] and the options file make a [`Config`]. That and the files which it names make a
+//! [`Policy`], which exists only if all of them are valid.
+//!
+//! ```
+//! use rsm_config::{Config, Policy, PortFacts, Texts};
+//! use rsm_wire::{Guid, NodeType, PKey};
+//!
+//! let texts = Texts { partitions: "blue=0x11 : 0x1234=full;", ..Texts::default() };
+//! let policy = Policy::from_texts(Config::parse("lmc 2")?, &texts)?;
+//! let port = PortFacts { port_guid: Guid(0x1234), node_type: NodeType::ADAPTER, is_self: false };
+//! assert_eq!(policy.keys_for(&port), [PKey(0x7fff), PKey(0x8011)]);
+//! # Ok::<(), rsm_config::Error>(())
+//! ```
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod finding;
+mod node_lists;
+mod options;
+mod partitions;
+mod policy;
+mod qos;
+mod stored;
+mod text;
+
+pub use finding::{Error, Finding, Severity};
+pub use options::{Config, Enforcement, Flags, reference_tables, with_double_dashes};
+pub use partitions::{Group, Partition, PortFacts};
+pub use policy::{Policy, Texts};
+pub use qos::{LaneWeight, PathEnd, PathQuery, PortKind, QosLevel, QosTables};
+pub use stored::Stored;

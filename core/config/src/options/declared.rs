@@ -1,0 +1,271 @@
+//! The options that rsm implements.
+//!
+//! A row reads `name: Type = default, syntax, traits;` under its help.
+
+use std::path::PathBuf;
+
+use rsm_wire::{Gid, Guid};
+
+use super::Takes::{Hex, Nothing, Value};
+use super::syntax::{
+    Bits, Direction, Enforcement, Lanes, NULL, Names, Number, Or, PortGuid, Switch, Syntax, Text,
+    Weights,
+};
+use super::{Declaration, NO_LETTER, Traits};
+use crate::finding::Finding;
+use crate::qos::LaneWeight;
+
+pub(crate) const DEFAULT_PARTITIONS: &str = "/etc/opensm/partitions.conf";
+pub(crate) const DEFAULT_QOS_POLICY: &str = "/etc/opensm/qos-policy.conf";
+
+const ANY_U32: u64 = u32::MAX as u64;
+
+macro_rules! options {
+    ($($section:literal {$(
+        $(#[doc = $doc:literal])+
+        $name:ident: $type:ty = $default:expr, $syntax:expr $(, $trait:ident($($argument:expr),*))*;
+    )*})*) => {
+        /// The options, named as in opensm.conf.
+        #[derive(Clone, PartialEq)]
+        pub struct Config {
+            $($($(#[doc = $doc])+ pub $name: $type,)*)*
+            /// `-o`: bring the subnet up, then exit.
+            pub once: bool,
+            /// `-g 0`: ask on the terminal which port to use.
+            pub port_menu: bool,
+            /// `-J`: the file that gets the process ID.
+            pub pidfile: Option<PathBuf>,
+            /// Warnings and advice from reading the options. A policy takes them over.
+            pub findings: Vec<Finding>,
+        }
+
+        impl Default for Config {
+            fn default() -> Self {
+                Self {
+                    $($($name: $default,)*)*
+                    once: false,
+                    port_menu: false,
+                    pidfile: None,
+                    findings: Vec::new(),
+                }
+            }
+        }
+
+        pub(super) static OPTIONS: &[Declaration] = &[$($(Declaration {
+            name: stringify!($name),
+            section: $section,
+            doc: &[$($doc),+],
+            traits: Traits::PLAIN$(.$trait($($argument),*))*,
+            set: |config, text| $syntax.parse(text).map(|value| config.$name = value),
+            show: |config| $syntax.show(&config.$name),
+            copy: |config, from| config.$name.clone_from(&from.$name),
+        },)*)*];
+    };
+}
+
+options! {
+    "Port and addresses" {
+        /// The GUID of the local port to manage from. 0 takes the first usable port, and `-g 0` asks.
+        guid: Option<Guid> = None, PortGuid, flag('g', "guid", Hex("GUID")), restart();
+        /// The upper half of every port's GID.
+        subnet_prefix: u64 = Gid::DEFAULT_PREFIX, Bits, flag(NO_LETTER, "subnet_prefix", Hex("PREFIX")), restart();
+        /// Each adapter port gets 2 to this power LIDs; 0 to 7.
+        lmc: u8 = 0, Number(0..=7), flag('l', "lmc", Value("LMC")), restart();
+        /// Apply `lmc` to a switch's enhanced port 0 too.
+        lmc_esp0: bool = false, Switch, restart();
+        /// Assign every LID anew at the start, which interrupts traffic.
+        reassign_lids: bool = false, Switch, flag('r', "reassign_lids", Nothing("TRUE"));
+        /// On taking over from another master, prefer the LIDs in guid2lid to those that ports hold.
+        honor_guid2lid_file: bool = false, Switch, flag('x', "honor_guid2lid", Nothing("TRUE"));
+        /// The SL on which ports reach the manager.
+        sm_sl: u8 = 0, Number(0..=15), flag(NO_LETTER, "sm_sl", Value("SL"));
+        /// A file of `GUID "name"` lines, whose names replace node descriptions in logs and reports.
+        node_name_map_name: Option<PathBuf> = None, Or(Text, NULL);
+    }
+    "Sweeps" {
+        /// Seconds between periodic sweeps; 0 turns them off.
+        sweep_interval: u32 = 10, Number(0..=ANY_U32), flag('s', "sweep", Value("SECONDS"));
+        /// Sweep when a trap reports a change.
+        sweep_on_trap: bool = true, Switch;
+        /// Read the whole fabric in every periodic sweep.
+        force_heavy_sweep: bool = false, Switch;
+        /// Milliseconds to wait for each answer.
+        transaction_timeout: u32 = 200, Number(1..=ANY_U32), flag('t', "timeout", Value("MILLISECONDS"));
+        /// How many times an unanswered request is sent again.
+        transaction_retries: u32 = 3, Number(0..=255), flag(NO_LETTER, "retries", Value("COUNT"));
+        /// The most SMPs in flight; 0 is no limit. If not set, the window is wide and shrinks on loss.
+        max_wire_smps: Option<u32> = None, Or(Number(0..=ANY_U32), NULL), flag('n', "maxsmps", Value("COUNT")),
+            slow("4", "rsm keeps many more SMPs in flight, a few to each device, and sweeps finish sooner");
+    }
+    "Several managers" {
+        /// The manager with the highest priority becomes master; 0 to 15.
+        sm_priority: u8 = 0, Number(0..=15), flag('p', "priority", Value("PRIORITY"));
+        /// Milliseconds between a standby's polls of the master. If not set, a dead master is
+        /// replaced within 5 seconds.
+        sminfo_polling_timeout: Option<u32> = None, Or(Number(1..=ANY_U32), NULL),
+            slow("10000", "a dead master is replaced within 5 s instead of about 40 s");
+        /// The unanswered polls after which the master counts as dead. If not set, a master that is
+        /// silent but still holds its port gets 60 seconds.
+        polling_retry_number: Option<u32> = None, Or(Number(0..=ANY_U32), NULL),
+            slow("4", "rsm tells a dead master from a busy one by looking at its port");
+        /// Act as master whatever other managers there are.
+        ignore_other_sm: bool = false, Switch;
+        /// Start in the state Not Active.
+        sm_inactive: bool = false, Switch, flag('I', "inactive", Nothing("TRUE")), restart();
+        /// Never ask hosts to register with the SA again.
+        no_clients_rereg: bool = false, Switch;
+    }
+    "Keys" {
+        /// The key by which managers trust each other.
+        sm_key: u64 = 1, Bits, flag('k', "smkey", Hex("KEY")), secret();
+        /// The key that makes an SA request trusted.
+        sa_key: u64 = 1, Bits, secret();
+        /// The key that ports demand of whoever configures them; 0 is none.
+        m_key: u64 = 0, Bits, secret();
+        /// Without the M_Key, 0 lets anyone read a port and its key, 1 hides the key, and 2 and 3
+        /// refuse reads.
+        m_key_protection_level: u8 = 0, Number(0..=3);
+        /// Seconds for which a port stays protected when no manager answers; 0 is for ever.
+        m_key_lease_period: u16 = 0, Number(0..=0xFFFF);
+        /// Try the keys in guid2mkey on ports that refuse `m_key`.
+        m_key_lookup: bool = true, Switch;
+    }
+    "Routing" {
+        /// The engines to try, in order and divided by commas. If not set, rsm chooses.
+        routing_engine: Vec<String> = Vec::new(), Names, flag('R', "routing_engine", Value("ENGINES"));
+        /// A file that names the root switches, a GUID a line.
+        root_guid_file: Option<PathBuf> = None, Or(Text, NULL), flag('a', "root_guid_file", Value("FILE"));
+        /// The forwarding tables for the `file` engine, in OpenSM's dump format.
+        lfts_file: Option<PathBuf> = None, Or(Text, NULL), flag('U', "lfts_file", Value("FILE"));
+    }
+    "Links" {
+        /// The most lanes on a link, as a code: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.
+        max_op_vls: u8 = 5, Number(1..=5);
+        /// LinkSpeedEnabled for switch ports; 0 leaves it, and 15 enables all that they support.
+        force_link_speed: u8 = 15, Number(0..=15);
+        /// LinkSpeedExtEnabled; 0 leaves it, 30 disables extended speeds, and 31 enables all.
+        force_link_speed_ext: u8 = 31, Number(0..=31);
+        /// LinkWidthEnabled for switch ports; 0 leaves it, and 255 enables all that they support.
+        force_link_width: u8 = 255, Number(0..=255);
+        /// The longest that a packet takes through the subnet: 4.096 µs times 2 to this power.
+        subnet_timeout: u8 = 18, Number(0..=31);
+        /// The longest that a packet lives in a switch, in the same form; 20 and above is for ever.
+        packet_life_time: u8 = 18, Number(0..=31);
+        /// The longest that a packet waits at the head of a queue, in the same form.
+        head_of_queue_lifetime: u8 = 18, Number(0..=31);
+        /// The same for switch ports that lead to an adapter or router.
+        leaf_head_of_queue_lifetime: u8 = 16, Number(0..=31);
+        /// The packets dropped in a row that stall a lane.
+        vl_stall_count: u8 = 7, Number(0..=7);
+        /// The same for switch ports that lead to an adapter or router.
+        leaf_vl_stall_count: u8 = 7, Number(0..=7);
+        /// The threshold of physical errors for trap 129.
+        local_phy_errors_threshold: u8 = 8, Number(0..=15);
+        /// The threshold of buffer overruns for trap 130.
+        overrun_errors_threshold: u8 = 8, Number(0..=15);
+    }
+    "Partitions" {
+        /// The partitions. Only the default file may be absent.
+        partition_config_file: Option<PathBuf> = Some(DEFAULT_PARTITIONS.into()), Or(Text, NULL),
+            flag('P', "Pconfig", Value("FILE"));
+        /// Which way switch ports check P_Keys: both, in, out or off.
+        part_enforce: Enforcement = Enforcement::Both, Direction, flag('Z', "part_enforce", Value("WAY"));
+        /// The same as `part_enforce off`.
+        no_partition_enforcement: bool = false, Switch, flag('N', "no_part_enforce", Nothing("TRUE"));
+        /// Let a port be both a full and a limited member of one partition.
+        allow_both_pkeys: bool = false, Switch, flag('W', "allow_both_pkeys", Nothing("TRUE"));
+    }
+    "Multicast and the SA" {
+        /// Refuse joins, and write no multicast tables.
+        disable_multicast: bool = false, Switch, restart();
+        /// Tell switches the highest multicast LID in use, where they support that.
+        use_mfttop: bool = true, Switch;
+        /// Refuse a join whose parameters differ from the group's.
+        mcgroup_join_validation: bool = true, Switch;
+        /// Refuse a new IPoIB group whose parameters differ from its broadcast group's.
+        ipoib_mcgroup_creation_validation: bool = true, Switch;
+        /// Let a partition's IPv6 solicited-node groups share one multicast LID.
+        consolidate_ipv6_snm_req: bool = false, Switch, flag(NO_LETTER, "consolidate_ipv6_snm_req", Nothing("TRUE")), restart();
+        /// Report only the rates that old kernels know, which end at 12x EDR.
+        use_original_extended_sa_rates_only: bool = false, Switch;
+        /// The byte that marks the alias GUIDs which this manager assigns.
+        sm_assigned_guid: u8 = 0, Number(0..=255);
+        /// Milliseconds after which a request that still waits in a queue is dropped; 0 is never.
+        max_msg_fifo_timeout: u32 = 10_000, Number(0..=ANY_U32), restart();
+    }
+    "Process and log" {
+        /// Run in the background.
+        daemon: bool = false, Switch, flag('B', "daemon", Nothing("TRUE")), restart();
+        /// The file that gets the log, or `stdout`.
+        log_file: Option<PathBuf> = None, Or(Text, NULL), flag('f', "log_file", Value("FILE")), restart();
+        /// What to log, as a sum: 1 errors, 2 information, 4 detail, 8 and above debugging.
+        log_flags: u8 = 3, Number(0..=255), flag('D', "D", Value("FLAGS"));
+        /// The largest size of the log in MB; 0 is no limit.
+        log_max_size: u32 = 0, Number(0..=ANY_U32), flag('L', "log_limit", Value("MB")), restart();
+        /// Add to the log of earlier runs. The flag empties it instead.
+        accum_log_file: bool = true, Switch, flag('e', "erase_log_file", Nothing("FALSE")), restart();
+        /// Text to put before each message in the log.
+        log_prefix: Option<String> = None, Or(Text, NULL), flag(NO_LETTER, "log_prefix", Value("TEXT")), restart();
+        /// The folder for dumps of the fabric and its tables.
+        dump_files_dir: Option<PathBuf> = None, Or(Text, NULL), flag(NO_LETTER, "dump_files_dir", Value("FOLDER")), restart();
+    }
+    "QoS" {
+        /// Write SL-to-VL and arbitration tables, and obey the QoS policy.
+        qos: bool = false, Switch, flag('Q', "qos", Nothing("TRUE"));
+        /// The rules that give each path its SL, MTU and rate.
+        qos_policy_file: Option<PathBuf> = Some(DEFAULT_QOS_POLICY.into()), Or(Text, NULL),
+            flag('Y', "qos_policy_file", Value("FILE"));
+        /// The most lanes that QoS uses; 0 means 15.
+        qos_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
+        /// The 4 KiB units of high-priority data between low-priority turns; 255 is no limit, and -1
+        /// means 0, one packet.
+        qos_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        /// The high-priority arbitration table, as `LANE:WEIGHT,...`. If not set, lane 0 has weight 4.
+        qos_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// The low-priority table. If not set, lanes 1 to 14 have weight 4.
+        qos_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// The lane of each SL, divided by commas; 15 drops the SL. If not set, SL n takes lane n, and
+        /// SL 15 lane 7.
+        qos_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
+        /// `qos_max_vls` for adapters.
+        qos_ca_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
+        /// `qos_high_limit` for adapters.
+        qos_ca_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        /// `qos_vlarb_high` for adapters.
+        qos_ca_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_vlarb_low` for adapters.
+        qos_ca_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_sl2vl` for adapters.
+        qos_ca_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
+        /// `qos_max_vls` for a switch's port 0.
+        qos_sw0_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
+        /// `qos_high_limit` for a switch's port 0.
+        qos_sw0_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        /// `qos_vlarb_high` for a switch's port 0.
+        qos_sw0_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_vlarb_low` for a switch's port 0.
+        qos_sw0_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_sl2vl` for a switch's port 0.
+        qos_sw0_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
+        /// `qos_max_vls` for a switch's external ports.
+        qos_swe_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
+        /// `qos_high_limit` for a switch's external ports.
+        qos_swe_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        /// `qos_vlarb_high` for a switch's external ports.
+        qos_swe_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_vlarb_low` for a switch's external ports.
+        qos_swe_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_sl2vl` for a switch's external ports.
+        qos_swe_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
+        /// `qos_max_vls` for routers.
+        qos_rtr_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
+        /// `qos_high_limit` for routers.
+        qos_rtr_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        /// `qos_vlarb_high` for routers.
+        qos_rtr_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_vlarb_low` for routers.
+        qos_rtr_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
+        /// `qos_sl2vl` for routers.
+        qos_rtr_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
+    }
+}

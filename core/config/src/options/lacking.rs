@@ -1,0 +1,141 @@
+//! The options of OpenSM, and of NVIDIA's version of it, that rsm does not implement.
+
+use super::Takes::{Hex, Nothing, Value};
+use super::syntax::NULL;
+use super::{Flag, NO_LETTER};
+use crate::text;
+
+/// A line for each option: its name, its default, and any other value that loses nothing, because
+/// it is another version's default or is what rsm does anyway.
+pub(super) const OPENSM: &str = include_str!("lacking-opensm.txt");
+const NVIDIA: &str = include_str!("lacking-nvidia.txt");
+
+const FILE: super::Takes = Value("FILE");
+const ON: super::Takes = Nothing("TRUE");
+
+/// The flags of such options. One that appears twice has two spellings.
+pub(super) const FLAGS: &[(&str, Flag)] = &[
+    ("cc_key", Flag::new(NO_LETTER, "cc_key", Hex("KEY"))),
+    ("cc_key", Flag::new(NO_LETTER, "cckey", Hex("KEY"))),
+    ("cn_guid_file", Flag::new('u', "cn_guid_file", FILE)),
+    (
+        "congestion_control",
+        Flag::new(NO_LETTER, "congestion_control", ON),
+    ),
+    (
+        "congestion_control",
+        Flag::new(NO_LETTER, "congestion-control", ON),
+    ),
+    ("connect_roots", Flag::new('z', "connect_roots", ON)),
+    ("console", Flag::new('q', "console", Value("KIND"))),
+    (
+        "console_port",
+        Flag::new('C', "console-port", Value("PORT")),
+    ),
+    (
+        "do_mesh_analysis",
+        Flag::new(NO_LETTER, "do_mesh_analysis", ON),
+    ),
+    (
+        "exit_on_fatal",
+        Flag::new('y', "stay_on_fatal", Nothing("FALSE")),
+    ),
+    (
+        "guid_routing_order_file",
+        Flag::new('X', "guid_routing_order_file", FILE),
+    ),
+    (
+        "guid_routing_order_no_scatter",
+        Flag::new(NO_LETTER, "guid_routing_order_no_scatter", ON),
+    ),
+    ("hop_weights_file", Flag::new('w', "hop_weights_file", FILE)),
+    ("ids_guid_file", Flag::new('m', "ids_guid_file", FILE)),
+    ("io_guid_file", Flag::new('G', "io_guid_file", FILE)),
+    (
+        "lash_start_vl",
+        Flag::new(NO_LETTER, "lash_start_vl", Value("LANE")),
+    ),
+    (
+        "lid_matrix_dump_file",
+        Flag::new('M', "lid_matrix_file", FILE),
+    ),
+    (
+        "max_reverse_hops",
+        Flag::new('H', "max_reverse_hops", Value("COUNT")),
+    ),
+    (
+        "nue_max_num_vls",
+        Flag::new(NO_LETTER, "nue_max_num_vls", Value("COUNT")),
+    ),
+    ("perfmgr", Flag::new(NO_LETTER, "perfmgr", ON)),
+    (
+        "perfmgr_sweep_time_s",
+        Flag::new(NO_LETTER, "perfmgr_sweep_time_s", Value("SECONDS")),
+    ),
+    (
+        "port_prof_ignore_file",
+        Flag::new('i', "ignore_guids", FILE),
+    ),
+    (
+        "port_search_ordering_file",
+        Flag::new('O', "port_search_ordering_file", FILE),
+    ),
+    (
+        "port_search_ordering_file",
+        Flag::new(NO_LETTER, "dimn_ports_file", FILE),
+    ),
+    ("port_shifting", Flag::new(NO_LETTER, "port-shifting", ON)),
+    (
+        "prefix_routes_file",
+        Flag::new(NO_LETTER, "prefix_routes_file", FILE),
+    ),
+    ("sa_db_file", Flag::new('S', "sadb_file", FILE)),
+    (
+        "scatter_ports",
+        Flag::new(NO_LETTER, "scatter-ports", Value("SEED")),
+    ),
+    ("torus_config", Flag::new(NO_LETTER, "torus_config", FILE)),
+    ("use_ucast_cache", Flag::new('A', "ucast_cache", ON)),
+];
+
+/// An option that rsm knows only by name.
+#[derive(Clone, Copy)]
+pub(super) struct Lacking {
+    pub(super) name: &'static str,
+    harmless: &'static str,
+}
+
+impl Lacking {
+    pub(super) fn listed_in(table: &'static str) -> impl Iterator<Item = Self> {
+        let rows = text::lines(table).map(|(_, line)| text::first_word(line));
+        rows.map(|(name, harmless)| Self { name, harmless })
+    }
+
+    pub(super) fn all() -> &'static [Self] {
+        static ALL: std::sync::LazyLock<Vec<Lacking>> = std::sync::LazyLock::new(|| {
+            [OPENSM, NVIDIA]
+                .into_iter()
+                .flat_map(Lacking::listed_in)
+                .collect()
+        });
+        &ALL
+    }
+
+    /// Whether to ignore the option loses nothing when it has this value.
+    pub(super) fn is_harmless(&self, value: &str) -> bool {
+        let same = |known: &str, value: &str| {
+            known.eq_ignore_ascii_case(value)
+                || text::number(known).is_some_and(|known| text::number(value) == Some(known))
+        };
+        // A congestion setting is an SL and a value, and does nothing while the value is 0.
+        let value = match text::first_word(value) {
+            (_, rest) if self.name.starts_with("cc_ca_") && !rest.is_empty() => rest,
+            _ => value,
+        };
+        value.eq_ignore_ascii_case(NULL)
+            || self
+                .harmless
+                .split_whitespace()
+                .any(|known| same(known, value))
+    }
+}

@@ -1,0 +1,144 @@
+//! OpenSM's options. Each is declared once, in [`declared`] or [`lacking`]; the parser of the file,
+//! the flags, the help, `-c` and the manual's tables all follow from that.
+
+mod declared;
+mod file;
+mod flags;
+mod lacking;
+mod reference;
+mod syntax;
+
+use std::fmt;
+
+use crate::text::Parsed;
+
+pub use declared::Config;
+pub(crate) use declared::{DEFAULT_PARTITIONS, DEFAULT_QOS_POLICY};
+pub use flags::{Flags, with_double_dashes};
+pub use reference::reference_tables;
+pub use syntax::Enforcement;
+
+use declared::OPTIONS;
+
+/// An option that rsm implements.
+struct Declaration {
+    name: &'static str,
+    section: &'static str,
+    doc: &'static [&'static str],
+    traits: Traits,
+    set: fn(&mut Config, &str) -> Parsed<()>,
+    show: fn(&Config) -> String,
+    copy: fn(&mut Config, &Config),
+}
+
+impl Declaration {
+    fn help(&self) -> String {
+        self.doc.concat().trim().to_owned()
+    }
+}
+
+/// What sets an option apart.
+#[derive(Clone, Copy)]
+struct Traits {
+    flag: Option<Flag>,
+    needs_restart: bool,
+    secret: bool,
+    /// OpenSM's default, where rsm's is better, and what removing the line would gain.
+    slow_default: Option<(&'static str, &'static str)>,
+}
+
+impl Traits {
+    const PLAIN: Self = Self {
+        flag: None,
+        needs_restart: false,
+        secret: false,
+        slow_default: None,
+    };
+
+    const fn flag(mut self, short: char, long: &'static str, takes: Takes) -> Self {
+        self.flag = Some(Flag::new(short, long, takes));
+        self
+    }
+
+    const fn restart(mut self) -> Self {
+        self.needs_restart = true;
+        self
+    }
+
+    const fn secret(mut self) -> Self {
+        self.secret = true;
+        self
+    }
+
+    const fn slow(mut self, value: &'static str, gain: &'static str) -> Self {
+        self.slow_default = Some((value, gain));
+        self
+    }
+}
+
+/// Stands for the letter of a flag that has only a long name.
+const NO_LETTER: char = ' ';
+
+/// How an option is given on the command line.
+#[derive(Clone, Copy)]
+struct Flag {
+    short: Option<char>,
+    long: &'static str,
+    takes: Takes,
+}
+
+impl Flag {
+    const fn new(short: char, long: &'static str, takes: Takes) -> Self {
+        let short = if short == NO_LETTER {
+            None
+        } else {
+            Some(short)
+        };
+        Self { short, long, takes }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Takes {
+    /// A value as in the file, with its name in the help.
+    Value(&'static str),
+    /// A number that is hex even without `0x`.
+    Hex(&'static str),
+    /// No value: the flag stands for this one.
+    Nothing(&'static str),
+}
+
+impl fmt::Debug for Config {
+    /// Shows the options that are not at their defaults, but no key.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Config");
+        for option in self.differences(&Self::default()) {
+            match option.traits.secret {
+                true => fields.field(option.name, &"(hidden)"),
+                false => fields.field(option.name, &(option.show)(self)),
+            };
+        }
+        fields.finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    fn differences(&self, other: &Self) -> impl Iterator<Item = &'static Declaration> {
+        OPTIONS
+            .iter()
+            .filter(|option| (option.show)(self) != (option.show)(other))
+    }
+
+    /// Takes from `running` the options that cannot change while a manager runs, and names those
+    /// that differed.
+    pub fn keep_fixed_options(&mut self, running: &Self) -> Vec<&'static str> {
+        let fixed: Vec<_> = self
+            .differences(running)
+            .filter(|option| option.traits.needs_restart)
+            .collect();
+        for option in &fixed {
+            (option.copy)(self, running);
+        }
+        fixed.iter().map(|option| option.name).collect()
+    }
+}

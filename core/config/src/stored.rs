@@ -1,0 +1,161 @@
+//! What a manager keeps between runs, in OpenSM's files guid2lid and guid2mkey.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+use rsm_wire::{Guid, Lid};
+
+use crate::finding::{Finding, Report};
+use crate::text::{self, FILE_LIMIT_MIB};
+
+const LIDS: &str = "guid2lid";
+const M_KEYS: &str = "guid2mkey";
+
+/// The LIDs and M_Keys that ports were given, by port GUID.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Stored {
+    /// Each port's first and last LID. As loaded, the ranges are unicast and do not overlap.
+    pub lids: BTreeMap<Guid, (Lid, Lid)>,
+    /// Each port's M_Key.
+    pub m_keys: BTreeMap<Guid, u64>,
+}
+
+impl fmt::Debug for Stored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stored")
+            .field("lids", &self.lids)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A line's GUID and the `N` numbers after it.
+fn row<const N: usize>(line: &str) -> Option<(Guid, [u64; N])> {
+    let mut words = line.split_whitespace().map(text::number);
+    let guid = words.next()?.filter(|&guid| guid != 0)?;
+    Some((
+        Guid(guid),
+        words.collect::<Option<Vec<_>>>()?.try_into().ok()?,
+    ))
+}
+
+fn lid_range(line: &str) -> Option<(Guid, Lid, Lid)> {
+    let (guid, [first, last]) = row(line)?;
+    let (first, last) = (Lid(first.try_into().ok()?), Lid(last.try_into().ok()?));
+    let is_range =
+        first.is_unicast() && last.is_unicast() && first <= last && last.0 - first.0 < 128;
+    is_range.then_some((guid, first, last))
+}
+
+impl Stored {
+    /// The folder of the files: `OSM_CACHE_DIR`, or else OpenSM's default.
+    pub fn folder() -> PathBuf {
+        let named = env::var_os("OSM_CACHE_DIR").filter(|folder| !folder.is_empty());
+        named.map_or_else(|| "/var/cache/opensm".into(), PathBuf::from)
+    }
+
+    /// Reads what can be read, and warns of the rest. A file that is absent is empty.
+    pub fn load(folder: &Path) -> (Self, Vec<Finding>) {
+        let (mut stored, mut findings) = (Self::default(), Vec::new());
+        for (name, parse) in [
+            (
+                LIDS,
+                Self::read_lids as fn(&mut Self, &str, &mut Report<'_>),
+            ),
+            (M_KEYS, Self::read_m_keys),
+        ] {
+            let path = folder.join(name);
+            let mut report = Report::on(&path, &mut findings);
+            match text::read(&path, FILE_LIMIT_MIB) {
+                Ok(text) => parse(&mut stored, &text, &mut report),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => report.warn(
+                    None,
+                    format!("cannot read it: {error}; going on without it"),
+                ),
+            }
+        }
+        (stored, findings)
+    }
+
+    fn read_lids(&mut self, text: &str, report: &mut Report<'_>) {
+        let mut taken = vec![false; usize::from(Lid::LAST_UNICAST.0) + 1];
+        for (number, line) in text::lines(text) {
+            let Some((guid, first, last)) = lid_range(line) else {
+                report.warn(
+                    number,
+                    "this line is not a GUID with its first and last LID, and is left out",
+                );
+                continue;
+            };
+            let range = &mut taken[first.0.into()..=last.0.into()];
+            if self.lids.contains_key(&guid) || range.contains(&true) {
+                report.warn(
+                    number,
+                    format!("a line above has {guid} or its LID {first}, so this one is left out"),
+                );
+                continue;
+            }
+            range.fill(true);
+            self.lids.insert(guid, (first, last));
+        }
+    }
+
+    fn read_m_keys(&mut self, text: &str, report: &mut Report<'_>) {
+        // What is left of a key that was cut short is still a number, but has fewer than 16 digits.
+        let last_word = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let is_cut = (1..18).contains(&last_word.len());
+        let mut lines = text::lines(text).peekable();
+        while let Some((number, line)) = lines.next() {
+            match row(line).filter(|_| !is_cut || lines.peek().is_some()) {
+                Some((guid, [key])) => drop(self.m_keys.insert(guid, key)),
+                None => report.warn(
+                    number,
+                    "this line is not a GUID with a whole M_Key, and is left out",
+                ),
+            }
+        }
+    }
+
+    /// Replaces the files. Whenever it is interrupted, each is either wholly old or wholly new.
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        // To OpenSM an entry ends only at an empty line.
+        let lids = self
+            .lids
+            .iter()
+            .map(|(guid, (first, last))| format!("{guid} {:#06x} {:#06x}\n\n", first.0, last.0));
+        let m_keys = self
+            .m_keys
+            .iter()
+            .map(|(guid, key)| format!("{guid} {key:#018x}\n\n"));
+
+        fs::create_dir_all(folder)?;
+        let handle = File::open(folder)?;
+        // Managers on one host may share the folder, and so the temporary names. Some network file
+        // systems cannot lock a folder, which is no reason to keep nothing.
+        let _ = handle.lock();
+        replace(&folder.join(M_KEYS), &m_keys.collect::<String>(), 0o600)?;
+        replace(&folder.join(LIDS), &lids.collect::<String>(), 0o644)?;
+        handle.sync_all()
+    }
+}
+
+fn replace(path: &Path, text: &str, mode: u32) -> io::Result<()> {
+    let temporary = path.with_extension("new");
+    // One that an interrupted run left may have another mode.
+    let _ = fs::remove_file(&temporary);
+    let write = || {
+        let mut file = OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(&temporary)?;
+        file.write_all(text.as_bytes())?;
+        file.sync_all()?;
+        fs::rename(&temporary, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&temporary)))
+}
