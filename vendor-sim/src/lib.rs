@@ -1,1 +1,37 @@
-//! A strict simulated fabric, and the transports that reach it.
+//! A simulated InfiniBand fabric that is as strict as hardware, and the transports that reach it.
+//!
+//! [`Simulator`] has no threads or clocks, so tests run it on virtual time and replay it from a seed.
+//!
+//! ```text
+//! send -> kernel -> travel (loss, delay) -> forwarding or directed -> arrival -> firmware -> reply
+//!                                                                             -> kernel -> take
+//! ```
+#![forbid(unsafe_code)]
+
+mod arrival;
+mod clients;
+mod directed;
+mod fabric;
+mod faults;
+mod firmware;
+mod forwarding;
+mod kernel;
+mod node;
+mod power_on;
+mod shared;
+mod simulator;
+mod transport;
+mod traps;
+
+pub use fabric::Fabric;
+pub use faults::{Conditions, Fault, Lie};
+pub use forwarding::{Discard, Hop};
+pub use kernel::{ClientId, Delivery};
+pub use node::{Node, Port};
+pub use shared::{SharedSimulator, SimPort};
+pub use simulator::{Counters, Simulator};
+pub use transport::SimTransport;
+
+/// The `sim` transport.
+pub static PLUGIN: rsm_plugin::Plugin =
+    rsm_plugin::Plugin::transport::<SimTransport>(c"sim", c"A simulated fabric in this process");

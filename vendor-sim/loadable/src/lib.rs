@@ -1,1 +1,3 @@
 //! The vendor-sim plugin as a loadable library.
+
+rsm_plugin::export!(rsm_vendor_sim::PLUGIN);
