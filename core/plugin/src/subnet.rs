@@ -90,7 +90,7 @@ impl Subnet<'_> {
         })
     }
 
-    /// How many nodes there are. Their indexes run from 0.
+    /// How many nodes there are.
     pub fn node_count(&self) -> u32 {
         // SAFETY: the snapshot lives for `'a` and stays on this thread.
         self.raw
@@ -100,7 +100,12 @@ impl Subnet<'_> {
 
     /// Every node.
     pub fn nodes(&self) -> impl Iterator<Item = SubnetNode> {
-        (0..self.node_count()).filter_map(|index| self.node(index))
+        // SAFETY: the snapshot lives for `'a` and stays on this thread.
+        let limit = self
+            .raw
+            .index_limit
+            .map_or(0, |limit| unsafe { limit(self.raw.context) });
+        (0..limit).filter_map(|index| self.node(index))
     }
 
     /// The node at an index.

@@ -86,6 +86,8 @@ pub struct RsmSubnet {
     pub context: *const c_void,
     /// How many nodes there are.
     pub node_count: Option<unsafe extern "C" fn(context: *const c_void) -> u32>,
+    /// Every node's index is below this. Some indexes below it may be unused.
+    pub index_limit: Option<unsafe extern "C" fn(context: *const c_void) -> u32>,
     /// The node at an index.
     pub node: Option<
         unsafe extern "C" fn(context: *const c_void, index: u32, node: *mut RsmSubnetNode) -> u8,

@@ -1,0 +1,239 @@
+//! Runs an engine on an open port, on the caller's thread.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rsm_plugin::abi::RSM_MAX_MESSAGE;
+use rsm_plugin::{Binding, Received};
+use rsm_wire::{Address, Class, Header, MAD_SIZE, SaHeader, Smp};
+
+use crate::counters::worth_logging;
+use crate::dispatch::{Link, oui_of};
+use crate::{Count, Counters, DropReason, Engine, Error, ErrorKind, Input, Port, Result};
+
+/// How many messages are read after a deadline has passed, in case the reply is among them.
+const READS_PAST_DEADLINE: u32 = 1024;
+
+/// An open port and a real clock. The engine's workers may use the port until this is dropped.
+pub struct Driver {
+    port: Arc<dyn Port>,
+    link: Link,
+    start: Instant,
+    now: Duration,
+    buffer: Vec<u8>,
+    bound: Vec<Binding>,
+    late_reads: u32,
+    counters: Arc<Counters>,
+}
+
+impl Driver {
+    /// Binds the engine's claims. The engine's time is the time since `start`.
+    ///
+    /// To move an engine to a port that was opened again, drop its driver and make another.
+    pub fn new<T>(port: Arc<dyn Port>, engine: &mut Engine<T>, start: Instant) -> Result<Self> {
+        let mut driver = Self {
+            link: engine.dispatcher.attach(Arc::clone(&port), start),
+            port,
+            start,
+            now: start.elapsed(),
+            buffer: vec![0; MAD_SIZE],
+            bound: Vec::new(),
+            late_reads: 0,
+            counters: Arc::clone(engine.counters()),
+        };
+        driver.bind(engine)?;
+        Ok(driver)
+    }
+
+    /// Binds the claims that were added since. A class that only plugins claim, and that the port
+    /// refuses, is a warning: the kernel owns some, such as the connection manager's.
+    pub fn bind<T>(&mut self, engine: &Engine<T>) -> Result<()> {
+        for binding in engine.bindings() {
+            if self.bound.contains(&binding) {
+                continue;
+            }
+            if let Err(error) = self.bind_one(binding) {
+                let (names, only_plugins) = engine.dispatcher.claimants(&binding);
+                let error = error.context(format!(
+                    "{names} cannot take class {} version {}",
+                    binding.class, binding.version
+                ));
+                if !only_plugins {
+                    return Err(error);
+                }
+                self.counters.add(Count::PluginErrors);
+                log::warn!("{error}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets or clears IsSM. From then on others send SMPs and SA requests, and ibsim crashes a
+    /// process that gets a class it has not bound, so those are bound first.
+    pub fn set_is_sm(&mut self, on: bool) -> Result<()> {
+        if on {
+            self.bind_client(Binding::new(Class::SUBNET_LID_ROUTED, Smp::VERSION))?;
+            self.bind_client(Binding::new(Class::SUBNET_DIRECTED, Smp::VERSION))?;
+            self.bind_client(Binding::new(
+                Class::SUBNET_ADMINISTRATION,
+                SaHeader::VERSION,
+            ))?;
+        }
+        self.port.set_is_sm(on)
+    }
+
+    pub fn port(&self) -> &Arc<dyn Port> {
+        &self.port
+    }
+
+    /// Reads the clock.
+    pub fn now(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    /// Sends what the engine has, waits until `until` at most for one message or one timeout, and
+    /// lets receivers answer. Returns the time, and what the owner must see, which is often nothing.
+    ///
+    /// Nothing can interrupt the wait, so keep it short while another thread may have news. An
+    /// error is the port's: [`ErrorKind::Closed`] asks for it to be opened again.
+    pub fn turn<T>(
+        &mut self,
+        engine: &mut Engine<T>,
+        until: Duration,
+    ) -> Result<(Duration, Option<Input<'_, T>>)> {
+        self.flush(engine)?;
+        self.now = self.now();
+        let deadline = engine.poll_timeout().unwrap_or(Duration::MAX);
+        // If this thread was held up, the reply may be waiting: read before giving up on it.
+        if deadline > self.now {
+            self.late_reads = 0;
+        } else if self.late_reads < READS_PAST_DEADLINE {
+            self.late_reads += 1;
+        } else {
+            return self.advance(engine);
+        }
+        let wait = until.min(deadline).saturating_sub(self.now);
+        let received = self.receive(wait)?;
+        self.now = self.now();
+        let input = match received {
+            Received::Mad { from, len } => {
+                let served = self.counters.get(Count::Served);
+                // Out of `self` for a moment, since the input borrows it while the reply is sent.
+                let buffer = std::mem::take(&mut self.buffer);
+                let input = engine
+                    .handle_mad(self.now, from, &buffer[..len])
+                    .map(|input| with_mad(input, &[]));
+                self.buffer = buffer;
+                if input.is_none() {
+                    self.flush(engine)?;
+                    if self.counters.get(Count::Served) != served {
+                        self.counters.add_latency(self.now() - self.now);
+                    }
+                }
+                input.map(|input| with_mad(input, &self.buffer[..len]))
+            }
+            Received::Expired { len, .. } => engine.handle_expired(self.now, &self.buffer[..len]),
+            Received::TooLarge { .. } => None,
+            Received::Nothing => return self.advance(engine),
+        };
+        Ok((self.now, input))
+    }
+
+    /// Sends what the engine has. A message that the port refuses counts as lost.
+    pub fn flush<T>(&mut self, engine: &mut Engine<T>) -> Result<()> {
+        while let Some(transmit) = engine.poll_transmit() {
+            match self.send(transmit.to, transmit.mad, transmit.reply_within) {
+                Ok(()) => {}
+                Err(error) if matches!(error.kind(), ErrorKind::Closed | ErrorKind::Panicked) => {
+                    return Err(error);
+                }
+                Err(error) => note_send_failure(&self.counters, transmit.to, &error),
+            }
+        }
+        Ok(())
+    }
+
+    fn advance<T>(
+        &mut self,
+        engine: &mut Engine<T>,
+    ) -> Result<(Duration, Option<Input<'static, T>>)> {
+        let input = engine.advance(self.now);
+        self.flush(engine)?;
+        Ok((self.now, input))
+    }
+
+    fn send(&mut self, to: &Address, mad: &[u8], reply_within: Duration) -> Result<()> {
+        let header = Header::read_padded(mad);
+        let client = Binding::new(header.class(), header.class_version());
+        // A refusal of an unknown version goes out through the binding that its request came by.
+        if !(header.method().is_response()
+            && self.bound.iter().any(|bound| bound.class == client.class))
+        {
+            self.bind_client(client.with_oui(oui_of(header.class(), mad)))?;
+        }
+        self.port.send(to, mad, reply_within)
+    }
+
+    fn receive(&mut self, wait: Duration) -> Result<Received> {
+        // One huge message does not keep its memory for ever.
+        if self.buffer.len() > 1 << 20 {
+            self.buffer = vec![0; MAD_SIZE];
+        }
+        let mut received = self.port.receive(&mut self.buffer, wait)?;
+        if let Received::TooLarge { len } = received {
+            if len > RSM_MAX_MESSAGE {
+                // It blocks the port's queue, and only closing the port gets rid of it unread.
+                self.counters.add_drop(DropReason::TooLarge);
+                let message =
+                    format!("a message of {len} bytes is over the limit of {RSM_MAX_MESSAGE}");
+                return Err(Error::new(ErrorKind::Closed, message));
+            }
+            self.buffer.resize(len, 0);
+            received = self.port.receive(&mut self.buffer, Duration::ZERO)?;
+        }
+        Ok(received)
+    }
+
+    fn bind_client(&mut self, client: Binding) -> Result<()> {
+        if self.bound.iter().any(|bound| same_class(bound, &client)) {
+            return Ok(());
+        }
+        self.bind_one(client)
+    }
+
+    fn bind_one(&mut self, binding: Binding) -> Result<()> {
+        self.port.bind(&binding)?;
+        self.bound.retain(|bound| !same_class(bound, &binding));
+        self.bound.push(binding);
+        Ok(())
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.link.detach(&self.port);
+    }
+}
+
+fn same_class(one: &Binding, other: &Binding) -> bool {
+    (one.class, one.version) == (other.class, other.version)
+}
+
+fn with_mad<'a, T>(input: Input<'_, T>, mad: &'a [u8]) -> Input<'a, T> {
+    match input {
+        Input::Reply { token, from, .. } => Input::Reply { token, from, mad },
+        Input::Request { from, .. } => Input::Request { from, mad },
+        Input::TimedOut { token } => Input::TimedOut { token },
+    }
+}
+
+pub(crate) fn note_send_failure(counters: &Counters, to: &Address, error: &Error) {
+    let nth = counters.add_drop(DropReason::SendFailed);
+    // Busy: the same transaction is still on its way, as when a client repeats a request.
+    if error.kind() != ErrorKind::Busy && worth_logging(nth) {
+        log::warn!(
+            "cannot send to LID {}: {error} ({nth} sends have failed)",
+            to.lid
+        );
+    }
+}

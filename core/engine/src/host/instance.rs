@@ -1,0 +1,176 @@
+//! One instance of a plugin: its state, its options, and whether it may still be called.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rsm_plugin::abi::{RsmError, RsmOption, RsmOptions, RsmStatus};
+use rsm_plugin::bridge::{Growable, c_string, call};
+use rsm_wire::Printable;
+
+use crate::{Error, ErrorKind, Options, PluginInfo, Result};
+
+struct Setting {
+    key: CString,
+    value: CString,
+    asked_for: Cell<bool>,
+}
+
+unsafe extern "C" fn get(context: *const c_void, key: *const c_char) -> *const c_char {
+    if key.is_null() {
+        return ptr::null();
+    }
+    // SAFETY: `lend` made the context, and the plugin passes a string.
+    let (settings, key) = unsafe { (&*context.cast::<Vec<Setting>>(), CStr::from_ptr(key)) };
+    settings
+        .iter()
+        .find(|setting| *setting.key == *key)
+        .map_or(ptr::null(), |setting| {
+            setting.asked_for.set(true);
+            setting.value.as_ptr()
+        })
+}
+
+/// Lends `body` the plugin's own options over the host's, and marks those that it asks for as read.
+fn lend(options: &Options, body: impl FnOnce(&RsmOptions) -> Result<()>) -> Result<()> {
+    let setting = |(key, value)| Setting {
+        key: c_string(key),
+        value: c_string(value),
+        asked_for: Cell::new(false),
+    };
+    let settings: Vec<_> = options.iter().map(setting).collect();
+    let items: Vec<_> = settings
+        .iter()
+        .map(|setting| RsmOption {
+            key: setting.key.as_ptr(),
+            value: setting.value.as_ptr(),
+        })
+        .collect();
+    body(&RsmOptions {
+        context: (&raw const settings).cast(),
+        get: Some(get),
+        items: items.as_ptr(),
+        count: items.len(),
+        ..RsmOptions::empty()
+    })?;
+    for setting in settings.iter().filter(|setting| setting.asked_for.get()) {
+        options.get(&setting.key.to_string_lossy());
+    }
+    Ok(())
+}
+
+fn merged(host: &Options, own: &[(String, String)]) -> Options {
+    let mut options = host.clone();
+    options.extend(own.iter().cloned());
+    options
+}
+
+pub(crate) struct Instance {
+    pub(super) info: Arc<PluginInfo>,
+    pub(super) state: *mut c_void,
+    own_options: Vec<(String, String)>,
+    panicked: AtomicBool,
+}
+
+// SAFETY: no callback is tied to a thread, and each kind's wrapper keeps its rule for how many
+// calls may run at once.
+unsafe impl Send for Instance {}
+// SAFETY: as above.
+unsafe impl Sync for Instance {}
+
+impl Instance {
+    pub(crate) fn create(
+        info: Arc<PluginInfo>,
+        host: &Options,
+        own_options: Vec<(String, String)>,
+    ) -> Result<Self> {
+        let (options, mut state) = (merged(host, &own_options), ptr::null_mut());
+        if let Some(create) = info.tables.plugin.create {
+            // SAFETY: the contract of `create`; all three pointers outlive the call.
+            lend(&options, |options| {
+                call(|error| unsafe { create(options, &mut state, error) })
+            })?;
+        }
+        let instance = Self {
+            info,
+            state,
+            own_options,
+            panicked: AtomicBool::new(false),
+        };
+        let is_the_hosts = |key| {
+            instance.info.kind == crate::Kind::Router && key == super::router::TIME_LIMIT_OPTION
+        };
+        for (key, _) in instance
+            .own_options
+            .iter()
+            .filter(|(key, _)| !options.was_read(key) && !is_the_hosts(key))
+        {
+            log::warn!(
+                "{} {} has no option `{}`",
+                instance.info.kind,
+                instance.info.name,
+                Printable(key)
+            );
+        }
+        Ok(instance)
+    }
+
+    pub(super) fn own_options(&self) -> Options {
+        merged(&Options::new(), &self.own_options)
+    }
+
+    pub(super) fn with_options(
+        &self,
+        host: &Options,
+        body: impl FnOnce(&RsmOptions) -> Result<()>,
+    ) -> Result<()> {
+        lend(&merged(host, &self.own_options), body)
+    }
+
+    /// Runs `body`, which calls the plugin, unless the plugin has panicked before.
+    #[inline]
+    pub(super) fn guard<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.has_panicked() {
+            return Err(Error::new(
+                ErrorKind::Panicked,
+                "it has panicked, and is no longer called",
+            ));
+        }
+        body().inspect_err(|error| {
+            if error.kind() == ErrorKind::Panicked && !self.panicked.swap(true, Relaxed) {
+                log::error!(
+                    "{} {} ({}) {error}; it will not be called again",
+                    self.info.kind,
+                    self.info.name,
+                    self.info.origin()
+                );
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn call(
+        &self,
+        callback: impl FnOnce(*mut c_void, *mut RsmError) -> RsmStatus,
+    ) -> Result<()> {
+        self.guard(|| call(|error| callback(self.state, error)))
+    }
+
+    #[inline]
+    pub(super) fn has_panicked(&self) -> bool {
+        self.panicked.load(Relaxed)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let plugin = &self.info.tables.plugin;
+        if let Some(destroy) = plugin.destroy.filter(|_| !self.has_panicked()) {
+            // SAFETY: every call borrows `self`, so none is running and none will follow.
+            unsafe { destroy(self.state) }
+        }
+    }
+}

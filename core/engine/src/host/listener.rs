@@ -1,0 +1,41 @@
+use std::ptr;
+use std::sync::Arc;
+
+use rsm_plugin::Event;
+use rsm_plugin::abi::{RSM_OK, RsmEvent};
+use rsm_plugin::bridge::{c_string, event_to_raw};
+use rsm_subnet::Subnet;
+use rsm_wire::Printable;
+
+use super::{Instance, subnet_table};
+use crate::{PluginInfo, Result};
+
+/// A running listener, for [`Listeners::start`](crate::Listeners::start).
+pub struct ListenerPlugin(Instance);
+
+impl ListenerPlugin {
+    pub(crate) fn new(instance: Instance) -> Self {
+        Self(instance)
+    }
+
+    pub fn info(&self) -> &Arc<PluginInfo> {
+        &self.0.info
+    }
+
+    pub(crate) fn on_event(&mut self, event: &Event, subnet: Option<&Subnet>) -> Result<()> {
+        let (text, subnet) = (
+            c_string(&Printable(&event.text).to_string()),
+            subnet.map(subnet_table),
+        );
+        let event = RsmEvent {
+            text: text.as_ptr(),
+            subnet: subnet.as_ref().map_or(ptr::null(), ptr::from_ref),
+            ..event_to_raw(event.kind)
+        };
+        let on_event = self.0.info.tables.listener.on_event;
+        // SAFETY: the contract of `on_event`; `&mut self` keeps it to one call at a time.
+        self.0.call(|state, error| {
+            on_event.map_or(RSM_OK, |on_event| unsafe { on_event(state, &event, error) })
+        })
+    }
+}

@@ -1,0 +1,115 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::bounded;
+use parking_lot::Mutex;
+use rsm_plugin::abi::{RSM_OK, RsmFabric, RsmPeer, RsmSwitch};
+use rsm_plugin::bridge::{Growable, c_string};
+use rsm_plugin::{Fabric, Switch};
+use rsm_wire::NO_ROUTE;
+
+use super::Instance;
+use crate::threads::{PATIENCE, Thread};
+use crate::{Error, ErrorKind, PluginInfo, Result};
+
+/// The option that every router has: how many seconds it gets for one fabric.
+pub(super) const TIME_LIMIT_OPTION: &str = "time_limit";
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// A running routing engine.
+pub struct RouterPlugin {
+    info: Arc<PluginInfo>,
+    time_limit: Duration,
+    /// Locked during a call, which may go on after its caller has given up.
+    instance: Arc<Mutex<Instance>>,
+}
+
+impl RouterPlugin {
+    pub(crate) fn new(instance: Instance) -> Result<Self> {
+        let seconds = instance.own_options().parse::<f64>(TIME_LIMIT_OPTION)?;
+        let time_limit = seconds.map_or(Ok(TIME_LIMIT), Duration::try_from_secs_f64);
+        Ok(Self {
+            info: Arc::clone(&instance.info),
+            time_limit: time_limit
+                .map_err(|error| Error::invalid(format!("option {TIME_LIMIT_OPTION}: {error}")))?,
+            instance: Arc::new(Mutex::new(instance)),
+        })
+    }
+
+    pub fn info(&self) -> &Arc<PluginInfo> {
+        &self.info
+    }
+
+    /// Every switch's table, one after another, and the length of each: whole blocks of 64 LIDs.
+    /// They are not verified.
+    ///
+    /// The plugin runs on a thread of its own, so that one that hangs is only an error.
+    pub fn route(&self, fabric: Fabric) -> Result<(Vec<u8>, usize)> {
+        if self.instance.is_locked() {
+            return Err(Error::new(
+                ErrorKind::Busy,
+                "it is still stuck in an earlier call",
+            ));
+        }
+        let (instance, (done, result)) = (Arc::clone(&self.instance), bounded(1));
+        let thread = Thread::spawn(&format!("router {}", self.info.name), move || {
+            let tables = route(&instance.lock(), &fabric);
+            let _ = done.send(tables);
+        })?;
+        let tables = result.recv_timeout(self.time_limit).map_err(|_| {
+            let (name, limit) = (&self.info.name, self.time_limit);
+            Error::new(ErrorKind::TimedOut, format!("it gave no tables within {limit:?}; the plugin option {name}.{TIME_LIMIT_OPTION} allows more seconds"))
+        })?;
+        thread.join_by(Instant::now() + PATIENCE);
+        tables
+    }
+}
+
+fn route(instance: &Instance, fabric: &Fabric) -> Result<(Vec<u8>, usize)> {
+    let top = fabric
+        .switches
+        .iter()
+        .flat_map(Switch::lids)
+        .map(|(lid, _)| usize::from(lid.0))
+        .max();
+    let table_len = (top.unwrap_or(0) + 1).next_multiple_of(64);
+    let peers = |switch: &Switch| {
+        switch
+            .ports
+            .iter()
+            .map(|&peer| RsmPeer::from(peer))
+            .collect::<Vec<_>>()
+    };
+    let parts: Vec<_> = fabric
+        .switches
+        .iter()
+        .map(|switch| (switch, c_string(&switch.name), peers(switch)))
+        .collect();
+    let switches: Vec<_> = parts
+        .iter()
+        .map(|(switch, name, ports)| RsmSwitch {
+            guid: switch.guid.0,
+            name: name.as_ptr(),
+            ports: ports.as_ptr(),
+            port_count: ports.len() as u32,
+            lid: switch.lid.0,
+            lmc: switch.lmc,
+            reserved: 0,
+        })
+        .collect();
+    let fabric = RsmFabric {
+        switches: switches.as_ptr(),
+        switch_count: switches.len(),
+        table_len,
+        ..RsmFabric::empty()
+    };
+    let mut tables = vec![NO_ROUTE; switches.len() * table_len];
+    let route = instance.info.tables.router.route;
+    // SAFETY: the contract of `route`; the caller's lock keeps it to one call at a time.
+    instance.call(|state, error| {
+        route.map_or(RSM_OK, |route| unsafe {
+            route(state, &fabric, tables.as_mut_ptr(), error)
+        })
+    })?;
+    Ok((tables, table_len))
+}

@@ -1,0 +1,125 @@
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rsm_plugin::abi::{RSM_OK, RsmPortAttributes, RsmPortSink};
+use rsm_plugin::bridge::{ForeignPort, Growable};
+use rsm_plugin::{Binding, Received};
+use rsm_wire::{Address, AttributeId, Class, PKey};
+
+use super::Instance;
+use crate::{PluginInfo, Port, PortAttributes, PortChoice, Purpose, Result, choose_port};
+
+/// A running transport. Its open ports keep it alive.
+#[derive(Clone)]
+pub struct TransportPlugin(Arc<Instance>);
+
+unsafe extern "C" fn found(context: *mut c_void, port: *const RsmPortAttributes) {
+    if !port.is_null() {
+        // SAFETY: `ports` made the context, and the plugin passes a struct with its size set.
+        unsafe {
+            (*context.cast::<Vec<PortAttributes>>()).push(RsmPortAttributes::read(port).into())
+        }
+    }
+}
+
+impl TransportPlugin {
+    pub(crate) fn new(instance: Instance) -> Self {
+        Self(Arc::new(instance))
+    }
+
+    pub fn info(&self) -> &Arc<PluginInfo> {
+        &self.0.info
+    }
+
+    /// Every local port, usable or not.
+    pub fn ports(&self) -> Result<Vec<PortAttributes>> {
+        let mut list = Vec::<PortAttributes>::new();
+        let sink = RsmPortSink {
+            context: (&raw mut list).cast(),
+            found: Some(found),
+            ..RsmPortSink::empty()
+        };
+        let ports = self.0.info.tables.transport.ports;
+        // SAFETY: the contract of `ports`; the sink outlives the call.
+        self.0.call(|state, error| {
+            ports.map_or(RSM_OK, |ports| unsafe { ports(state, &sink, error) })
+        })?;
+        Ok(list)
+    }
+
+    /// Opens a port that [`Self::ports`] listed. It is closed when the last clone is dropped.
+    pub fn open(&self, port: &PortAttributes) -> Result<Arc<dyn Port>> {
+        let (tables, mut handle) = (&self.0.info.tables, ptr::null_mut());
+        let (open, port) = (tables.transport.open, RsmPortAttributes::from(port));
+        // SAFETY: the contract of `open`; the pointers outlive the call.
+        self.0.call(|state, error| {
+            open.map_or(RSM_OK, |open| unsafe {
+                open(state, &port, &mut handle, error)
+            })
+        })?;
+        Ok(Arc::new(OpenPort {
+            // SAFETY: the handle is open until `OpenPort` is dropped, and `receiving` guards `receive`.
+            port: unsafe { ForeignPort::new(tables.port_calls, handle) },
+            transport: Arc::clone(&self.0),
+            receiving: Mutex::new(()),
+        }))
+    }
+
+    /// Lists, chooses and opens.
+    pub fn open_chosen(&self, choice: &PortChoice, purpose: Purpose) -> Result<Arc<dyn Port>> {
+        self.open(choose_port(&self.ports()?, choice, purpose)?)
+    }
+}
+
+struct OpenPort {
+    port: ForeignPort,
+    transport: Arc<Instance>,
+    receiving: Mutex<()>,
+}
+
+impl Drop for OpenPort {
+    fn drop(&mut self) {
+        if let Some(close) = self
+            .transport
+            .info
+            .tables
+            .transport
+            .close
+            .filter(|_| !self.transport.has_panicked())
+        {
+            // SAFETY: every call borrows `self`, so none is running and none will follow.
+            unsafe { close(self.port.handle()) }
+        }
+    }
+}
+
+macro_rules! guarded {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        fn $name(&self, $($argument: $type),*) -> Result<$output> {
+            self.transport.guard(|| self.port.$name($($argument),*))
+        }
+    )*};
+}
+
+impl Port for OpenPort {
+    guarded! {
+        attributes() -> PortAttributes;
+        pkeys() -> Vec<PKey>;
+        bind(binding: &Binding) -> ();
+        unbind(class: Class, version: u8) -> ();
+        set_is_sm(on: bool) -> ();
+        send(to: &Address, mad: &[u8], reply_within: Duration) -> ();
+        read_device(attribute: AttributeId, modifier: u32) -> [u8; 64];
+        write_device(attribute: AttributeId, modifier: u32, data: &[u8; 64]) -> ();
+    }
+
+    fn receive(&self, buffer: &mut [u8], wait: Duration) -> Result<Received> {
+        let Some(_alone) = self.receiving.try_lock_for(wait) else {
+            return Ok(Received::Nothing);
+        };
+        self.transport.guard(|| self.port.receive(buffer, wait))
+    }
+}

@@ -1,0 +1,196 @@
+//! The plugins that are built in or loaded, and their options.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use rsm_plugin::Plugin;
+use rsm_wire::Printable;
+
+use crate::host::{Instance, load_library};
+use crate::{
+    Error, ErrorKind, Kind, ListenerPlugin, Options, PluginInfo, ReceiverPlugin, Result,
+    RouterPlugin, TransportPlugin,
+};
+
+/// Plugins by name. Built-in and loaded ones pass the same checks.
+///
+/// Each call that makes an instance takes the host's options; the plugin's own go over them.
+#[derive(Clone, Default)]
+pub struct Registry {
+    plugins: BTreeMap<String, Arc<PluginInfo>>,
+    options: BTreeMap<String, Vec<(String, String)>>,
+}
+
+impl Registry {
+    pub fn new(built_in: &[&'static Plugin]) -> Result<Self> {
+        let mut registry = Self::default();
+        for plugin in built_in {
+            registry.add(PluginInfo::built_in(plugin)?)?;
+        }
+        Ok(registry)
+    }
+
+    /// Adds a checked plugin. One from a file replaces the built-in one of its name.
+    pub fn add(&mut self, plugin: PluginInfo) -> Result<()> {
+        if let Some(earlier) = self.plugins.get(&plugin.name) {
+            if earlier.is_same_as(&plugin) {
+                return Ok(());
+            }
+            if earlier.path.is_some() || plugin.path.is_none() || earlier.kind != plugin.kind {
+                let message = format!(
+                    "there is a {} named {} already ({}); load only one of them",
+                    earlier.kind,
+                    earlier.name,
+                    earlier.origin()
+                );
+                return Err(Error::new(ErrorKind::Busy, message).context(plugin.origin()));
+            }
+            log::info!(
+                "{} replaces the built-in {} {}",
+                plugin.origin(),
+                plugin.kind,
+                plugin.name
+            );
+        }
+        self.plugins.insert(plugin.name.clone(), Arc::new(plugin));
+        Ok(())
+    }
+
+    /// Loads every plugin of a library, or none. A library is never unloaded.
+    pub fn load(&mut self, path: &Path) -> Result<()> {
+        let mut changed = self.clone();
+        for plugin in load_library(path).map_err(|error| error.context(path.display()))? {
+            changed.add(plugin)?;
+        }
+        *self = changed;
+        Ok(())
+    }
+
+    /// Loads each `*.so` in a folder, in the order of their names. One that is refused is logged,
+    /// and the rest are loaded. Returns how many were refused.
+    pub fn load_folder(&mut self, folder: &Path) -> Result<usize> {
+        let mut paths = fs::read_dir(folder)
+            .and_then(|entries| {
+                entries
+                    .map(|entry| Ok(entry?.path()))
+                    .collect::<Result<Vec<_>, _>>()
+            })
+            .map_err(|error| {
+                Error::from(error).context(format!("the plugin folder {}", folder.display()))
+            })?;
+        paths.retain(|path| path.extension().is_some_and(|end| end == "so"));
+        paths.sort();
+        let refused = paths.iter().filter_map(|path| self.load(path).err());
+        Ok(refused
+            .inspect(|error| log::warn!("skipping {error}"))
+            .count())
+    }
+
+    /// Takes `NAME.KEY=VALUE` for a plugin that is there already.
+    pub fn set_option(&mut self, setting: &str) -> Result<()> {
+        let (path, value) = setting.split_once('=').unzip();
+        let (Some((name, key)), Some(value)) =
+            (path.and_then(|path| path.trim().split_once('.')), value)
+        else {
+            // The value may be a secret.
+            let shown = Printable(path.unwrap_or(setting));
+            return Err(Error::invalid(format!(
+                "the plugin option `{shown}` is not of the form NAME.KEY=VALUE"
+            )));
+        };
+        self.find(name, None).map_err(|error| {
+            error.context(format!(
+                "the plugin option {}.{}",
+                Printable(name),
+                Printable(key)
+            ))
+        })?;
+        self.options
+            .entry(name.to_owned())
+            .or_default()
+            .push((key.to_owned(), value.to_owned()));
+        Ok(())
+    }
+
+    /// Every plugin, in the order of their names.
+    pub fn iter(&self) -> impl Iterator<Item = &PluginInfo> {
+        self.plugins.values().map(Arc::as_ref)
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &PluginInfo> {
+        self.iter().filter(move |plugin| plugin.kind == kind)
+    }
+
+    pub fn transport(&self, name: &str, host: &Options) -> Result<TransportPlugin> {
+        self.start(name, Kind::Transport, host)
+            .map(TransportPlugin::new)
+    }
+
+    pub fn receiver(&self, name: &str, host: &Options) -> Result<ReceiverPlugin> {
+        self.start(name, Kind::Receiver, host)
+            .map(ReceiverPlugin::new)
+    }
+
+    pub fn router(&self, name: &str, host: &Options) -> Result<RouterPlugin> {
+        self.start(name, Kind::Router, host)
+            .and_then(RouterPlugin::new)
+    }
+
+    pub fn listener(&self, name: &str, host: &Options) -> Result<ListenerPlugin> {
+        self.start(name, Kind::Listener, host)
+            .map(ListenerPlugin::new)
+    }
+
+    /// Every receiver that was loaded, and the built-in ones that are named.
+    pub fn receivers(&self, built_in: &[&str], host: &Options) -> Result<Vec<ReceiverPlugin>> {
+        let wanted = self
+            .of_kind(Kind::Receiver)
+            .filter(|plugin| plugin.path.is_some() || built_in.contains(&&*plugin.name));
+        wanted
+            .map(|plugin| self.receiver(&plugin.name, host))
+            .collect()
+    }
+
+    /// Every listener.
+    pub fn listeners(&self, host: &Options) -> Result<Vec<ListenerPlugin>> {
+        self.of_kind(Kind::Listener)
+            .map(|plugin| self.listener(&plugin.name, host))
+            .collect()
+    }
+
+    fn start(&self, name: &str, kind: Kind, host: &Options) -> Result<Instance> {
+        let plugin = self.find(name, Some(kind))?;
+        let own = self.options.get(name).cloned().unwrap_or_default();
+        Instance::create(Arc::clone(plugin), host, own)
+            .map_err(|error| error.context(format!("{kind} {name}")))
+    }
+
+    fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {
+        let fits = |plugin: &PluginInfo| kind.is_none_or(|kind| kind == plugin.kind);
+        self.plugins
+            .get(name)
+            .filter(|plugin| fits(plugin))
+            .ok_or_else(|| {
+                let names: Vec<_> = self
+                    .iter()
+                    .filter(|plugin| fits(plugin))
+                    .map(|plugin| &*plugin.name)
+                    .collect();
+                let choices = if names.is_empty() {
+                    String::new()
+                } else {
+                    format!("choose among {}, or ", names.join(", "))
+                };
+                let kind = kind.map_or("plugin".to_owned(), |kind| kind.to_string());
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!(
+                        "there is no {kind} named `{}`; {choices}load its library",
+                        Printable(name)
+                    ),
+                )
+            })
+    }
+}
