@@ -1,1 +1,32 @@
 //! Subnet administration: records, multicast groups and subscriptions.
+//!
+//! ```text
+//! request -> key and sender -> handlers -> devices, paths     read the snapshot
+//!                                       -> registry           groups, services, aliases, subscriptions
+//!                                             `-> Output      trees, GUID blocks, Reports
+//! ```
+//!
+//! It has no threads and no clock: the host brings the requests and the time.
+#![forbid(unsafe_code)]
+
+mod administrator;
+mod aliases;
+mod counters;
+mod devices;
+mod end_port;
+mod handlers;
+pub mod limits;
+mod matcher;
+mod multicast;
+mod paths;
+mod registry;
+mod repeats;
+mod reply;
+mod request;
+mod selector;
+mod services;
+mod subscriptions;
+
+pub use administrator::{Output, Sa};
+pub use counters::Counters;
+pub use multicast::RefusedJoin;

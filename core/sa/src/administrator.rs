@@ -1,0 +1,238 @@
+//! The SA as its host sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use rsm_config::Policy;
+use rsm_subnet::{Member, PassiveLock};
+use rsm_wire::{Address, Class, Guid, GuidInfo, Lid, Mad, Notice, SaHeader, Status};
+
+use crate::counters::{Counters, Tallies};
+use crate::end_port::EndPort;
+use crate::handlers::Handler;
+use crate::multicast::RefusedJoin;
+use crate::registry::Registry;
+use crate::reply::Reply;
+use crate::request::Request;
+
+/// Work that the SA needs done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "each is taken apart at once")]
+pub enum Output {
+    /// These are now all the members of a multicast LID. With none, it is free.
+    Group { mlid: Lid, members: Vec<Member> },
+    /// A block of a port's GUID table has changed.
+    AliasGuids {
+        port: Guid,
+        block: u8,
+        guids: GuidInfo,
+    },
+    /// A request to send, with a transaction ID and retries. Its reply holds nothing of use.
+    Report { to: Address, mad: Mad },
+}
+
+/// Subnet administration. Clones share one SA, and any thread may answer a request.
+///
+/// Call [`Self::poll_output`] until it gives `None` after each input, and at [`Self::poll_timeout`].
+#[derive(Clone)]
+pub struct Sa(Arc<Shared>);
+
+struct Shared {
+    subnet: PassiveLock,
+    policy: RwLock<Arc<Policy>>,
+    is_master: AtomicBool,
+    registry: RwLock<Registry>,
+    tallies: Tallies,
+}
+
+impl Sa {
+    /// An SA that is silent until [`Self::set_master`].
+    pub fn new(subnet: PassiveLock, policy: Arc<Policy>) -> Self {
+        Self(Arc::new(Shared {
+            subnet,
+            policy: RwLock::new(policy),
+            is_master: AtomicBool::new(false),
+            registry: RwLock::default(),
+            tallies: Tallies::default(),
+        }))
+    }
+
+    /// Starts or stops answering. Each change forgets what hosts have registered.
+    pub fn set_master(&self, is_master: bool) {
+        let mut registry = self.0.registry.write();
+        if self.0.is_master.swap(is_master, Ordering::Relaxed) == is_master {
+            return;
+        }
+        registry.reset();
+        if is_master {
+            registry.follow_subnet(self.0.subnet.current());
+            registry.follow_policy(&self.policy());
+        }
+    }
+
+    /// Takes note of the snapshot that is now in the passive lock.
+    pub fn handle_published(&self) {
+        if self.is_master() {
+            self.0
+                .registry
+                .write()
+                .follow_subnet(self.0.subnet.current());
+        }
+    }
+
+    /// Passes a device's trap on to its subscribers.
+    pub fn handle_trap(&self, notice: Notice) {
+        let subnet = self.0.subnet.current();
+        self.0
+            .registry
+            .write()
+            .subscriptions
+            .forward(&subnet, notice);
+    }
+
+    pub fn reload(&self, policy: Arc<Policy>) {
+        if self.is_master() {
+            self.0.registry.write().follow_policy(&policy);
+        }
+        *self.0.policy.write() = policy;
+    }
+
+    /// Whether a request belongs on a worker, since its work may grow with the subnet.
+    pub fn is_large(&self, mad: &[u8]) -> bool {
+        let (header, payload) = split(mad);
+        let lmc = self.0.policy.read().config.lmc;
+        Handler::of(&header).is_some_and(|handler| handler.is_large(&header, payload, lmc))
+    }
+
+    /// Puts the answer to `mad` in `reply`, which is left empty where none is due.
+    pub fn answer(&self, now: Duration, from: &Address, mad: &[u8], reply: &mut Vec<u8>) {
+        reply.clear();
+        let (tallies, policy) = (&self.0.tallies, self.policy());
+        let (header, payload) = split(mad);
+        if header.class() != Class::SUBNET_ADMINISTRATION || header.method().is_response() {
+            return;
+        }
+        if !self.is_master() {
+            tallies.not_master.bump();
+            return;
+        }
+        if ![0, policy.config.sa_key].contains(&header.sm_key()) {
+            let count = tallies.bad_key.bump();
+            if count.is_power_of_two() {
+                log::warn!(
+                    "dropped an SA request with a wrong SA_Key from LID {} ({count} so far)",
+                    from.lid
+                );
+            }
+            return;
+        }
+        let subnet = self.0.subnet.current();
+        let mut reply = Reply::new(header, reply);
+        let outcome = match (Handler::of(&header), EndPort::by_lid(&subnet, from.lid)) {
+            _ if (header.base_version(), header.class_version()) != (1, SaHeader::VERSION) => {
+                Err(Status::BAD_VERSION)
+            }
+            (None, _) => Err(Status::BAD_ATTRIBUTE),
+            (_, None) => Err(Status::REQUEST_INVALID),
+            (Some(handler), Some(requester)) => {
+                let (subnet, policy, trusted) = (&*subnet, &*policy, header.sm_key() != 0);
+                let request = Request {
+                    now,
+                    from,
+                    header,
+                    payload,
+                    requester,
+                    trusted,
+                    subnet,
+                    policy,
+                };
+                handler.answer(&request, &self.0.registry, &mut reply)
+            }
+        };
+        self.count(&header, from, reply.finish(outcome));
+    }
+
+    fn count(&self, header: &SaHeader, from: &Address, status: Status) {
+        let tallies = &self.0.tallies;
+        tallies.answered.bump();
+        if matches!(status, Status::SUCCESS | Status::NO_RECORDS) {
+            return;
+        }
+        tallies.errors.bump();
+        let over_limit = (status == Status::NO_RESOURCES).then(|| tallies.over_limit.bump());
+        let is_news = over_limit.is_some_and(u64::is_power_of_two);
+        let level = if is_news {
+            log::Level::Warn
+        } else {
+            log::Level::Debug
+        };
+        let record = header
+            .attribute()
+            .name(header.class())
+            .unwrap_or("an unknown record");
+        let cause = if over_limit.is_some() {
+            ", since it is over one of the SA's limits"
+        } else {
+            ""
+        };
+        log::log!(
+            level,
+            "answered {}({record}) from LID {} with \"{status}\"{cause}",
+            header.method(),
+            from.lid
+        );
+    }
+
+    /// When [`Self::poll_output`] next has work, which may be in the past.
+    pub fn poll_timeout(&self) -> Option<Duration> {
+        self.0.registry.read().next_due()
+    }
+
+    pub fn poll_output(&self, now: Duration) -> Option<Output> {
+        // Without work it takes no write lock, and so does not wait for a worker's large table.
+        self.poll_timeout().filter(|&due| due <= now)?;
+        self.0.registry.write().poll_output(now)
+    }
+
+    pub fn counters(&self) -> Counters {
+        let (tallies, registry) = (&self.0.tallies, self.0.registry.read());
+        Counters {
+            answered: tallies.answered.get(),
+            errors: tallies.errors.get(),
+            over_limit: tallies.over_limit.get(),
+            dropped_bad_key: tallies.bad_key.get(),
+            dropped_not_master: tallies.not_master.get(),
+            joins_refused: registry.refusals.total,
+            reports_sent: registry.subscriptions.queued,
+            reports_dropped: registry.subscriptions.dropped,
+            groups: registry.groups.len(),
+            group_capacity: registry.groups.capacity(),
+            members: registry.groups.member_count(),
+            services: registry.services.len(),
+            subscriptions: registry.subscriptions.len(),
+            alias_guids: registry.aliases.len(),
+        }
+    }
+
+    /// The joins that were refused in the last five minutes, and have not succeeded since.
+    pub fn refused_joins(&self, now: Duration) -> Vec<RefusedJoin> {
+        self.0.registry.read().refusals.recent(now)
+    }
+
+    fn is_master(&self) -> bool {
+        self.0.is_master.load(Ordering::Relaxed)
+    }
+
+    fn policy(&self) -> Arc<Policy> {
+        Arc::clone(&self.0.policy.read())
+    }
+}
+
+fn split(mad: &[u8]) -> (SaHeader, &[u8]) {
+    (
+        SaHeader::read_padded(mad),
+        mad.get(SaHeader::SIZE..).unwrap_or_default(),
+    )
+}

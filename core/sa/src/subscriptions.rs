@@ -1,0 +1,195 @@
+//! Subscriptions to notices, and the Reports that carry them (IBA vol. 1, 13.4.11).
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rsm_subnet::Subnet;
+use rsm_wire::{
+    Address, AttributeId, Gid, Guid, InformInfo, InformInfoRecord, Lid, Mad, Method, Notice, PKey,
+    SaHeader, Status, TrapNumber,
+};
+
+use crate::end_port::EndPort;
+use crate::limits::{MAX_QUEUED_REPORTS, MAX_SUBSCRIPTIONS_PER_PORT};
+use crate::reply::{Outcome, Reply};
+use crate::request::Request;
+
+const SECURITY: u8 = 2;
+const SUBNET_MANAGEMENT: u8 = 3;
+const CLASS_MANAGER: u32 = 4;
+
+/// What a notice is about, which decides who may hear of it.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Port(EndPort<'a>),
+    Group(PKey),
+}
+
+struct Subscription {
+    info: InformInfo,
+    address: Address,
+    trusted: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Subscriptions {
+    /// By the subscriber's port and the record's number.
+    records: BTreeMap<(Guid, u16), Subscription>,
+    outbox: VecDeque<(Address, Notice)>,
+    pub queued: u64,
+    pub dropped: u64,
+}
+
+impl Subscription {
+    fn wants(&self, notice: &Notice, subject: Subject<'_>) -> bool {
+        let info = &self.info;
+        let is_or_any = |wanted: u32, found: u32, any: u32| wanted == found || wanted == any;
+        let of_its_kind = (info.is_generic() != 0) == notice.is_generic()
+            && is_or_any(info.kind().into(), notice.kind().into(), 0xFFFF)
+            && is_or_any(info.trap().0.into(), notice.trap().0.into(), 0xFFFF)
+            && is_or_any(info.producer(), notice.producer(), 0xFF_FFFF);
+        let from_the_sa = notice.is_generic() && notice.producer() == CLASS_MANAGER;
+        let lids = info.first_lid()..=info.last_lid().max(info.first_lid());
+        let from_its_source = match info.gid() {
+            Gid(0) => {
+                info.first_lid() == Lid::PERMISSIVE
+                    || lids.contains(&notice.issuer_lid())
+                    || matches!(subject, Subject::Port(end) if lids.contains(&end.lid()))
+            }
+            gid => gid == notice.issuer_gid() || from_the_sa && gid == notice.subject_gid(),
+        };
+        of_its_kind && from_its_source && (self.trusted || !is_about_security(notice))
+    }
+}
+
+fn is_about_security(notice: &Notice) -> bool {
+    let bad_keys = TrapNumber::BAD_M_KEY.0..=TrapNumber::BAD_P_KEY_AT_SWITCH.0;
+    notice.kind() == SECURITY || notice.is_generic() && bad_keys.contains(&notice.trap().0)
+}
+
+impl Subscriptions {
+    pub(crate) fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Subscribes or unsubscribes. Reports go to the queue pair that the request came from.
+    pub(crate) fn set(&mut self, request: &Request<'_>) -> Outcome<InformInfo> {
+        let asked = request.record::<InformInfo>();
+        let info = asked.with_subscribe(1).with_qp(request.from.qp);
+        let port = request.requester.guid();
+        let own = || self.records.range((port, 0)..=(port, u16::MAX));
+        let same = own()
+            .find(|(_, held)| held.info.with_response_time(0) == info.with_response_time(0))
+            .map(|(&key, _)| key);
+        match (asked.subscribe(), same) {
+            (0, Some(key)) => drop(self.records.remove(&key)),
+            (1, _) => {
+                let mut keys = (0..MAX_SUBSCRIPTIONS_PER_PORT as u16).map(|number| (port, number));
+                let key = same.or_else(|| keys.find(|key| !self.records.contains_key(key)));
+                let (address, trusted) = (*request.from, request.trusted);
+                let subscription = Subscription {
+                    info,
+                    address,
+                    trusted,
+                };
+                self.records
+                    .insert(key.ok_or(Status::NO_RESOURCES)?, subscription);
+            }
+            _ => return Err(Status::REQUEST_INVALID),
+        }
+        Ok(asked)
+    }
+
+    pub(crate) fn query(&self, request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
+        let matcher = request.matcher::<InformInfoRecord>(0);
+        let is_visible = |port| {
+            EndPort::by_guid(request.subnet, port).is_some_and(|end| request.requester.sees(end))
+        };
+        self.records
+            .iter()
+            .filter(|((port, _), _)| is_visible(*port))
+            .map(|(&(port, number), held)| {
+                let qp = if request.trusted { held.info.qp() } else { 0 };
+                InformInfoRecord::default()
+                    .with_subscriber(request.gid(port))
+                    .with_number(number)
+                    .with_info(held.info.with_qp(qp))
+            })
+            .filter(|record| matcher.matches(record))
+            .try_for_each(|record| reply.push(record))
+    }
+
+    /// Reports one of the SA's own traps, 64 to 67.
+    pub(crate) fn announce(
+        &mut self,
+        subnet: &Subnet,
+        trap: TrapNumber,
+        gid: Gid,
+        subject: Subject<'_>,
+    ) {
+        let Some(issuer) = subnet.local.and_then(|id| EndPort::of(subnet, id)) else {
+            return;
+        };
+        let notice = Notice::generic(trap, SUBNET_MANAGEMENT, CLASS_MANAGER, issuer.lid())
+            .with_issuer_gid(Gid::new(subnet.prefix, issuer.guid()))
+            .with_subject_gid(gid);
+        self.report(subnet, &notice, subject);
+    }
+
+    /// Reports a trap that a device sent.
+    pub(crate) fn forward(&mut self, subnet: &Subnet, mut notice: Notice) {
+        let Some(issuer) = EndPort::by_lid(subnet, notice.issuer_lid()) else {
+            return;
+        };
+        notice.set_issuer_gid(Gid::new(subnet.prefix, issuer.guid()));
+        if notice.is_generic() && notice.trap() == TrapNumber::BAD_M_KEY {
+            // The key that was tried may well be right for another port.
+            notice.as_bytes_mut()[24..32].fill(0);
+        }
+        self.report(subnet, &notice, Subject::Port(issuer));
+    }
+
+    fn report(&mut self, subnet: &Subnet, notice: &Notice, subject: Subject<'_>) {
+        let mut last_told = None;
+        for (&(port, _), held) in &self.records {
+            let listener = (port, held.address.qp);
+            if last_told == Some(listener) || !held.wants(notice, subject) {
+                continue;
+            }
+            let subscriber = EndPort::by_guid(subnet, port).filter(|end| match subject {
+                Subject::Port(other) => end.sees(other),
+                Subject::Group(pkey) => end.holds(pkey),
+            });
+            let Some(subscriber) = subscriber else {
+                continue;
+            };
+            last_told = Some(listener);
+            if self.outbox.len() == MAX_QUEUED_REPORTS {
+                self.dropped += 1;
+                continue;
+            }
+            let mut to = held.address;
+            to.q_key = Address::GSI_Q_KEY;
+            if subnet.port_by_lid(to.lid) != Some(subscriber.id) {
+                to.lid = subscriber.lid();
+            }
+            self.queued += 1;
+            self.outbox.push_back((to, *notice));
+        }
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(Guid) -> bool) {
+        self.records.retain(|&(port, _), _| keep(port));
+    }
+
+    pub(crate) fn has_reports(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    /// The next Report, with no transaction ID yet.
+    pub(crate) fn next_report(&mut self) -> Option<(Address, Mad)> {
+        let (to, notice) = self.outbox.pop_front()?;
+        let header = SaHeader::request(Method::REPORT, AttributeId::NOTICE, 0);
+        let header = header.with_attribute_offset((Notice::SIZE / 8) as u16);
+        Some((to, Mad::join(header, notice)))
+    }
+}
