@@ -10,6 +10,8 @@ mod m_key;
 mod port_info;
 mod receiver;
 mod stand_in;
+#[cfg(test)]
+mod tests;
 
 pub use agent::{Agent, Outcome, bad_m_key_notice};
 pub use device::{Attribute, Device, Refusal, padded};

@@ -1,0 +1,8 @@
+//! The simulator, judged through its public calls.
+
+mod bench;
+mod devices;
+mod faults;
+mod kernel;
+mod routes;
+mod transport;
