@@ -20,6 +20,7 @@ mod node;
 mod power_on;
 mod shared;
 mod simulator;
+pub mod socket;
 mod transport;
 mod traps;
 

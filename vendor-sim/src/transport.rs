@@ -79,7 +79,7 @@ fn find(topology: &Topology, names: &str) -> Result<Vec<End>> {
 }
 
 /// Every port of each named node, or only the port where one is named.
-fn local_ports(topology: &Topology, names: Option<&str>) -> Result<Vec<(u32, End)>> {
+pub(crate) fn local_ports(topology: &Topology, names: Option<&str>) -> Result<Vec<(u32, End)>> {
     let ends = match names {
         Some(names) => find(topology, names)?,
         None => Vec::from_iter(topology.default_end()),

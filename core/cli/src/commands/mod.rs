@@ -20,7 +20,7 @@ mod man;
 
 // mod route;
 
-// mod sim;
+mod sim;
 
 macro_rules! commands {
     ($($variant:ident => $module:ident,)*) => {
@@ -53,7 +53,7 @@ commands! {
 
     // Decode => decode,
 
-    // Sim => sim,
+    Sim => sim,
 
     // Exec => exec,
 
