@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 // mod agent;
 
-// mod check;
+mod check;
 
 mod completions;
 
@@ -41,7 +41,7 @@ macro_rules! commands {
 }
 
 commands! {
-    // Check => check,
+    Check => check,
 
     // Route => route,
 

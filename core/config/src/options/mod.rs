@@ -109,16 +109,8 @@ enum Takes {
 }
 
 impl fmt::Debug for Config {
-    /// Shows the options that are not at their defaults, but no key.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Config");
-        for option in self.differences(&Self::default()) {
-            match option.traits.secret {
-                true => fields.field(option.name, &"(hidden)"),
-                false => fields.field(option.name, &(option.show)(self)),
-            };
-        }
-        fields.finish_non_exhaustive()
+        f.debug_map().entries(self.changed_options()).finish()
     }
 }
 
@@ -127,6 +119,17 @@ impl Config {
         OPTIONS
             .iter()
             .filter(|option| (option.show)(self) != (option.show)(other))
+    }
+
+    /// The names and values of the options that are not at their defaults, with keys hidden.
+    pub fn changed_options(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let changed: Vec<_> = self.differences(&Self::default()).collect();
+        changed
+            .into_iter()
+            .map(|option| match option.traits.secret {
+                true => (option.name, "(hidden)".to_owned()),
+                false => (option.name, (option.show)(self)),
+            })
     }
 
     /// Takes from `running` the options that cannot change while a manager runs, and names those

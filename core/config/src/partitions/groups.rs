@@ -7,7 +7,7 @@ use rsm_wire::{Gid, Mtu, PKey, Rate};
 use crate::text::{self, Parsed, quoted};
 
 /// IPoIB's broadcast group (RFC 4391), before its scope and P_Key are filled in.
-pub(super) const BROADCAST: Gid = Gid(0xFF10_401B_0000_0000_0000_0000_FFFF_FFFF);
+const BROADCAST: Gid = Gid(0xFF10_401B_0000_0000_0000_0000_FFFF_FFFF);
 const IPOIB_QKEY: u32 = 0x0B1B;
 const LINK_LOCAL: u8 = 2;
 const SCOPE_SHIFT: u32 = 112;
@@ -34,6 +34,13 @@ pub struct Group {
     pub traffic_class: u8,
     /// Its flow label.
     pub flow_label: u32,
+}
+
+impl Group {
+    /// The routers that its packets may cross.
+    pub fn hop_limit(&self) -> u8 {
+        if self.scope == LINK_LOCAL { 0 } else { u8::MAX }
+    }
 }
 
 /// The flags that shape a group. A partition's are the defaults for its `mgid` lines.
@@ -94,6 +101,15 @@ impl GroupFlags {
             }
         };
         set.map_err(|why| format!("{name}: {why}"))
+    }
+
+    /// IPoIB's broadcast groups. Hosts look for the link-local one whatever other scopes there are.
+    pub(super) fn broadcast_groups(&self, key: PKey) -> Parsed<Vec<Group>> {
+        Self {
+            scopes: self.scopes | 1 << LINK_LOCAL,
+            ..*self
+        }
+        .groups(BROADCAST, key, self)
     }
 
     /// The groups at `mgid`, one for each scope, in the partition that has `key` and `partition`.

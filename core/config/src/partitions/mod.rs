@@ -99,31 +99,28 @@ impl Partitions {
             .max_by_key(|grant| grant.order);
         let first = first.map_or(default, |grant| grant.key);
         // OpenSM fills a table in the order of the keys' low bytes, and jobs may rely on the indexes.
-        grants.sort_by_key(|grant| {
-            (
-                grant.key != first,
-                grant.key != default,
-                grant.key.0.swap_bytes(),
-                grant.order,
-            )
-        });
+        grants.sort_by_key(|grant| (grant.key.0.swap_bytes(), grant.order));
 
         let mut keys = Vec::new();
         for mentions in grants.chunk_by(|a, b| a.key == b.key) {
-            let key = mentions[0].key;
-            let counted = if allow_both {
-                mentions
-            } else {
-                &mentions[mentions.len() - 1..]
-            };
-            let any_but = |membership| counted.iter().any(|grant| grant.membership != membership);
-            let full = any_but(Membership::Limited) || port.is_self && key == default;
-            let limited = any_but(Membership::Full) && (allow_both || !full);
-            let mut pair = [limited.then_some(key), full.then_some(key.full())];
-            if key == first || key == default {
-                pair.reverse();
+            let Grant {
+                key, membership, ..
+            } = *mentions[mentions.len() - 1];
+            match membership {
+                Membership::Both if allow_both => keys.extend([key, key.full()]),
+                Membership::Limited if !(port.is_self && key == default) => keys.push(key),
+                _ => keys.push(key.full()),
             }
-            keys.extend(pair.into_iter().flatten());
+        }
+        // Of two keys for that partition, the one that a port comes up with stays where it is.
+        let position = |wanted: PKey| keys.iter().position(|&key| key == wanted);
+        let order = if first == default {
+            [first.full(), first]
+        } else {
+            [first, first.full()]
+        };
+        if let Some(index) = order.into_iter().find_map(position) {
+            keys[..=index].rotate_right(1);
         }
         keys
     }

@@ -173,10 +173,7 @@ impl<'a> Builder<'a, '_, '_> {
             partition.sl = head.flags.sl;
         }
         if head.ipoib {
-            self.add_groups(
-                definition.line,
-                head.flags.groups(groups::BROADCAST, key, &head.flags)?,
-            )?;
+            self.add_groups(definition.line, head.flags.broadcast_groups(key)?)?;
         }
         for &(line, text) in &definition.body {
             if let Err(message) = self.read_members(line, text, key, head) {

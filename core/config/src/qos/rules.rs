@@ -127,7 +127,7 @@ impl PortGroup {
             || !self.names.is_empty()
                 && self
                     .names
-                    .contains(&format!("{}/P{}", end.description, end.port))
+                    .contains(&format!("{}/P{}", end.description.text(), end.port))
     }
 }
 
