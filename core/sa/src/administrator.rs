@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 use rsm_config::Policy;
+use rsm_engine::{Claim, Engine, Outcome, Request as Incoming, Wrapper};
 use rsm_subnet::{Member, PassiveLock};
 use rsm_wire::{Address, Class, Guid, GuidInfo, Lid, Mad, Notice, SaHeader, Status};
 
 use crate::counters::{Counters, Tallies};
 use crate::end_port::EndPort;
-use crate::handlers::Handler;
+use crate::handlers::{HANDLERS, Handler};
 use crate::multicast::RefusedJoin;
 use crate::registry::Registry;
 use crate::reply::Reply;
@@ -99,59 +100,71 @@ impl Sa {
         *self.0.policy.write() = policy;
     }
 
-    /// Whether a request belongs on a worker, since its work may grow with the subnet.
-    pub fn is_large(&self, mad: &[u8]) -> bool {
-        let (header, payload) = split(mad);
-        let lmc = self.0.policy.read().config.lmc;
-        Handler::of(&header).is_some_and(|handler| handler.is_large(&header, payload, lmc))
+    /// Makes each record a receiver. The whole class, plugins included, is then silent unless this
+    /// manager is master and the request has the right SA_Key or none.
+    pub fn register<T>(&self, engine: &mut Engine<T>) -> rsm_engine::Result<()> {
+        let class = Class::SUBNET_ADMINISTRATION;
+        for handler in HANDLERS {
+            let name = format!("SA {}", handler.attribute.name(class).unwrap_or_default());
+            let claim = Claim::new(class, SaHeader::VERSION, handler.methods, handler.attribute);
+            let sa = self.clone();
+            let receiver = move |incoming: &Incoming<'_>, reply: &mut Wrapper| {
+                sa.answer(handler, incoming, reply)
+            };
+            engine.add_handler(&name, &[claim], Arc::new(receiver))?;
+        }
+        let sa = self.clone();
+        engine.set_gate(class, move |incoming| sa.admits(incoming));
+        Ok(())
     }
 
-    /// Puts the answer to `mad` in `reply`, which is left empty where none is due.
-    pub fn answer(&self, now: Duration, from: &Address, mad: &[u8], reply: &mut Vec<u8>) {
-        reply.clear();
-        let (tallies, policy) = (&self.0.tallies, self.policy());
-        let (header, payload) = split(mad);
-        if header.class() != Class::SUBNET_ADMINISTRATION || header.method().is_response() {
-            return;
-        }
+    fn admits(&self, incoming: &Incoming<'_>) -> bool {
         if !self.is_master() {
-            tallies.not_master.bump();
-            return;
+            self.0.tallies.not_master.bump();
+            return false;
         }
-        if ![0, policy.config.sa_key].contains(&header.sm_key()) {
-            let count = tallies.bad_key.bump();
-            if count.is_power_of_two() {
-                log::warn!(
-                    "dropped an SA request with a wrong SA_Key from LID {} ({count} so far)",
-                    from.lid
-                );
-            }
-            return;
+        let key = SaHeader::read_padded(incoming.mad).sm_key();
+        if key == 0 || key == self.0.policy.read().config.sa_key {
+            return true;
+        }
+        let (count, lid) = (self.0.tallies.bad_key.bump(), incoming.from.lid);
+        if count.is_power_of_two() {
+            log::warn!("dropped an SA request with a wrong SA_Key from LID {lid} ({count} so far)");
+        }
+        false
+    }
+
+    fn answer(&self, handler: &Handler, incoming: &Incoming<'_>, reply: &mut Wrapper) -> Outcome {
+        let (header, policy) = (SaHeader::read_padded(incoming.mad), self.policy());
+        let payload = incoming.mad.get(SaHeader::SIZE..).unwrap_or_default();
+        // The role or the key may have changed while the request was queued.
+        if incoming.may_block && !self.admits(incoming) {
+            return Outcome::Done;
+        }
+        if !incoming.may_block && handler.is_large(&header, payload, policy.config.lmc) {
+            return Outcome::Defer;
         }
         let subnet = self.0.subnet.current();
         let mut reply = Reply::new(header, reply);
-        let outcome = match (Handler::of(&header), EndPort::by_lid(&subnet, from.lid)) {
-            _ if (header.base_version(), header.class_version()) != (1, SaHeader::VERSION) => {
-                Err(Status::BAD_VERSION)
-            }
-            (None, _) => Err(Status::BAD_ATTRIBUTE),
-            (_, None) => Err(Status::REQUEST_INVALID),
-            (Some(handler), Some(requester)) => {
-                let (subnet, policy, trusted) = (&*subnet, &*policy, header.sm_key() != 0);
+        let outcome = match EndPort::by_lid(&subnet, incoming.from.lid) {
+            _ if header.base_version() != 1 => Err(Status::BAD_VERSION),
+            None => Err(Status::REQUEST_INVALID),
+            Some(requester) => {
                 let request = Request {
-                    now,
-                    from,
+                    now: incoming.now,
+                    from: &incoming.from,
                     header,
                     payload,
                     requester,
-                    trusted,
-                    subnet,
-                    policy,
+                    trusted: header.sm_key() != 0 && header.sm_key() == policy.config.sa_key,
+                    subnet: &subnet,
+                    policy: &policy,
                 };
                 handler.answer(&request, &self.0.registry, &mut reply)
             }
         };
-        self.count(&header, from, reply.finish(outcome));
+        self.count(&header, &incoming.from, reply.finish(outcome));
+        Outcome::Done
     }
 
     fn count(&self, header: &SaHeader, from: &Address, status: Status) {
@@ -228,11 +241,4 @@ impl Sa {
     fn policy(&self) -> Arc<Policy> {
         Arc::clone(&self.0.policy.read())
     }
-}
-
-fn split(mad: &[u8]) -> (SaHeader, &[u8]) {
-    (
-        SaHeader::read_padded(mad),
-        mad.get(SaHeader::SIZE..).unwrap_or_default(),
-    )
 }

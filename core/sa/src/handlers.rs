@@ -1,7 +1,7 @@
 //! Which methods each record takes, who answers them, and which requests may be large.
 
 use parking_lot::RwLock;
-use rsm_wire::{AttributeId, Method, PathRecord, SaHeader};
+use rsm_wire::{AttributeId, Method, PathRecord, SaHeader, Status};
 
 use crate::matcher::Mask;
 use crate::registry::Registry;
@@ -57,7 +57,7 @@ const fn write(attribute: AttributeId, methods: &'static [Method], writer: Write
     }
 }
 
-/// The most frequent come first.
+/// The dispatcher searches in order, so the most frequent come first.
 pub(crate) static HANDLERS: &[Handler] = &[
     read(AttributeId::PATH_RECORD, paths::paths, 0),
     write(
@@ -155,16 +155,18 @@ pub(crate) static HANDLERS: &[Handler] = &[
         methods: &[Method::GET_MULTI],
         ..read(AttributeId::MULTI_PATH_RECORD, paths::multipaths, 0)
     },
+    // Claimed only so that the kernel passes the method on, and the requester gets an answer.
+    Handler {
+        methods: &[Method::GET_TRACE_TABLE],
+        ..device(
+            AttributeId::TRACE_RECORD,
+            |_, _| Err(Status::BAD_ATTRIBUTE),
+            u64::MAX,
+        )
+    },
 ];
 
 impl Handler {
-    pub(crate) fn of(header: &SaHeader) -> Option<&'static Self> {
-        let (attribute, method) = (header.attribute(), header.method());
-        HANDLERS
-            .iter()
-            .find(|handler| handler.attribute == attribute && handler.methods.contains(&method))
-    }
-
     pub(crate) fn answer(
         &self,
         request: &Request<'_>,

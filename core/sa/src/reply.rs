@@ -1,5 +1,6 @@
 //! A reply as it is built: one record in one packet, or a table.
 
+use rsm_engine::Wrapper;
 use rsm_wire::{AttributeId, MAD_SIZE, Method, RmppType, SaHeader, Status};
 
 use crate::limits::MAX_TABLE_BYTES;
@@ -9,18 +10,17 @@ pub(crate) type Outcome<T = ()> = Result<T, Status>;
 
 pub(crate) struct Reply<'a> {
     request: SaHeader,
-    bytes: &'a mut Vec<u8>,
+    message: &'a mut Wrapper,
     /// 0 until there is a record.
     stride: usize,
 }
 
 impl<'a> Reply<'a> {
-    pub(crate) fn new(request: SaHeader, bytes: &'a mut Vec<u8>) -> Self {
-        bytes.clear();
-        bytes.resize(SaHeader::SIZE, 0);
+    pub(crate) fn new(request: SaHeader, message: &'a mut Wrapper) -> Self {
+        message.resize(SaHeader::SIZE);
         Self {
             request,
-            bytes,
+            message,
             stride: 0,
         }
     }
@@ -33,13 +33,14 @@ impl<'a> Reply<'a> {
         if self.stride != 0 && !self.is_table() {
             return Err(Status::TOO_MANY_RECORDS);
         }
-        self.stride = record.as_ref().len().next_multiple_of(8);
-        let end = self.bytes.len() + self.stride;
+        let record = record.as_ref();
+        self.stride = record.len().next_multiple_of(8);
+        let start = self.message.bytes().len();
+        let end = start + self.stride;
         if end - SaHeader::SIZE > MAX_TABLE_BYTES {
             return Err(Status::NO_RESOURCES);
         }
-        self.bytes.extend_from_slice(record.as_ref());
-        self.bytes.resize(end, 0);
+        self.message.resize(end)[start..][..record.len()].copy_from_slice(record);
         Ok(())
     }
 
@@ -57,7 +58,7 @@ impl<'a> Reply<'a> {
         if status == Status::SUCCESS {
             header.set_attribute_offset((self.stride / 8) as u16);
         } else {
-            self.bytes.truncate(SaHeader::SIZE);
+            self.message.resize(SaHeader::SIZE);
         }
         if status == Status::SUCCESS && self.is_table() {
             // Clients divide the length to count the records, so a table is never padded.
@@ -65,9 +66,9 @@ impl<'a> Reply<'a> {
             header.set_rmpp_type(RmppType::DATA);
             header.set_rmpp_active(true);
         } else {
-            self.bytes.resize(MAD_SIZE, 0);
+            self.message.resize(MAD_SIZE);
         }
-        self.bytes[..SaHeader::SIZE].copy_from_slice(header.as_bytes());
+        self.message.bytes_mut()[..SaHeader::SIZE].copy_from_slice(header.as_bytes());
         status
     }
 }
