@@ -49,6 +49,14 @@ struct Shared {
 }
 
 impl Sa {
+    /// For ClassPortInfo: multicast, MultiPathRecord, and matching by CapabilityMask bits.
+    pub const CAPABILITY_MASK: u16 = 0x0200 | 0x0400 | 0x2000;
+
+    /// For ClassPortInfo: QoS, MulticastFDBTop, alias GUIDs, whole PortInfoRecords, extended
+    /// speeds, matching by CapabilityMask2 bits, send-only full members, 2x, HDR and NDR.
+    pub const CAPABILITY_MASK_2: u32 =
+        0x2 | 0x8 | 0x20 | 0x40 | 0x80 | 0x400 | 0x1000 | 0x2000 | 0x8000 | 0x2_0000;
+
     /// An SA that is silent until [`Self::set_master`].
     pub fn new(subnet: PassiveLock, policy: Arc<Policy>) -> Self {
         Self(Arc::new(Shared {

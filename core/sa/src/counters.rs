@@ -17,7 +17,7 @@ pub struct Counters {
     pub dropped_not_master: u64,
     pub joins_refused: u64,
     pub reports_sent: u64,
-    /// Reports that found the queue full.
+    /// Notices that some subscribers missed, because the queue of Reports was full.
     pub reports_dropped: u64,
 
     pub groups: usize,

@@ -165,7 +165,7 @@ impl Subscriptions {
             last_told = Some(listener);
             if self.outbox.len() == MAX_QUEUED_REPORTS {
                 self.dropped += 1;
-                continue;
+                return;
             }
             let mut to = held.address;
             to.q_key = Address::GSI_Q_KEY;
