@@ -6,11 +6,13 @@
 mod artefacts;
 mod c;
 mod lab;
+mod mlx;
 mod process;
 mod wait;
 
 pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
 pub use c::compile_c;
 pub use lab::{Counts, Lab, Manager, Verdict, lab_tool};
+pub use mlx::mlx_libraries;
 pub use process::{Finished, Process, Run};
 pub use wait::{PATIENCE, monotonic_time, wait_for, wait_until};

@@ -8,7 +8,7 @@ mod check;
 
 mod completions;
 
-// mod decode;
+mod decode;
 
 // mod exec;
 
@@ -51,7 +51,7 @@ commands! {
 
     // Agent => agent,
 
-    // Decode => decode,
+    Decode => decode,
 
     Sim => sim,
 
