@@ -1,6 +1,7 @@
 //! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
 
 mod commands;
+mod plugins;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -14,7 +14,7 @@ mod decode;
 
 mod man;
 
-// mod plugins;
+mod plugins;
 
 // mod ports;
 
@@ -47,7 +47,7 @@ commands! {
 
     // Ports => ports,
 
-    // Plugins => plugins,
+    Plugins => plugins,
 
     // Agent => agent,
 

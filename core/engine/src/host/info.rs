@@ -66,10 +66,10 @@ pub struct PluginInfo {
 /// # Safety
 /// `table` is null, or points to as many bytes as its `size` says.
 unsafe fn copy<T: Growable>(table: *const T) -> T {
-    // SAFETY: the caller's promise.
     if table.is_null() {
         T::empty()
     } else {
+        // SAFETY: the caller's promise.
         unsafe { T::read(table) }
     }
 }

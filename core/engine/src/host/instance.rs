@@ -89,8 +89,8 @@ impl Instance {
     ) -> Result<Self> {
         let (options, mut state) = (merged(host, &own_options), ptr::null_mut());
         if let Some(create) = info.tables.plugin.create {
-            // SAFETY: the contract of `create`; all three pointers outlive the call.
             lend(&options, |options| {
+                // SAFETY: the contract of `create`; all three pointers outlive the call.
                 call(|error| unsafe { create(options, &mut state, error) })
             })?;
         }

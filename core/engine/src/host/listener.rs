@@ -2,7 +2,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use rsm_plugin::Event;
-use rsm_plugin::abi::{RSM_OK, RsmEvent};
+use rsm_plugin::abi::RsmEvent;
 use rsm_plugin::bridge::{c_string, event_to_raw};
 use rsm_subnet::Subnet;
 use rsm_wire::Printable;
@@ -32,10 +32,6 @@ impl ListenerPlugin {
             subnet: subnet.as_ref().map_or(ptr::null(), ptr::from_ref),
             ..event_to_raw(event.kind)
         };
-        let on_event = self.0.info.tables.listener.on_event;
-        // SAFETY: the contract of `on_event`; `&mut self` keeps it to one call at a time.
-        self.0.call(|state, error| {
-            on_event.map_or(RSM_OK, |on_event| unsafe { on_event(state, &event, error) })
-        })
+        invoke!(self.0, listener.on_event(&event))
     }
 }

@@ -3,6 +3,18 @@
 //! Every call into a plugin rests on the plugin keeping the contract in [`rsm_plugin::abi`]. What
 //! can be checked is checked when it is added, and whatever a call returns is checked again.
 
+/// Calls one of an instance's callbacks with its state first and an error last; a NULL one succeeds.
+macro_rules! invoke {
+    ($instance:expr, $table:ident.$callback:ident($($argument:expr),*)) => {
+        $instance.call(|state, error| match $instance.info.tables.$table.$callback {
+            // SAFETY: the callback's contract. Every argument is borrowed for the whole call, and
+            // each kind's wrapper keeps its rule for how many calls may run at once.
+            Some(callback) => unsafe { callback(state, $($argument,)* error) },
+            None => rsm_plugin::abi::RSM_OK,
+        })
+    };
+}
+
 mod info;
 mod instance;
 mod layout;

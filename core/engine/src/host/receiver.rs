@@ -2,7 +2,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use rsm_plugin::abi::{RSM_MAX_MESSAGE, RSM_OK, RsmAddress, RsmReply, RsmRequest};
+use rsm_plugin::abi::{RSM_MAX_MESSAGE, RsmAddress, RsmReply, RsmRequest};
 use rsm_plugin::bridge::port_calls;
 use rsm_subnet::Subnet;
 use rsm_wire::{MAD_SIZE, Mad};
@@ -64,23 +64,12 @@ impl ReceiverPlugin {
             context: ptr::from_mut(reply).cast(),
             resize: Some(resize),
         };
-        let receive = self.0.info.tables.receiver.receive;
-        // SAFETY: the contract of `receive`; all that the request points to outlives the call.
-        self.0.call(|state, error| {
-            receive.map_or(RSM_OK, |receive| unsafe {
-                receive(state, &request, &reply, error)
-            })
-        })
+        invoke!(self.0, receiver.receive(&request, &reply))
     }
 
     pub(crate) fn reconfigure(&self, host: &Options) -> Result<()> {
-        let Some(reconfigure) = self.0.info.tables.receiver.reconfigure else {
-            return Ok(());
-        };
-        // SAFETY: the contract of `reconfigure`; the options outlive the call.
         self.0.with_options(host, |options| {
-            self.0
-                .call(|state, error| unsafe { reconfigure(state, options, error) })
+            invoke!(self.0, receiver.reconfigure(options))
         })
     }
 }

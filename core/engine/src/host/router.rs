@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::bounded;
 use parking_lot::Mutex;
-use rsm_plugin::abi::{RSM_OK, RsmFabric, RsmPeer, RsmSwitch};
+use rsm_plugin::abi::{RsmFabric, RsmPeer, RsmSwitch};
 use rsm_plugin::bridge::{Growable, c_string};
 use rsm_plugin::{Fabric, Switch};
 use rsm_wire::NO_ROUTE;
@@ -104,12 +104,6 @@ fn route(instance: &Instance, fabric: &Fabric) -> Result<(Vec<u8>, usize)> {
         ..RsmFabric::empty()
     };
     let mut tables = vec![NO_ROUTE; switches.len() * table_len];
-    let route = instance.info.tables.router.route;
-    // SAFETY: the contract of `route`; the caller's lock keeps it to one call at a time.
-    instance.call(|state, error| {
-        route.map_or(RSM_OK, |route| unsafe {
-            route(state, &fabric, tables.as_mut_ptr(), error)
-        })
-    })?;
+    invoke!(instance, router.route(&fabric, tables.as_mut_ptr()))?;
     Ok((tables, table_len))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rsm_plugin::abi::{RSM_OK, RsmPortAttributes, RsmPortSink};
+use rsm_plugin::abi::{RsmPortAttributes, RsmPortSink};
 use rsm_plugin::bridge::{ForeignPort, Growable};
 use rsm_plugin::{Binding, Received};
 use rsm_wire::{Address, AttributeId, Class, PKey};
@@ -42,24 +42,17 @@ impl TransportPlugin {
             found: Some(found),
             ..RsmPortSink::empty()
         };
-        let ports = self.0.info.tables.transport.ports;
-        // SAFETY: the contract of `ports`; the sink outlives the call.
-        self.0.call(|state, error| {
-            ports.map_or(RSM_OK, |ports| unsafe { ports(state, &sink, error) })
-        })?;
+        invoke!(self.0, transport.ports(&sink))?;
         Ok(list)
     }
 
     /// Opens a port that [`Self::ports`] listed. It is closed when the last clone is dropped.
     pub fn open(&self, port: &PortAttributes) -> Result<Arc<dyn Port>> {
         let (tables, mut handle) = (&self.0.info.tables, ptr::null_mut());
-        let (open, port) = (tables.transport.open, RsmPortAttributes::from(port));
-        // SAFETY: the contract of `open`; the pointers outlive the call.
-        self.0.call(|state, error| {
-            open.map_or(RSM_OK, |open| unsafe {
-                open(state, &port, &mut handle, error)
-            })
-        })?;
+        invoke!(
+            self.0,
+            transport.open(&RsmPortAttributes::from(port), &mut handle)
+        )?;
         Ok(Arc::new(OpenPort {
             // SAFETY: the handle is open until `OpenPort` is dropped, and `receiving` guards `receive`.
             port: unsafe { ForeignPort::new(tables.port_calls, handle) },

@@ -8,6 +8,8 @@
 //!   and is borrowed until the call returns.
 
 mod common;
+#[cfg(test)]
+mod layout;
 mod listener;
 mod receiver;
 mod router;

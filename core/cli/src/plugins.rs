@@ -1,0 +1,45 @@
+//! The flags that load plugins, shared by every command that uses one.
+
+use std::path::PathBuf;
+
+use rsm_engine::Registry;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Plugins")]
+pub(crate) struct PluginArgs {
+    /// Load a plugin library. It replaces a built-in plugin of the same name.
+    #[arg(long = "plugin", value_name = "PATH")]
+    libraries: Vec<PathBuf>,
+
+    /// Load every .so file in a folder [default: ../lib/rsm/plugins, from the folder that holds rsm].
+    #[arg(long = "plugin-dir", value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+
+    /// Give a plugin an option.
+    #[arg(long = "plugin-option", value_name = "NAME.KEY=VALUE")]
+    options: Vec<String>,
+}
+
+impl PluginArgs {
+    /// The built-in plugins and the loaded ones. A library that was named must load, while one that
+    /// only lies in a folder is skipped with a warning.
+    pub(crate) fn registry(&self) -> anyhow::Result<Registry> {
+        let mut registry = Registry::new(rsm_daemon::BUILT_IN)?;
+        for library in &self.libraries {
+            registry.load(library)?;
+        }
+        let installed = installed_folder().filter(|_| self.folders.is_empty());
+        for folder in self.folders.iter().chain(&installed) {
+            registry.load_folder(folder)?;
+        }
+        for option in &self.options {
+            registry.set_option(option)?;
+        }
+        Ok(registry)
+    }
+}
+
+fn installed_folder() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    Some(program.parent()?.parent()?.join("lib/rsm/plugins")).filter(|folder| folder.is_dir())
+}
