@@ -2,6 +2,8 @@
 
 mod commands;
 mod plugins;
+#[allow(dead_code)]
+mod port_menu;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
