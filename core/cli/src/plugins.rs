@@ -17,7 +17,7 @@ pub(crate) struct PluginArgs {
 
     /// Give a plugin an option.
     #[arg(long = "plugin-option", value_name = "NAME.KEY=VALUE")]
-    options: Vec<String>,
+    pub(crate) options: Vec<String>,
 }
 
 impl PluginArgs {

@@ -16,7 +16,7 @@ pub use commands::{COMMANDS, parse_time};
 pub use server::Server;
 pub use transport::{Console, SocketPort, SocketTransport};
 
-/// The `socket` transport. Its options are `path` and `node`.
+/// The `socket` transport. Its options are `path`, and `node` and `bare` as for the `sim` transport.
 pub static PLUGIN: rsm_plugin::Plugin = rsm_plugin::Plugin::transport::<SocketTransport>(
     c"socket",
     c"A simulated fabric that `rsm sim` serves",

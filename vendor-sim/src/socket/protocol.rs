@@ -22,7 +22,7 @@ pub(super) const MAX_CALL: usize = 4096;
 pub(super) const HELLO: u8 = 1;
 /// The node's name, if any; answered by its ports.
 pub(super) const PORTS: u8 = 2;
-/// The node's name, and one of its ports.
+/// The node's name, one of its ports, and whether the client stands in for the kernel.
 pub(super) const OPEN: u8 = 3;
 /// A line for the console; answered by text.
 pub(super) const COMMAND: u8 = 4;

@@ -145,9 +145,9 @@ impl Calls {
                     ports.into_iter().map(|port| attributes(sim, port)),
                 ))
             }),
-            (OPEN, None) => {
-                self.answer(body, |calls, (node, port), _| calls.open(sim, node, &port))
-            }
+            (OPEN, None) => self.answer(body, |calls, ((node, port), is_bare), _| {
+                calls.open(sim, node, &port, is_bare)
+            }),
             (COMMAND, _) => self.answer(body, |calls, line: String, _| {
                 let said = commands::run(sim, &line).map_err(Error::invalid)?;
                 calls.wants_stop |= said.is_none();
@@ -214,6 +214,7 @@ impl Calls {
         simulator: &mut Simulator,
         node: Option<String>,
         wanted: &PortAttributes,
+        is_bare: bool,
     ) -> Result<()> {
         let ports = local_ports(simulator.fabric().topology(), node.as_deref())?;
         let is_wanted = |&port: &(u32, End)| {
@@ -227,7 +228,10 @@ impl Calls {
             ));
         };
         self.port = Some(OpenPort {
-            client: simulator.attach(end),
+            client: match is_bare {
+                true => simulator.attach_bare(end),
+                false => simulator.attach(end),
+            },
             end,
             adapter,
         });

@@ -16,6 +16,7 @@ use crate::directed;
 pub struct SocketTransport {
     path: PathBuf,
     node: Option<String>,
+    is_bare: bool,
 }
 
 impl Transport for SocketTransport {
@@ -26,6 +27,7 @@ impl Transport for SocketTransport {
             // A daemon changes its working directory.
             path: std::path::absolute(options.require("path")?)?,
             node: options.get("node").map(str::to_owned),
+            is_bare: options.flag("bare")?,
         })
     }
 
@@ -35,10 +37,12 @@ impl Transport for SocketTransport {
 
     fn open(&self, port: &PortAttributes) -> Result<SocketPort> {
         let connection = Connection::open(&self.path)?;
-        connection.call::<()>(OPEN, &(self.node.clone(), port.clone()), &[])?;
+        let wanted = (self.node.clone(), port.clone());
+        connection.call::<()>(OPEN, &(wanted, self.is_bare), &[])?;
         Ok(SocketPort {
             connection,
             number: port.number,
+            is_bare: self.is_bare,
             bound: RwLock::default(),
         })
     }
@@ -48,6 +52,7 @@ impl Transport for SocketTransport {
 pub struct SocketPort {
     connection: Connection,
     number: u8,
+    is_bare: bool,
     bound: RwLock<Vec<(Class, u8)>>,
 }
 
@@ -64,7 +69,7 @@ impl SocketPort {
         );
         (RmppHeader::SIZE..=MAD_SIZE).contains(&mad.len())
             && class.is_smp() == (to.qp == 0)
-            && self.bound.read().iter().any(|(bound, _)| *bound == class)
+            && (self.is_bare || self.bound.read().iter().any(|(bound, _)| *bound == class))
             && (class != Class::SUBNET_DIRECTED
                 || directed::objection(from, to.lid, &smp).is_none())
     }

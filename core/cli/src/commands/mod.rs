@@ -10,7 +10,7 @@ mod completions;
 
 mod decode;
 
-// mod exec;
+mod exec;
 
 mod man;
 
@@ -55,7 +55,7 @@ commands! {
 
     Sim => sim,
 
-    // Exec => exec,
+    Exec => exec,
 
     Completions => completions,
     Man => man,

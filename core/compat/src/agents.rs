@@ -1,0 +1,180 @@
+//! A port's agents, and the transport's bindings that serve them all.
+
+use std::sync::Arc;
+
+use rsm_plugin::{Binding, Port};
+use rsm_wire::{Class, Header, MAD_SIZE, RmppHeader};
+
+use crate::boundary::{Errno, INVALID, Result};
+use crate::descriptor::Descriptor;
+
+const MAX_PER_DESCRIPTOR: u32 = 32;
+
+pub(crate) struct Agent {
+    pub(crate) descriptor: Arc<Descriptor>,
+    /// What the program calls it, unique within the descriptor.
+    pub(crate) id: u32,
+    /// The upper half of its transaction IDs, unique within the port.
+    pub(crate) number: u32,
+    pub(crate) binding: Binding,
+}
+
+impl Agent {
+    /// The message as it goes out, unless the kernel would refuse it.
+    pub(crate) fn outgoing(&self, mad: &[u8]) -> Result<Vec<u8>> {
+        let header = RmppHeader::read(mad).map_err(|_| INVALID)?;
+        let class = header.class();
+        let is_rmpp = self.binding.rmpp && header.active();
+        let wrong_queue_pair = class.is_smp() != self.binding.class.is_smp();
+        if wrong_queue_pair
+            || self.binding.rmpp && !class.has_rmpp()
+            || !is_rmpp && mad.len() > MAD_SIZE
+        {
+            return Err(INVALID);
+        }
+        let mut message = mad.to_vec();
+        if !is_rmpp {
+            message.resize(MAD_SIZE, 0);
+        }
+        Ok(message)
+    }
+
+    /// The message as this agent sees it. Without RMPP that is the first packet alone.
+    pub(crate) fn incoming(&self, mad: &[u8]) -> Vec<u8> {
+        let mut message = mad.to_vec();
+        if !self.binding.rmpp {
+            message.resize(MAD_SIZE, 0);
+        }
+        message
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Agents {
+    agents: Vec<Arc<Agent>>,
+    bound: Vec<Binding>,
+    last_number: u32,
+}
+
+fn same_class(a: &Binding, b: &Binding) -> bool {
+    (a.class, a.version) == (b.class, b.version)
+}
+
+impl Agents {
+    pub(crate) fn register(
+        &mut self,
+        port: &dyn Port,
+        descriptor: &Arc<Descriptor>,
+        binding: Binding,
+    ) -> Result<u32> {
+        let class = binding.class;
+        let valid = matches!(class.0, 0x01..=0x4F | 0x81)
+            && (class.has_rmpp() || !binding.rmpp)
+            && (!class.has_oui() || (1..=0xFF_FFFF).contains(&binding.oui));
+        // A transport binds one OUI for each class and version.
+        let clashes = |other: &Binding| {
+            let both_answer = other.methods != 0 && binding.methods != 0;
+            same_class(other, &binding)
+                && (other.methods & binding.methods != 0 || both_answer && other.oui != binding.oui)
+        };
+        if !valid || self.agents.iter().any(|agent| clashes(&agent.binding)) {
+            return Err(INVALID);
+        }
+        let free = (0..MAX_PER_DESCRIPTOR).find(|&id| self.get(descriptor, id).is_none());
+        let id = free.ok_or(Errno(libc::ENOMEM))?;
+        self.last_number = self.last_number.wrapping_add(1);
+        self.agents.push(Arc::new(Agent {
+            descriptor: Arc::clone(descriptor),
+            id,
+            number: self.last_number,
+            binding,
+        }));
+        let bound = self.rebind(port, &binding);
+        if bound.is_err() {
+            self.agents.pop();
+        }
+        bound.map(|()| id)
+    }
+
+    /// Removes the descriptor's agent `id`, or all its agents, and returns them.
+    pub(crate) fn unregister(
+        &mut self,
+        port: &dyn Port,
+        descriptor: &Arc<Descriptor>,
+        id: Option<u32>,
+    ) -> Vec<Arc<Agent>> {
+        let is_meant = |agent: &mut Arc<Agent>| {
+            Arc::ptr_eq(&agent.descriptor, descriptor) && id.is_none_or(|id| id == agent.id)
+        };
+        let gone: Vec<_> = self.agents.extract_if(.., is_meant).collect();
+        for agent in &gone {
+            // Giving up methods fails only when the port is gone, and they went with it.
+            let _ = self.rebind(port, &agent.binding);
+        }
+        gone
+    }
+
+    /// Binds what all agents of this class and version ask for together.
+    fn rebind(&mut self, port: &dyn Port, like: &Binding) -> Result {
+        let bindings = self.agents.iter().map(|agent| agent.binding);
+        let wanted = bindings
+            .filter(|binding| same_class(binding, like))
+            .reduce(|mut all, one| {
+                all.oui = if one.methods == 0 { all.oui } else { one.oui };
+                all.methods |= one.methods;
+                all.rmpp |= one.rmpp;
+                all
+            });
+        match wanted {
+            Some(binding) if self.bound.contains(&binding) => return Ok(()),
+            Some(binding) => port.bind(&binding)?,
+            None => port.unbind(like.class, like.version)?,
+        }
+        self.bound.retain(|binding| !same_class(binding, like));
+        self.bound.extend(wanted);
+        Ok(())
+    }
+
+    /// The kernel lets an agent send any class of its queue pair; a transport wants each bound.
+    pub(crate) fn allow_sending(&mut self, port: &dyn Port, mad: &[u8]) -> Result {
+        let header = Header::read_padded(mad);
+        if self
+            .bound
+            .iter()
+            .all(|binding| binding.class != header.class())
+        {
+            let binding = Binding::new(header.class(), header.class_version())
+                .with_oui(oui_of(header.class(), mad));
+            port.bind(&binding)?;
+            self.bound.push(binding);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn get(&self, descriptor: &Arc<Descriptor>, id: u32) -> Option<&Arc<Agent>> {
+        self.agents
+            .iter()
+            .find(|agent| agent.id == id && Arc::ptr_eq(&agent.descriptor, descriptor))
+    }
+
+    pub(crate) fn taker_of(&self, request: &[u8]) -> Option<&Arc<Agent>> {
+        let header = Header::read_padded(request);
+        self.agents.iter().find(|agent| {
+            let binding = &agent.binding;
+            (binding.class, binding.version) == (header.class(), header.class_version())
+                && binding.takes(header.method())
+                && binding.oui == oui_of(binding.class, request)
+        })
+    }
+
+    pub(crate) fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
+        self.agents.iter().map(|agent| &*agent.descriptor)
+    }
+}
+
+fn oui_of(class: Class, mad: &[u8]) -> u32 {
+    match mad.get(37..40) {
+        Some(&[a, b, c]) if class.has_oui() => u32::from_be_bytes([0, a, b, c]),
+        _ => 0,
+    }
+}
