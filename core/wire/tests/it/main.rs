@@ -1,0 +1,5 @@
+//! The layouts against other programs' bytes, against Wireshark, and against themselves.
+
+mod captured;
+mod rules;
+mod wireshark;
