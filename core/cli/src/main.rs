@@ -1,5 +1,7 @@
 //! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
 
+#[allow(dead_code)]
+mod attach;
 mod commands;
 mod plugins;
 #[allow(dead_code)]

@@ -1,0 +1,130 @@
+//! The flags that choose a transport, shared by every command that opens a port.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use rsm_engine::{
+    ErrorKind, Options, Port, PortAttributes, PortChoice, Purpose, Registry, TransportPlugin,
+    capture, choose_port,
+};
+
+use crate::plugins::PluginArgs;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Transport")]
+pub(crate) struct AttachArgs {
+    /// Use a simulated fabric: an ibnetdiscover dump, an ibsim net file, or a spec such as ft2:8
+    #[arg(long, value_name = "FABRIC", group = "way", group = "simulator")]
+    sim: Option<String>,
+    /// Use the fabric that `rsm sim` serves on this socket
+    #[arg(long, value_name = "PATH", group = "way", group = "simulator")]
+    socket: Option<String>,
+    /// The simulated node to sit on [default: the first adapter]
+    #[arg(long, value_name = "NAME", requires = "simulator")]
+    node: Option<String>,
+    /// umad, mlx, or a transport that a plugin adds [default: umad]
+    #[arg(long, value_name = "NAME", group = "way")]
+    transport: Option<String>,
+    /// Write every MAD to this file, for Wireshark or `rsm decode`
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+    #[command(flatten)]
+    plugins: PluginArgs,
+}
+
+/// A transport that has started, and the port that was chosen on it.
+pub(crate) struct Attachment {
+    pub(crate) registry: Registry,
+    pub(crate) port: PortAttributes,
+    transport: TransportPlugin,
+    capture: Option<PathBuf>,
+}
+
+impl AttachArgs {
+    pub(crate) fn transport_name(&self) -> &str {
+        match (&self.sim, &self.socket) {
+            (Some(_), _) => "sim",
+            (_, Some(_)) => "socket",
+            _ => self.transport.as_deref().unwrap_or("umad"),
+        }
+    }
+
+    /// Whether the host's own files are none of this fabric's business.
+    pub(crate) fn is_simulated(&self) -> bool {
+        matches!(self.transport_name(), "sim" | "socket")
+    }
+
+    /// Whether the fabric exists in this process alone.
+    pub(crate) fn is_private(&self) -> bool {
+        self.transport_name() == "sim"
+    }
+
+    /// Loads the plugins, starts the transport, and picks the port that `choose` asks for.
+    pub(crate) fn attach(
+        &self,
+        purpose: Purpose,
+        choose: impl FnOnce(&[PortAttributes]) -> anyhow::Result<PortChoice>,
+    ) -> anyhow::Result<Attachment> {
+        let registry = self.plugins.registry()?;
+        let given = [
+            ("fabric", &self.sim),
+            ("path", &self.socket),
+            ("node", &self.node),
+        ];
+        let options: Options = given
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value.as_ref()?)))
+            .collect();
+        let transport = registry.transport(self.transport_name(), &options);
+        let transport = transport.map_err(|error| self.explain(error, ErrorKind::Unavailable))?;
+        let ports = transport
+            .ports()
+            .map_err(|error| self.explain(error, ErrorKind::Unavailable))?;
+        let choice = if ports.is_empty() {
+            PortChoice::First
+        } else {
+            choose(&ports)?
+        };
+        let port = choose_port(&ports, &choice, purpose).map_err(|error| match choice {
+            PortChoice::First => self.explain(error, ErrorKind::NotFound),
+            _ => error.into(),
+        })?;
+        Ok(Attachment {
+            registry,
+            port: port.clone(),
+            transport,
+            capture: self.capture.clone(),
+        })
+    }
+
+    /// Suggests the simulator after an error of the kind that means "no hardware here".
+    fn explain(&self, error: rsm_engine::Error, no_hardware: ErrorKind) -> anyhow::Error {
+        if error.kind() == no_hardware && !self.is_simulated() {
+            anyhow!("{error}\nTo try rsm without hardware, run `rsm --sim ft2:8 --once`.")
+        } else {
+            error.into()
+        }
+    }
+}
+
+impl Attachment {
+    /// Opens the port at each call. It is found by its GUID, since a driver that was loaded again
+    /// may name it otherwise. Captures after the first go to FILE.1, FILE.2 and so on.
+    pub(crate) fn opener(
+        &self,
+    ) -> impl FnMut() -> rsm_engine::Result<Arc<dyn Port>> + Send + use<> {
+        let (transport, file) = (self.transport.clone(), self.capture.clone());
+        let (choice, mut opened) = (PortChoice::Guid(self.port.port_guid), 0_u32);
+        move || {
+            let port = transport.open_chosen(&choice, Purpose::Other)?;
+            let port = match &file {
+                None => port,
+                Some(file) if opened == 0 => capture(port, file)?,
+                Some(file) => capture(port, &file.with_added_extension(opened.to_string()))?,
+            };
+            opened += 1;
+            Ok(port)
+        }
+    }
+}
