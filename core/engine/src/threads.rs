@@ -108,13 +108,13 @@ impl Watchdog {
                         };
                         *last = calls;
                         if *seen == SAMPLES {
+                            watch.was_stuck.store(true, Relaxed);
+                            counters.add(Count::PluginErrors);
                             log::warn!(
                                 "{} has been stuck in one call for {limit:?}; {}",
                                 watch.who,
                                 watch.consequence
                             );
-                            watch.was_stuck.store(true, Relaxed);
-                            counters.add(Count::PluginErrors);
                         }
                         true
                     }),

@@ -20,7 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub struct RouterPlugin {
     info: Arc<PluginInfo>,
     time_limit: Duration,
-    /// Locked during a call, which may go on after its caller has given up.
+    /// Shared only during a call, which may go on after its caller has given up.
     instance: Arc<Mutex<Instance>>,
 }
 
@@ -45,7 +45,7 @@ impl RouterPlugin {
     ///
     /// The plugin runs on a thread of its own, so that one that hangs is only an error.
     pub fn route(&self, fabric: Fabric) -> Result<(Vec<u8>, usize)> {
-        if self.instance.is_locked() {
+        if Arc::strong_count(&self.instance) > 1 {
             return Err(Error::new(
                 ErrorKind::Busy,
                 "it is still stuck in an earlier call",
@@ -54,6 +54,7 @@ impl RouterPlugin {
         let (instance, (done, result)) = (Arc::clone(&self.instance), bounded(1));
         let thread = Thread::spawn(&format!("router {}", self.info.name), move || {
             let tables = route(&instance.lock(), &fabric);
+            drop(instance);
             let _ = done.send(tables);
         })?;
         let tables = result.recv_timeout(self.time_limit).map_err(|_| {

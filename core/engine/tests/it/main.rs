@@ -1,0 +1,9 @@
+mod choice;
+mod dispatch;
+mod driver;
+mod listeners;
+mod pool;
+mod queues;
+mod registry;
+mod support;
+mod transactions;
