@@ -297,6 +297,7 @@ impl Groups {
                 .with_pkey(group.pkey)
                 .with_sl(group.sl)
                 .with_flow_label(group.flow_label)
+                .with_hop_limit(group.hop_limit())
                 .with_scope(group.scope);
             let in_use = existing
                 .filter(|group| !group.members.is_empty())

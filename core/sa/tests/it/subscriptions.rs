@@ -1,0 +1,158 @@
+//! InformInfo, and the Reports that follow from it.
+
+use rsm_sa::Output;
+use rsm_wire::*;
+
+use crate::query::{all, set};
+use crate::rig::{LEAF_0, Rig, TENANTS, mgid};
+
+const ANY: u16 = 0xFFFF;
+
+pub(crate) fn interest(trap: u16) -> InformInfo {
+    InformInfo::default()
+        .with_first_lid(Lid::PERMISSIVE)
+        .with_is_generic(1)
+        .with_subscribe(1)
+        .with_kind(ANY)
+        .with_trap(TrapNumber(trap))
+        .with_qp(1)
+        .with_producer(0xFF_FFFF)
+}
+
+fn notices(rig: &mut Rig) -> Vec<(Lid, Notice)> {
+    let reports = rig.outputs().into_iter().filter_map(|output| match output {
+        Output::Report { to, mad } => {
+            assert_eq!(
+                (mad.method(), mad.attribute()),
+                (Method::REPORT, AttributeId::NOTICE)
+            );
+            Some((
+                to.lid,
+                Notice::read(&mad.as_bytes()[SaHeader::SIZE..]).unwrap(),
+            ))
+        }
+        _ => None,
+    });
+    reports.collect()
+}
+
+/// Who hears of which trap, and about what.
+pub(crate) fn heard(rig: &mut Rig) -> Vec<(Lid, u16, Gid)> {
+    let notices = notices(rig).into_iter();
+    notices
+        .map(|(lid, notice)| (lid, notice.trap().0, notice.subject_gid()))
+        .collect()
+}
+
+#[test]
+fn ports_and_groups_that_come_and_go_are_reported() {
+    let mut rig = Rig::new();
+    rig.one(1, set(0, interest(ANY))).unwrap();
+    rig.one(1, set(0, interest(65))).unwrap();
+    rig.one(2, set(0, interest(66))).unwrap();
+    rig.join(5, mgid(1), 1).unwrap();
+    rig.remove(5);
+    rig.restore();
+    let (first, second, port) = (rig.lid(1), rig.lid(2), rig.gid(5));
+    let expected = [
+        (first, 66, mgid(1)),
+        (second, 66, mgid(1)),
+        (first, 65, port),
+        (first, 67, mgid(1)),
+        (first, 64, port),
+    ];
+    assert_eq!(heard(&mut rig), expected);
+}
+
+#[test]
+fn a_device_s_trap_is_forwarded_by_its_lid() {
+    let mut rig = Rig::new();
+    let leaf = rig.lid(LEAF_0);
+    rig.one(1, set(0, interest(128).with_first_lid(leaf)))
+        .unwrap();
+    rig.one(
+        2,
+        set(
+            0,
+            interest(128).with_first_lid(Lid(1)).with_last_lid(Lid(3)),
+        ),
+    )
+    .unwrap();
+    let trap = Notice::generic(TrapNumber::LINK_STATE_CHANGE, 1, 2, leaf);
+    rig.sa.handle_trap(trap);
+    assert_eq!(
+        notices(&mut rig),
+        [(rig.lid(1), trap.with_issuer_gid(rig.gid(LEAF_0)))]
+    );
+}
+
+#[test]
+fn key_violations_go_only_to_the_trusted_and_without_the_key() {
+    let mut rig = Rig::new();
+    rig.one(1, set(0, interest(ANY))).unwrap();
+    rig.one(2, set(0, interest(ANY)).trusted()).unwrap();
+    rig.sa.handle_trap(
+        Notice::generic(TrapNumber::BAD_M_KEY, 2, 1, rig.lid(5)).with_details([9; 54]),
+    );
+    let [(to, notice)] = notices(&mut rig).try_into().unwrap();
+    assert_eq!(
+        (to, &notice.as_bytes()[23..33]),
+        (rig.lid(2), &[9, 0, 0, 0, 0, 0, 0, 0, 0, 9][..])
+    );
+}
+
+#[test]
+fn a_tenant_hears_nothing_of_strangers() {
+    let mut rig = Rig::with("", TENANTS);
+    rig.one(1, set(0, interest(ANY))).unwrap();
+    rig.one(
+        3,
+        set(0x130C7, rig.member(3, mgid(1), 1).with_pkey(PKey(0x8022))),
+    )
+    .unwrap();
+    rig.remove(3);
+    rig.remove(2);
+    assert_eq!(heard(&mut rig), [(rig.lid(1), 65, rig.gid(2))]);
+}
+
+#[test]
+fn a_subscription_ends_on_request_or_with_its_port() {
+    let mut rig = Rig::new();
+    for host in [1, 1, 2] {
+        rig.one(host, set(0, interest(64))).unwrap();
+    }
+    let records = rig.ask(3, all::<InformInfoRecord>()).unwrap();
+    let found: Vec<_> = records
+        .iter()
+        .map(|record| (record.subscriber(), record.info().qp()))
+        .collect();
+    assert_eq!(found, [(rig.gid(1), 0), (rig.gid(2), 0)]);
+    let end = set(0, interest(64).with_subscribe(0));
+    rig.one(1, end).unwrap();
+    assert_eq!(rig.one(1, end), Err(Status::REQUEST_INVALID));
+    assert_eq!(
+        rig.one(3, all::<InformInfoRecord>().trusted())
+            .unwrap()
+            .info(),
+        interest(64)
+    );
+    rig.remove(2);
+    assert_eq!(rig.sa.counters().subscriptions, 0);
+}
+
+#[test]
+fn subscriptions_and_waiting_reports_are_bounded() {
+    let mut rig = Rig::new();
+    for trap in 100..164 {
+        rig.one(1, set(0, interest(trap))).unwrap();
+    }
+    assert_eq!(rig.one(1, set(0, interest(64))), Err(Status::NO_RESOURCES));
+    rig.one(2, set(0, interest(128))).unwrap();
+    let trap = Notice::generic(TrapNumber::LINK_STATE_CHANGE, 1, 2, rig.lid(LEAF_0));
+    (0..32_768 + 5).for_each(|_| rig.sa.handle_trap(trap));
+    let counters = rig.sa.counters();
+    assert_eq!(
+        (counters.reports_sent, counters.reports_dropped),
+        (65_536, 5)
+    );
+}
