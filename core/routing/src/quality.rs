@@ -69,6 +69,27 @@ pub fn quality(fabric: &Fabric, tables: &[Arc<[u8]>]) -> Result<Quality, Error> 
     Ok(quality)
 }
 
+/// A quick estimate of [`Quality::random_bandwidth`].
+pub(crate) fn rough_bandwidth(judge: &Judge, targets: &[Target]) -> f64 {
+    /// Flows enough to be right within about 1%.
+    const FLOWS: usize = 1 << 14;
+    let mut hosts = targets.to_vec();
+    hosts.retain(|each| each.is_host() && each.offset == 0);
+    if hosts.is_empty() {
+        return 1.0;
+    }
+    let mut partners: Vec<u16> = (0..hosts.len() as u16).collect();
+    let (mut random, rounds) = (
+        fastrand::Rng::with_seed(1),
+        FLOWS.div_ceil(hosts.len()).min(PERMUTATIONS),
+    );
+    let shares = (0..rounds).map(|_| {
+        random.shuffle(&mut partners);
+        share(judge, &hosts, &partners).0
+    });
+    shares.sum::<f64>() / rounds as f64
+}
+
 fn count_routes(judge: &Judge, targets: &[Target]) -> Quality {
     let switches = &judge.fabric.switches;
     let mut loads: Vec<_> = switches.iter().map(|at| vec![0; at.ports.len()]).collect();

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use rsm_wire::NO_ROUTE;
-
-use crate::fabric::table_length;
-use crate::{Fabric, Options, Peer, Verdict, verify};
+use crate::engine::{self, Job, Laid};
+use crate::fabric::Target;
+use crate::graph::Graph;
+use crate::repair::Kept;
+use crate::verify::{Findings, Judge, MAX_HOPS};
+use crate::{Fabric, Options, Verdict, waves};
 
 /// What the switches hold now.
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +16,10 @@ pub enum Previous<'a> {
     None,
     /// The last result, which is repaired. If the options have changed, routing starts afresh.
     Own(&'a Routing),
+    /// The last result, of which nothing need be kept. It only decides the order of the writes.
+    Replace(&'a Routing),
     /// Tables of any length read from the switches, in the new fabric's order. They are adopted if
-    /// they are sound. A switch that holds nothing has an empty one.
+    /// they are sound or need only a little repair. A switch that holds nothing has an empty one.
     Found(&'a [Arc<[u8]>]),
 }
 
@@ -45,6 +49,15 @@ pub struct Routing {
     /// Whether the routes stem from [`Previous::Found`] rather than from the engine.
     pub adopted: bool,
     pub verdict: Verdict,
+    memory: Arc<Memory>,
+}
+
+/// What makes the next repair quick.
+#[derive(Debug)]
+struct Memory {
+    options: Options,
+    kept: Option<Kept>,
+    findings: Findings,
 }
 
 /// 64 entries of one switch's table.
@@ -64,50 +77,158 @@ pub enum Error {
 }
 
 /// Routes a fabric. The result depends on the arguments alone.
-pub fn route(fabric: Fabric, _: Previous, _: &Options) -> Result<Routing, Error> {
+pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Routing, Error> {
     let targets = fabric.targets()?;
-    let count = fabric.switches.len();
-    // Routes along a spanning tree hold no credit loop.
-    let mut parent = vec![None; count];
-    let mut queue = Vec::from_iter((count > 0).then_some(0));
-    let mut done = 0;
-    while let Some(&at) = queue.get(done) {
-        done += 1;
-        for (down, peer) in fabric.switches[at].peers() {
-            if let Peer::Switch { index, port, .. } = peer
-                && index != 0
-                && parent[index].is_none()
-            {
-                parent[index] = Some((at, port, down));
-                queue.push(index);
+    let own = match previous {
+        Previous::Own(old) if old.memory.options == *options => Some(old),
+        _ => None,
+    };
+    if let Some(old) = own.filter(|old| *old.fabric == fabric) {
+        return Ok(Routing {
+            waves: Vec::new(),
+            ..old.clone()
+        });
+    }
+    let fabric = Arc::new(fabric);
+    let held = held_tables(&fabric, previous)?;
+    let mut warnings = Vec::new();
+    for choice in engine::chain(options) {
+        let job = Job {
+            fabric: &fabric,
+            targets: &targets,
+            options,
+            old: own.and_then(|old| Some((old, old.memory.kept.as_ref()?))),
+            found: held
+                .as_deref()
+                .filter(|_| matches!(previous, Previous::Found(_))),
+        };
+        let judged = |laid| judge(&job, own, laid);
+        let outcome = match choice.carry_on(&job).map(judged) {
+            Some(Ok(judged)) if choice.accepts(&judged.2) => Ok(judged),
+            _ => choice.start(&job).and_then(judged),
+        };
+        match outcome {
+            Ok((mut laid, findings, verdict)) => {
+                let fell_back = !warnings.is_empty();
+                if fell_back {
+                    let engine = choice.engine_name();
+                    warnings
+                        .iter_mut()
+                        .for_each(|text| *text = format!("{text}; using {engine} instead"));
+                }
+                warnings.append(&mut laid.warnings);
+                warnings.extend(complaints(&fabric, choice.engine_name(), &verdict));
+                let mut reason = choice.reason(fell_back, &laid);
+                let waves = held.map_or(Vec::new(), |held| {
+                    order_writes(&fabric, &targets, &held, &mut laid, &mut reason)
+                });
+                return Ok(Routing {
+                    tables: laid.tables,
+                    lanes: laid.levels.as_ref().map_or(1, |levels| levels.lanes),
+                    service_levels: laid.levels.map(|levels| levels.by_switch),
+                    waves,
+                    engine: choice.engine_name().to_owned(),
+                    reason,
+                    warnings,
+                    fell_back,
+                    adopted: laid.adopted,
+                    verdict,
+                    memory: Arc::new(Memory {
+                        options: options.clone(),
+                        kept: laid.kept,
+                        findings,
+                    }),
+                    fabric,
+                });
             }
+            Err(problem) => warnings.push(format!("routing engine {choice} failed: {problem}")),
         }
     }
-    let up = |link: &Option<(usize, u8, u8)>| link.map_or(NO_ROUTE, |link| link.1);
-    let mut tables = vec![vec![NO_ROUTE; table_length(&targets)]; count];
-    for target in &targets {
-        let (lid, mut at) = (usize::from(target.lid), target.switch);
-        for (table, link) in tables.iter_mut().zip(&parent) {
-            table[lid] = up(link);
+    Err(Error::NoEngine(warnings.join("; ")))
+}
+
+/// The tables in the switches, in the new fabric's order.
+fn held_tables(fabric: &Fabric, previous: Previous) -> Result<Option<Vec<Arc<[u8]>>>, Error> {
+    Ok(match previous {
+        Previous::None => None,
+        Previous::Found(tables) => {
+            Judge::new(fabric, tables, None)?;
+            Some(tables.to_vec())
         }
-        tables[at][lid] = target.port;
-        while let Some((above, _, down)) = parent[at] {
-            tables[above][lid] = down;
-            at = above;
+        Previous::Own(old) | Previous::Replace(old) => {
+            let places = fabric
+                .switches
+                .iter()
+                .map(|each| old.fabric.find(each.guid));
+            let tables = places.map(|place| place.map(|index| Arc::clone(&old.tables[index])));
+            Some(tables.map(Option::unwrap_or_default).collect())
         }
-    }
-    let tables: Vec<Arc<[u8]>> = tables.into_iter().map(Arc::from).collect();
-    Ok(Routing {
-        verdict: verify(&fabric, &tables, None)?,
-        fabric: Arc::new(fabric),
-        tables,
-        service_levels: None,
-        lanes: 1,
-        waves: Vec::new(),
-        engine: "auto".to_owned(),
-        reason: "the default".to_owned(),
-        warnings: Vec::new(),
-        fell_back: false,
-        adopted: false,
     })
+}
+
+/// Refuses tables that lose packets which the cables could carry.
+fn judge(
+    job: &Job,
+    old: Option<&Routing>,
+    laid: Laid,
+) -> Result<(Laid, Findings, Verdict), String> {
+    let levels = laid.levels.as_ref().map(|levels| &levels.by_switch[..]);
+    let judge = Judge::new(job.fabric, &laid.tables, levels).map_err(|error| error.to_string())?;
+    let conclude = |findings: Findings| (findings.verdict(job.fabric), findings);
+    let quick = old.and_then(|old| judge.reexamine(job.targets, old, &old.memory.findings));
+    let quick = quick
+        .map(conclude)
+        .filter(|(verdict, _)| verdict.is_sound());
+    let (verdict, findings) = quick.unwrap_or_else(|| conclude(judge.examine(job.targets)));
+    match verdict.first_fault {
+        None => Ok((laid, findings, verdict)),
+        Some((switch, lid)) => Err(format!(
+            "its tables do not lead from {} to LID {lid}",
+            job.fabric.switches[switch]
+        )),
+    }
+}
+
+fn complaints(fabric: &Fabric, engine: &str, verdict: &Verdict) -> Vec<String> {
+    let mut complaints = Vec::new();
+    if verdict.unreachable > 0 {
+        complaints.push(format!(
+            "{} routes do not arrive: the fabric is in pieces, or they would cross more than \
+             {MAX_HOPS} switches",
+            verdict.unreachable
+        ));
+    }
+    if !verdict.credit_loop.is_empty() {
+        let links: Vec<String> = verdict
+            .credit_loop
+            .iter()
+            .map(|&exit| fabric.describe(exit))
+            .collect();
+        complaints.push(format!(
+            "routing engine {engine} leaves a credit loop, which can hang the fabric under load; \
+             the default engine has none. Its links: {}",
+            links.join(", ")
+        ));
+    }
+    complaints
+}
+
+fn order_writes(
+    fabric: &Fabric,
+    targets: &[Target],
+    held: &[Arc<[u8]>],
+    laid: &mut Laid,
+    reason: &mut String,
+) -> Vec<Vec<Block>> {
+    for (table, old) in laid.tables.iter_mut().zip(held) {
+        if table == old {
+            *table = Arc::clone(old);
+        }
+    }
+    let ranks = laid.kept.as_ref().map(Kept::ranks);
+    let (waves, unordered) = waves::order(&Graph::new(fabric), ranks, targets, held, &laid.tables);
+    if unordered > 0 {
+        *reason += &format!("; no order of {unordered} blocks was found that avoids a brief loop");
+    }
+    waves
 }

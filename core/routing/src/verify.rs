@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rsm_wire::{Lid, NO_ROUTE};
 
-use crate::fabric::Target;
+use crate::fabric::{Target, table_length};
+use crate::tables::{Entries, mark_changes, mark_users};
 use crate::turns::Turns;
-use crate::{Error, Exit, Fabric, Peer};
+use crate::{Error, Exit, Fabric, Peer, Routing, Switch};
 
 /// The most switches on a route that counts as arriving.
 pub(crate) const MAX_HOPS: u32 = 64;
@@ -150,8 +151,7 @@ impl<'a> Judge<'a> {
 
     #[inline]
     pub(crate) fn port(&self, switch: usize, lid: u16) -> u8 {
-        let entry = self.tables[switch].get(usize::from(lid));
-        entry.copied().unwrap_or(NO_ROUTE)
+        self.tables.port(switch, lid)
     }
 
     #[inline]
@@ -212,6 +212,42 @@ impl<'a> Judge<'a> {
         let shares = targets.par_chunks(targets.len().div_ceil(tasks));
         let findings = shares.map(|share| self.examine_share(share));
         findings.reduce(|| self.examine_share(&[]), Findings::merge)
+    }
+
+    /// Walks only the LIDs whose routes differ from those of `old`, if that is enough.
+    /// The turns include the old ones, so only a sound verdict on them is final.
+    pub(crate) fn reexamine(
+        &self,
+        targets: &[Target],
+        old: &Routing,
+        known: &Findings,
+    ) -> Option<Findings> {
+        let (before, now) = (&old.fabric.switches, &self.fabric.switches);
+        let alike = |(old, new): (&Switch, &Switch)| {
+            (old.guid, old.lid, old.lmc, old.ports.len())
+                == (new.guid, new.lid, new.lmc, new.ports.len())
+                && (old.hosts() > 0 || new.hosts() == 0)
+        };
+        let comparable = old.verdict.is_sound()
+            && old.fabric.manager == self.fabric.manager
+            && old.service_levels.is_none()
+            && self.service_levels.is_none()
+            && before.len() == now.len()
+            && before.iter().zip(now).all(alike);
+        if !comparable {
+            return None;
+        }
+        let mut stale = vec![false; table_length(targets)];
+        let recabled = |switch: usize, port| before[switch].peer(port) != now[switch].peer(port);
+        for (switch, table) in self.tables.iter().enumerate() {
+            mark_changes(&old.tables[switch], table, &mut stale);
+            for (port, _) in now[switch].peers().filter(|each| recabled(switch, each.0)) {
+                mark_users(table, port, &mut stale);
+            }
+        }
+        let mut targets = targets.to_vec();
+        targets.retain(|each| stale[usize::from(each.lid)] || recabled(each.switch, each.port));
+        Some(self.examine(&targets).merge(known.clone()))
     }
 
     fn examine_share(&self, targets: &[Target]) -> Findings {

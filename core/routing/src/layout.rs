@@ -1,0 +1,211 @@
+//! The routes of one state of a fabric, and the step to the next state.
+
+use std::sync::Arc;
+
+use crate::Fabric;
+use crate::fabric::{Target, table_length};
+use crate::graph::Graph;
+use crate::order::Order;
+use crate::plan::{Detours, Loads, Plan, Stranded};
+use crate::tables::{Entries, Tables, mark_changes, mark_users};
+use crate::tree::Tree;
+
+/// What tells the built-in engines apart.
+#[derive(Debug)]
+pub(crate) struct Method {
+    pub(crate) order: Order,
+    pub(crate) detours: Detours,
+}
+
+/// A fabric in the forms that planning needs.
+#[derive(Debug)]
+pub(crate) struct Site {
+    pub(crate) fabric: Arc<Fabric>,
+    pub(crate) targets: Vec<Target>,
+    pub(crate) graph: Graph,
+}
+
+impl Site {
+    pub(crate) fn new(fabric: Arc<Fabric>, targets: Vec<Target>) -> Self {
+        let graph = Graph::new(&fabric);
+        Self {
+            fabric,
+            targets,
+            graph,
+        }
+    }
+
+    /// A plan that starts from `tables`, with no load counted.
+    pub(crate) fn plan(&self, method: &Method, tables: &[Arc<[u8]>]) -> Plan<'_> {
+        let tables = Tables::from_old(tables, table_length(&self.targets));
+        let ranks = method.order.ranks(&self.graph);
+        Plan::new(&self.graph, ranks, tables, &self.targets, method.detours)
+    }
+
+    pub(crate) fn seeded(&self, method: &Method) -> Result<Plan<'_>, Stranded> {
+        let mut plan = self.plan(method, &vec![Arc::default(); self.graph.switches()]);
+        plan.seed(&self.targets)?;
+        Ok(plan)
+    }
+
+    fn has(&self, target: &Target) -> bool {
+        let place = self
+            .targets
+            .binary_search_by_key(&target.lid, |each| each.lid);
+        place.is_ok_and(|place| self.targets[place] == *target)
+    }
+}
+
+/// A finished [`Plan`].
+#[derive(Debug)]
+pub(crate) struct Routes {
+    pub(crate) tables: Vec<Arc<[u8]>>,
+    pub(crate) ranks: Vec<u32>,
+    loads: Loads,
+}
+
+impl From<Plan<'_>> for Routes {
+    fn from(plan: Plan) -> Self {
+        Self {
+            tables: plan.tables.finish(),
+            ranks: plan.ranks,
+            loads: plan.loads,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub(crate) site: Site,
+    pub(crate) routes: Routes,
+}
+
+impl Layout {
+    pub(crate) fn fresh(site: Site, method: &Method) -> Result<Self, Stranded> {
+        let mut plan = site.seeded(method)?;
+        plan.refine(&site.targets);
+        let routes = plan.into();
+        Ok(Self { site, routes })
+    }
+
+    /// The routes for the same switches with other cables or hosts. Only broken routes move.
+    ///
+    /// `ideal` has all of the new site's cables and LIDs. A LID that returns takes its routes from
+    /// there, and so do all that have strayed from it when a cable returns.
+    pub(crate) fn step(
+        &self,
+        site: Site,
+        method: &Method,
+        ideal: Option<&Self>,
+    ) -> Result<Self, Stranded> {
+        let (old, graph) = (&self.site.graph, &site.graph);
+        let mut plan = site.plan(method, &self.routes.tables);
+        // By old channel: the new one, which is out of range where the cable is gone.
+        let exits = old.channels.iter().map(|channel| channel.exit());
+        let heirs: Vec<usize> = exits
+            .map(|exit| graph.behind(exit.switch, exit.port) as usize)
+            .collect();
+        let survives = |heir: usize| heir < graph.channels.len();
+        for (loads, carried) in plan.loads.iter_mut().zip(self.loads_from(&graph.hosts)) {
+            for (&heir, load) in heirs.iter().zip(carried).filter(|each| survives(*each.0)) {
+                loads[heir] = load;
+            }
+        }
+
+        let mut suspect = vec![false; table_length(&self.site.targets)];
+        let order = &method.order;
+        for (index, (channel, &heir)) in old.channels.iter().zip(&heirs).enumerate() {
+            if !survives(heir)
+                || order.descends(&self.routes.ranks, index) != order.descends(&plan.ranks, heir)
+            {
+                mark_users(
+                    &self.routes.tables[channel.from()],
+                    channel.port,
+                    &mut suspect,
+                );
+            }
+        }
+        let survivors = heirs.iter().filter(|&&heir| survives(heir)).count();
+        let restored = ideal.filter(|_| survivors < graph.channels.len());
+        for (wanted, held) in restored
+            .iter()
+            .flat_map(|ideal| ideal.routes.tables.iter().zip(&self.routes.tables))
+        {
+            mark_changes(wanted, held, &mut suspect);
+        }
+
+        let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(old));
+        let unload = |plan: &mut Plan, tree: &mut Tree, target: &Target| {
+            let loads = plan.loads.get_mut(usize::from(target.offset));
+            if let Some(loads) = loads.filter(|_| target.is_host()) {
+                tree.read(old, &free, &self.routes.tables[..], target);
+                tree.count_flows_from(old, &graph.hosts);
+                for (channel, flow) in tree.flows().filter(|each| survives(heirs[each.0])) {
+                    loads[heirs[channel]] -= flow;
+                }
+            }
+        };
+        let (staying, gone): (Vec<Target>, Vec<_>) =
+            self.site.targets.iter().partition(|each| site.has(each));
+        for target in &gone {
+            unload(&mut plan, &mut tree, target);
+            plan.tables.erase(target.lid);
+        }
+        let start = &restored.unwrap_or(self).routes.tables;
+        for target in staying.iter().filter(|each| suspect[usize::from(each.lid)]) {
+            unload(&mut plan, &mut tree, target);
+            plan.mend(target, start, &mut tree)?;
+        }
+        let mut new = site.targets.clone();
+        new.retain(|target| !self.site.has(target));
+        match ideal {
+            Some(ideal) => new
+                .iter()
+                .try_for_each(|target| plan.mend(target, &ideal.routes.tables, &mut tree))?,
+            None => {
+                plan.seed(&new)?;
+                plan.refine(&new);
+            }
+        }
+        let routes = plan.into();
+        Ok(Self { site, routes })
+    }
+
+    /// The loads of these routes if the switches had other numbers of hosts.
+    fn loads_from(&self, hosts: &[u32]) -> Loads {
+        let (graph, tables) = (&self.site.graph, &self.routes.tables[..]);
+        let (mut loads, mut path) = (self.routes.loads.clone(), Vec::new());
+        for source in (0..hosts.len()).filter(|&at| hosts[at] != graph.hosts[at]) {
+            for target in self.site.targets.iter().filter(|each| each.is_host()) {
+                if trace(graph, tables, source, target, &mut path) {
+                    let loads = &mut loads[usize::from(target.offset)];
+                    for &channel in &path {
+                        loads[channel] = loads[channel] + hosts[source] - graph.hosts[source];
+                    }
+                }
+            }
+        }
+        loads
+    }
+}
+
+/// Fills `path` with the channels from `source` to the target's switch. False if it gets lost.
+pub(crate) fn trace(
+    graph: &Graph,
+    tables: &[Arc<[u8]>],
+    source: usize,
+    target: &Target,
+    path: &mut Vec<usize>,
+) -> bool {
+    path.clear();
+    let mut at = source;
+    while at != target.switch {
+        let index = graph.behind(at, tables.port(at, target.lid)) as usize;
+        match graph.channels.get(index) {
+            Some(channel) if path.len() < graph.switches() => at = channel.to(),
+            _ => return false,
+        }
+        path.push(index);
+    }
+    true
+}

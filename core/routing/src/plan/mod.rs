@@ -1,0 +1,142 @@
+//! Balanced tables under a given ranking of the channels.
+//!
+//! [`Plan::seed`] lays routes quickly, [`Plan::refine`] improves them, and [`Plan::mend`] changes
+//! only what is broken. All three price a channel by the routes to *other* LIDs on it: packets for
+//! one host share its cable anyway, so their routes may merge at no cost.
+
+mod refine;
+mod seed;
+
+use std::sync::Arc;
+
+use crate::fabric::Target;
+use crate::graph::Graph;
+use crate::tables::{Entries, Tables};
+use crate::tree::Tree;
+
+/// A LID keeps away from the routes of this many of its port's lower LIDs.
+const SIBLINGS: u8 = 7;
+/// What it costs to share a switch with a sibling's route, against sharing a link with a stranger's.
+const SIBLING_PRICE: f32 = 3.0;
+
+/// What a hop costs, and a change to an entry in use, against sharing a link with one flow.
+const HOP_PRICE: f32 = 0.2;
+const MOVE_PRICE: f32 = 0.3;
+
+/// Whether a route may take more hops to avoid busy links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detours {
+    Allowed,
+    Never,
+}
+
+/// Host-to-host routes by LID offset and channel. Jobs often use one offset alone, so each is
+/// balanced by itself.
+pub(crate) type Loads = Vec<Vec<u32>>;
+
+pub(crate) struct Plan<'a> {
+    pub(crate) graph: &'a Graph,
+    pub(crate) ranks: Vec<u32>,
+    pub(crate) tables: Tables,
+    pub(crate) loads: Loads,
+    /// What an idle link of the fastest kind costs.
+    hop_price: f32,
+}
+
+/// Some switch has no legal route to a LID.
+#[derive(Debug)]
+pub(crate) struct Stranded;
+
+impl<'a> Plan<'a> {
+    /// The loads start at zero.
+    pub(crate) fn new(
+        graph: &'a Graph,
+        ranks: Vec<u32>,
+        tables: Tables,
+        targets: &[Target],
+        detours: Detours,
+    ) -> Self {
+        let offsets = targets.iter().map(|target| usize::from(target.offset) + 1);
+        let per_host = match detours {
+            Detours::Allowed => HOP_PRICE,
+            Detours::Never => 100.0,
+        };
+        Self {
+            graph,
+            ranks,
+            tables,
+            loads: vec![vec![0; graph.channels.len()]; offsets.max().unwrap_or(0)],
+            hop_price: per_host * graph.all_hosts.max(1) as f32,
+        }
+    }
+
+    /// What it costs to put one more route on a channel that has `load` already. Under a random
+    /// permutation, `all_hosts` routes make one flow, and a flow alone fills a slow link sooner.
+    #[inline]
+    fn price(&self, channel: usize, load: u32) -> f32 {
+        let flow = self.graph.all_hosts as f32;
+        (load as f32 + flow) * self.graph.slowness[channel] - flow + self.hop_price
+    }
+
+    /// Fills `shunned` with the price, by switch, of meeting the routes to a port's lower LIDs.
+    fn shun_siblings(&self, target: &Target, scratch: &mut Tree, shunned: &mut [f32]) {
+        shunned.fill(0.0);
+        for back in 1..=target.offset.min(SIBLINGS) {
+            let sibling = Target {
+                lid: target.lid - u16::from(back),
+                ..*target
+            };
+            scratch.read(self.graph, &self.ranks, &self.tables, &sibling);
+            scratch.count_flows(self.graph);
+            for (channel, flow) in scratch.flows() {
+                shunned[self.graph.channels[channel].to()] += SIBLING_PRICE * flow as f32;
+            }
+        }
+        shunned[target.switch] = 0.0;
+    }
+
+    /// Counts a tree's routes, whose flows must be up to date.
+    pub(crate) fn add_load(&mut self, target: &Target, tree: &Tree) {
+        if target.is_host() {
+            let loads = &mut self.loads[usize::from(target.offset)];
+            for (channel, flow) in tree.flows() {
+                loads[channel] += flow;
+            }
+        }
+    }
+
+    fn commit(&mut self, target: &Target, tree: &mut Tree) {
+        tree.count_flows(self.graph);
+        self.add_load(target, tree);
+        tree.write(self.graph, &mut self.tables, target);
+    }
+
+    /// Takes the routes to `target` from `start`, and finds new ones for the switches whose route
+    /// is broken or illegal. Their load must not be counted yet.
+    pub(crate) fn mend(
+        &mut self,
+        target: &Target,
+        start: &[Arc<[u8]>],
+        tree: &mut Tree,
+    ) -> Result<(), Stranded> {
+        let graph = self.graph;
+        let mut shunned = vec![0.0; graph.switches()];
+        self.shun_siblings(target, tree, &mut shunned);
+        tree.read(graph, &self.ranks, start, target);
+        let loads = &self.loads[usize::from(target.offset)];
+        let moving = MOVE_PRICE * graph.all_hosts.max(1) as f32;
+        let price = |index: usize, _| {
+            let channel = graph.channels[index];
+            let stays = self.tables.port(channel.from(), target.lid) == channel.port;
+            let moved = if stays { 0.0 } else { moving };
+            // Traffic to a switch is too thin to be worth a move for balance.
+            let load = if target.is_host() { loads[index] } else { 0 };
+            self.price(index, load) + shunned[channel.to()] + moved
+        };
+        if !tree.complete(graph, &self.ranks, price) {
+            return Err(Stranded);
+        }
+        self.commit(target, tree);
+        Ok(())
+    }
+}

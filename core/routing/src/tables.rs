@@ -1,0 +1,121 @@
+//! Forwarding tables under edit. A switch's table is copied only when an entry changes.
+
+use std::sync::Arc;
+
+use rsm_wire::NO_ROUTE;
+
+use crate::BLOCK;
+
+#[derive(Clone, Debug)]
+enum Row {
+    Shared(Arc<[u8]>),
+    Changed(Box<[u8]>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Tables(Vec<Row>);
+
+impl Tables {
+    /// Starts from these tables, cut or padded to `length`.
+    pub(crate) fn from_old(old: &[Arc<[u8]>], length: usize) -> Self {
+        let row = |table: &Arc<[u8]>| {
+            if table.len() == length {
+                return Row::Shared(Arc::clone(table));
+            }
+            let (mut entries, common) = (vec![NO_ROUTE; length], length.min(table.len()));
+            entries[..common].copy_from_slice(&table[..common]);
+            Row::Changed(entries.into())
+        };
+        Self(old.iter().map(row).collect())
+    }
+
+    #[inline]
+    fn row(&self, switch: usize) -> &[u8] {
+        match &self.0[switch] {
+            Row::Shared(entries) => entries,
+            Row::Changed(entries) => entries,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, switch: usize, lid: u16, port: u8) {
+        let lid = usize::from(lid);
+        match &mut self.0[switch] {
+            Row::Changed(entries) => entries[lid] = port,
+            Row::Shared(entries) if entries[lid] == port => {}
+            Row::Shared(entries) => {
+                let mut entries = Box::<[u8]>::from(&entries[..]);
+                entries[lid] = port;
+                self.0[switch] = Row::Changed(entries);
+            }
+        }
+    }
+
+    /// Removes a LID from every table that is long enough to hold it.
+    pub(crate) fn erase(&mut self, lid: u16) {
+        for switch in 0..self.0.len() {
+            if usize::from(lid) < self.row(switch).len() {
+                self.set(switch, lid, NO_ROUTE);
+            }
+        }
+    }
+
+    pub(crate) fn finish(self) -> Vec<Arc<[u8]>> {
+        let share = |row| match row {
+            Row::Shared(entries) => entries,
+            Row::Changed(entries) => Arc::from(entries),
+        };
+        self.0.into_iter().map(share).collect()
+    }
+}
+
+/// Tables of any length, as far as reading goes.
+pub(crate) trait Entries {
+    fn port(&self, switch: usize, lid: u16) -> u8;
+}
+
+impl Entries for Tables {
+    #[inline]
+    fn port(&self, switch: usize, lid: u16) -> u8 {
+        self.row(switch)[usize::from(lid)]
+    }
+}
+
+impl Entries for [Arc<[u8]>] {
+    #[inline]
+    fn port(&self, switch: usize, lid: u16) -> u8 {
+        let entry = self[switch].get(usize::from(lid));
+        entry.copied().unwrap_or(NO_ROUTE)
+    }
+}
+
+/// The blocks in which `new` differs from `old`, which may have another length.
+pub(crate) fn changed_blocks<'a>(old: &'a [u8], new: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let blocks = if std::ptr::eq(old, new) {
+        0
+    } else {
+        new.len() / BLOCK
+    };
+    (0..blocks).filter(|block| {
+        let (held, wanted) = (
+            old.get(block * BLOCK..).unwrap_or(&[]),
+            &new[block * BLOCK..][..BLOCK],
+        );
+        let (common, rest) = wanted.split_at(held.len().min(BLOCK));
+        *common != held[..common.len()] || rest.iter().any(|&port| port != NO_ROUTE)
+    })
+}
+
+/// Sets `marks[lid]` where two tables differ. `marks` is as long as `new`.
+pub(crate) fn mark_changes(old: &[u8], new: &[u8], marks: &mut [bool]) {
+    for lid in changed_blocks(old, new).flat_map(|block| block * BLOCK..(block + 1) * BLOCK) {
+        marks[lid] |= *old.get(lid).unwrap_or(&NO_ROUTE) != new[lid];
+    }
+}
+
+/// Sets `marks[lid]` where a table names this port.
+pub(crate) fn mark_users(table: &[u8], port: u8, marks: &mut [bool]) {
+    for (mark, &entry) in marks.iter_mut().zip(table) {
+        *mark |= entry == port;
+    }
+}
