@@ -45,6 +45,8 @@ pub struct Port {
     pub lid: Lid,
     pub lmc: u8,
     pub link: Option<Link>,
+    /// Whether it can run FDR10, Mellanox's own speed, which the standard attributes show as QDR.
+    pub has_fdr10: bool,
 }
 
 /// A cable, as seen from one end.
@@ -72,6 +74,7 @@ impl Node {
             lid: Lid(0),
             lmc: 0,
             link: None,
+            has_fdr10: false,
         };
         Self {
             name: name.to_owned(),
@@ -130,6 +133,15 @@ impl Topology {
     /// If the fabric has no such port.
     pub fn port_mut(&mut self, end: End) -> &mut Port {
         &mut self.nodes[end.node].ports[usize::from(end.port)]
+    }
+
+    /// Whether the port's cable runs at FDR10.
+    pub fn runs_fdr10(&self, end: End) -> bool {
+        let port = self.port(end);
+        let link = port
+            .link
+            .filter(|link| port.has_fdr10 && link.speed == Speed::QDR);
+        link.is_some_and(|link| self.port(link.peer).has_fdr10)
     }
 
     /// The switches, with their indexes.

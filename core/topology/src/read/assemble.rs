@@ -183,6 +183,7 @@ impl Assembly {
                 self.claims[first].place.line
             ));
         }
+        owner.ports[usize::from(number)].has_fdr10 = line.has_fdr10;
         if !owner.is_switch() {
             let port = &mut owner.ports[usize::from(number)];
             port.guid = line.guid.unwrap_or(port.guid);

@@ -36,6 +36,7 @@ pub(super) struct PortLine<'a> {
     pub(super) lids: Lids,
     pub(super) width: Option<Width>,
     pub(super) speed: Option<Speed>,
+    pub(super) has_fdr10: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -215,6 +216,7 @@ fn port<'a>(digits: &str, mut cursor: Cursor<'a>) -> Parsed<PortLine<'a>> {
         lids: lids(before)?,
         width,
         speed,
+        has_fdr10: after.to_ascii_lowercase().contains("xfdr10"),
     })
 }
 
@@ -282,7 +284,6 @@ fn rate(word: &str) -> Parsed<Option<(Width, Speed)>> {
     let speed = match speed {
         "sdr" => Speed::SDR,
         "ddr" => Speed::DDR,
-        // FDR10 is a vendor's mode that the standard attributes report as QDR.
         "qdr" | "fdr10" => Speed::QDR,
         "fdr" => Speed::FDR,
         "edr" => Speed::EDR,

@@ -4,7 +4,7 @@ use std::fmt::{Formatter, Result};
 
 use rsm_wire::{NodeType, Printable, Speed};
 
-use crate::{Link, Node, Topology};
+use crate::{End, Link, Node, Topology};
 
 /// The node's keyword, the start of its GUID setting, and the letter in its name.
 fn words(node: &Node) -> (&'static str, &'static str, char) {
@@ -65,7 +65,7 @@ pub(super) fn write_dump(topology: &Topology, out: &mut Formatter<'_>) -> Result
         let (node, port) = (topology.nodes[end.node].guid.0, topology.port(end).guid.0);
         writeln!(out, "# Initiated from node {node:016x} port {port:016x}")?;
     }
-    for (_, node) in topology.switches().chain(topology.hosts()) {
+    for (index, node) in topology.switches().chain(topology.hosts()) {
         write_heading(node, &guid_name(node), &node.description, out)?;
         write_port0(node, (node.ports[0].lid.0, node.ports[0].lmc), out)?;
         for (number, link) in node.links() {
@@ -81,7 +81,14 @@ pub(super) fn write_dump(topology: &Topology, out: &mut Formatter<'_>) -> Result
             let lid_holder = if peer.is_switch() { 0 } else { link.peer.port };
             let lid = peer.ports[usize::from(lid_holder)].lid;
             let description = Printable(&peer.description);
-            writeln!(out, "\"{description}\" lid {lid} {}", link.rate_name())?;
+            let rate = match topology.runs_fdr10(End {
+                node: index,
+                port: number,
+            }) {
+                true => format!("{}xFDR10", link.width.lanes()),
+                false => link.rate_name(),
+            };
+            writeln!(out, "\"{description}\" lid {lid} {rate}")?;
         }
     }
     Ok(())

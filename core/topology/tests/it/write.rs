@@ -124,3 +124,12 @@ fn slurm_gets_a_root_above_a_ring() {
         ["sw2 Nodes=h4,h5", "fabric Switches=sw0,sw1,sw2"]
     );
 }
+
+#[test]
+fn fdr10_counts_as_qdr_and_keeps_its_name_in_a_dump() {
+    let fabric = small();
+    let end = fabric.find_end("node01:2").unwrap();
+    assert_eq!(fabric.port(end).link.unwrap().speed, rsm_wire::Speed::QDR);
+    let dump = fabric.display(Format::Dump).to_string();
+    assert_eq!(dump.matches(" 4xFDR10\n").count(), 2, "{dump}");
+}
