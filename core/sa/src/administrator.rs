@@ -149,7 +149,7 @@ impl Sa {
         if incoming.may_block && !self.admits(incoming) {
             return Outcome::Done;
         }
-        if !incoming.may_block && handler.is_large(&header, payload, policy.config.lmc) {
+        if !incoming.may_block && handler.is_large(&header, payload, &policy.config) {
             return Outcome::Defer;
         }
         let subnet = self.0.subnet.current();

@@ -1,6 +1,7 @@
 //! Which methods each record takes, who answers them, and which requests may be large.
 
 use parking_lot::RwLock;
+use rsm_config::Config;
 use rsm_wire::{AttributeId, Method, PathRecord, SaHeader, Status};
 
 use crate::matcher::Mask;
@@ -181,18 +182,14 @@ impl Handler {
     }
 
     /// Whether the work may grow with the subnet. Writes never count, which keeps them in order.
-    pub(crate) fn is_large(&self, header: &SaHeader, payload: &[u8], lmc: u8) -> bool {
+    pub(crate) fn is_large(&self, header: &SaHeader, payload: &[u8], config: &Config) -> bool {
         let mask = Mask(header.component_mask());
-        if matches!(self.answer, Answer::Write(_)) {
-            return false;
+        match self.answer {
+            Answer::Write(_) => false,
+            _ if self.attribute == AttributeId::PATH_RECORD => {
+                paths::is_large(&PathRecord::read_padded(payload), mask, config)
+            }
+            _ => !mask.has_any(self.narrowed_by),
         }
-        if self.attribute != AttributeId::PATH_RECORD {
-            return !mask.has_any(self.narrowed_by);
-        }
-        let is_one_pair = mask.has_any(paths::SOURCE_GID | paths::SOURCE_LID)
-            && mask.has_any(paths::DESTINATION_GID | paths::DESTINATION_LID);
-        let is_counted = header.method() == Method::GET
-            || mask.has(paths::PATH_COUNT) && PathRecord::read_padded(payload).path_count() != 0;
-        !(is_one_pair && (is_counted || lmc <= 3))
     }
 }

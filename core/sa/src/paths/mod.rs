@@ -2,6 +2,8 @@
 
 mod pair;
 
+use parking_lot::RwLock;
+use rsm_config::Config;
 use rsm_wire::{Gid, Guid, Lid, MultiPathRecord, NodeType, PathRecord, Status};
 
 use crate::end_port::EndPort;
@@ -11,18 +13,17 @@ use crate::registry::Registry;
 use crate::reply::{Outcome, Reply};
 use crate::request::Request;
 use pair::{Demand, Side};
-use parking_lot::RwLock;
 
 const SERVICE_ID: u64 = 0b11;
-pub(crate) const DESTINATION_GID: u64 = 1 << 2;
-pub(crate) const SOURCE_GID: u64 = 1 << 3;
-pub(crate) const DESTINATION_LID: u64 = 1 << 4;
-pub(crate) const SOURCE_LID: u64 = 1 << 5;
+const DESTINATION_GID: u64 = 1 << 2;
+const SOURCE_GID: u64 = 1 << 3;
+const DESTINATION_LID: u64 = 1 << 4;
+const SOURCE_LID: u64 = 1 << 5;
 const RAW_TRAFFIC: u64 = 1 << 6;
 const FLOW_LABEL: u64 = 1 << 8;
 const TRAFFIC_CLASS: u64 = 1 << 10;
 const REVERSIBLE: u64 = 1 << 11;
-pub(crate) const PATH_COUNT: u64 = 1 << 12;
+const PATH_COUNT: u64 = 1 << 12;
 const PKEY: u64 = 1 << 13;
 const QOS_CLASS: u64 = 1 << 14;
 const SL: u64 = 1 << 15;
@@ -31,6 +32,16 @@ const RATE_SELECTOR: u64 = 1 << 18;
 const LIFETIME_SELECTOR: u64 = 1 << 20;
 
 const MAX_RECORDS: usize = MAX_TABLE_BYTES / PathRecord::SIZE;
+
+/// Whether a request may try many pairs of LIDs, or has to search for a router.
+pub(crate) fn is_large(wanted: &PathRecord, mask: Mask, config: &Config) -> bool {
+    let is_one_pair =
+        mask.has_any(SOURCE_GID | SOURCE_LID) && mask.has_any(DESTINATION_GID | DESTINATION_LID);
+    let has_few_lids = config.lmc <= 3 || mask.has(SOURCE_LID | DESTINATION_LID);
+    let is_local = !mask.has(DESTINATION_GID)
+        || [config.subnet_prefix, Gid::DEFAULT_PREFIX].contains(&wanted.destination_gid().prefix());
+    !(is_one_pair && has_few_lids && is_local)
+}
 
 /// Finds the ports that a request names. The registry is locked only for aliases and groups.
 struct Finder<'a> {

@@ -61,6 +61,19 @@ fn a_path_does_not_wait_for_another_host_s_tables() {
 }
 
 #[test]
+fn a_path_that_may_take_long_to_find_waits_for_a_worker() {
+    let abroad = Gid::new(0xFEC0 << 48, Guid(9));
+    for (options, destination) in [("lmc 7", None), ("", Some(abroad))] {
+        let mut rig = Rig::with(options, "");
+        let pair = rig
+            .pair(1, 6)
+            .with_destination_gid(destination.unwrap_or(rig.gid(6)));
+        rig.send(1, get(0xC, pair).mad());
+        assert_eq!((rig.replies_so_far().len(), rig.replies().len()), (0, 1));
+    }
+}
+
+#[test]
 fn a_request_that_has_waited_too_long_is_shed() {
     let mut rig = Rig::new();
     rig.send(1, all::<NodeRecord>().mad());
