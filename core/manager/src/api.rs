@@ -1,0 +1,95 @@
+//! What goes into a manager, and what comes out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rsm_config::{Policy, Stored};
+use rsm_routing::External;
+use rsm_subnet::{Member, PassiveLock, Subnet};
+use rsm_wire::{Address, Guid, GuidInfo, Lid, Notice, SmState, Smp};
+
+use crate::{Job, Place, SweepReport};
+
+/// What a manager starts from.
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub policy: Arc<Policy>,
+    /// What an earlier run stored.
+    pub stored: Stored,
+    /// Sends no Set, does not take IsSM, and lists what it would change in its status.
+    pub dry_run: bool,
+    /// Where snapshots are published.
+    pub lock: PassiveLock,
+    /// The routing engines that plugins offer.
+    pub routers: Vec<Arc<dyn External>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    /// Reads the whole fabric again, and mends what differs.
+    Sweep,
+    /// Replaces the policy, and sweeps.
+    Reload(Arc<Policy>),
+    /// Makes the best standby master, and leaves it so until it fails or this manager reloads.
+    HandOver,
+    /// Hands over if there is a standby, and then yields [`Event::Stopped`].
+    Stop,
+    /// Replaces a multicast group's members. A group with none has no tree.
+    SetGroup { mlid: Lid, members: Vec<Member> },
+    /// Writes a block of a port's GUID table.
+    SetAliasGuids {
+        port: Guid,
+        block: u8,
+        guids: GuidInfo,
+    },
+}
+
+/// Names a request until its one [`crate::Manager::handle_reply`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u32);
+
+#[derive(Debug)]
+pub enum Output {
+    /// A transaction. The caller gives it an ID, and sends it up to `retries` more times.
+    Request {
+        ticket: Ticket,
+        to: Address,
+        smp: Smp,
+        timeout: Duration,
+        retries: u8,
+    },
+    /// An SMP to send once, as it is.
+    Send {
+        to: Address,
+        smp: Smp,
+    },
+    /// Work for another thread: [`Job::run`], then [`crate::Manager::handle_planned`].
+    Plan(Job),
+    /// What the next run should start from.
+    Store(Stored),
+    SetIsSm(bool),
+    Event(Event),
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The role changed. A new master has no multicast groups and no alias GUIDs.
+    Role(SmState),
+    /// A snapshot is in the passive lock. The SA may answer from a master's first one on.
+    Published(Arc<Subnet>),
+    /// A master's sweep ended, a light one too. A dry run has one sweep.
+    Swept(Arc<SweepReport>),
+    /// A trap that was repressed, and did not come from a babbling device.
+    Trap(Notice),
+    /// A cable came into use or left it. The first sweep reports none.
+    Link { ends: [Place; 2], up: bool },
+    /// An end port came into the subnet or left it. The first sweep reports none.
+    Port {
+        place: Place,
+        guid: Guid,
+        lid: Lid,
+        up: bool,
+    },
+    /// Nothing follows.
+    Stopped,
+}
