@@ -82,6 +82,11 @@ impl Driver {
         self.port.set_is_sm(on)
     }
 
+    /// Whether the port has accepted any claim.
+    pub fn takes_requests(&self) -> bool {
+        self.bound.iter().any(|bound| bound.methods != 0)
+    }
+
     pub fn port(&self) -> &Arc<dyn Port> {
         &self.port
     }

@@ -142,6 +142,21 @@ impl Binding {
         self
     }
 
+    /// Refuses what no port can bind, with the cause. A transport calls it first in [`Port::bind`].
+    pub fn check(&self) -> Result<()> {
+        let class = self.class;
+        let fault = if !matches!(class.0, 0x01..=0x4F | 0x81) {
+            "is no management class, which is 0x01 to 0x4f, or 0x81"
+        } else if self.rmpp && !class.has_rmpp() {
+            "has no RMPP"
+        } else if class.has_oui() && !(1..=0xFF_FFFF).contains(&self.oui) {
+            "needs a vendor's OUI of 24 bits"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(format!("class {class} {fault}")))
+    }
+
     /// Whether requests with this method are taken.
     pub const fn takes(&self, method: Method) -> bool {
         self.methods & method_mask(&[method]) != 0

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-// mod agent;
+mod agent;
 
 mod check;
 
@@ -49,7 +49,7 @@ commands! {
 
     Plugins => plugins,
 
-    // Agent => agent,
+    Agent => agent,
 
     Decode => decode,
 

@@ -57,18 +57,17 @@ pub fn check_clashes<'a>(
         .try_for_each(|(name, claims)| all.add(name, claims))
 }
 
-fn fault(claim: &Claim) -> Option<&'static str> {
-    let class = claim.class();
-    if !matches!(class.0, 0x01..=0x4F | 0x81) {
-        Some("a class is 0x01 to 0x4f, or 0x81")
-    } else if claim.methods() == 0 {
-        Some("it names no request method")
-    } else if class.has_oui() && !(1..1 << 24).contains(&claim.oui()) {
-        Some("classes 0x30 to 0x4f need the vendor's 24-bit OUI")
-    } else if !class.has_oui() && claim.oui() != 0 {
-        Some("only classes 0x30 to 0x4f have an OUI")
+fn client_binding(claim: &Claim) -> Binding {
+    Binding::new(claim.class(), claim.version()).with_oui(claim.oui())
+}
+
+fn check(claim: &Claim) -> Result<()> {
+    if claim.methods() == 0 {
+        Err(Error::invalid("it names no request method"))
+    } else if !claim.class().has_oui() && claim.oui() != 0 {
+        Err(Error::invalid("only classes 0x30 to 0x4f have an OUI"))
     } else {
-        None
+        client_binding(claim).check()
     }
 }
 
@@ -83,12 +82,9 @@ impl Claims {
     /// Adds the next claimant, with all of its claims or none.
     pub(super) fn add(&mut self, name: &str, claims: &[Claim]) -> Result<()> {
         for claim in claims {
-            if let Some(fault) = fault(claim) {
-                return Err(Error::invalid(format!(
-                    "{name} claims {}: {fault}",
-                    describe_claim(claim)
-                )));
-            }
+            check(claim).map_err(|error| {
+                error.context(format!("{name} claims {}", describe_claim(claim)))
+            })?;
             let earlier = self
                 .claims
                 .iter()
@@ -156,10 +152,9 @@ impl Claims {
     pub(super) fn bindings(&self) -> Vec<Binding> {
         let mut bindings = std::collections::BTreeMap::new();
         for (claim, _) in &self.claims {
-            let binding = Binding::new(claim.class(), claim.version()).with_oui(claim.oui());
             bindings
                 .entry((claim.class().0, claim.version()))
-                .or_insert(binding)
+                .or_insert(client_binding(claim))
                 .methods |= claim.methods();
         }
         bindings.into_values().collect()

@@ -123,9 +123,9 @@ fn a_clash_names_both_sides_and_adds_nothing() {
 fn a_claim_that_no_port_could_bind_is_refused() {
     let of = |class, method| Claim::any_attribute(Class(class), 1, &[method]);
     for (claim, cause) in [
-        (of(0x50, Method::GET), "a class is"),
+        (of(0x50, Method::GET), "is no management class"),
         (of(0x09, Method::GET_RESPONSE), "no request method"),
-        (of(0x30, Method::GET), "need the vendor's 24-bit OUI"),
+        (of(0x30, Method::GET), "needs a vendor's OUI"),
         (of(0x09, Method::GET).with_oui(1), "only classes 0x30"),
     ] {
         let error = check_clashes([("odd", &[claim][..])]).unwrap_err();

@@ -184,7 +184,10 @@ fn a_class_that_the_kernel_owns_is_a_warning_for_a_plugin_and_an_error_for_the_h
     *cable.failure.lock() = Some(ErrorKind::Busy);
     add_plugin(&mut engine, &PATIENT);
     let mut driver = cable.drive(&mut engine).unwrap();
-    assert_eq!(logged("patient cannot take class"), 1);
+    assert_eq!(
+        logged("patient cannot take class 0x9 version 1: the cable says no"),
+        1
+    );
     engine
         .claim(
             "the owner",

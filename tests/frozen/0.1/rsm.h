@@ -1,0 +1,1347 @@
+/* rsm: the plugin ABI and librsm. SPDX-License-Identifier: MIT OR Apache-2.0 */
+
+#ifndef RSM_H
+#define RSM_H
+
+/* Generated from the Rust sources by `RSM_REGENERATE=1 cargo test -p rsm-capi`. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * Log level: something failed.
+ */
+#define RSM_LOG_ERROR 1
+
+/**
+ * Log level: something needs an operator's eye.
+ */
+#define RSM_LOG_WARN 2
+
+/**
+ * Log level: a normal event.
+ */
+#define RSM_LOG_INFO 3
+
+/**
+ * Log level: detail for finding a fault.
+ */
+#define RSM_LOG_DEBUG 4
+
+/**
+ * Log level: every MAD.
+ */
+#define RSM_LOG_TRACE 5
+
+/**
+ * An event that only its text describes. Treat unknown kinds alike.
+ */
+#define RSM_EVENT_OTHER 0
+
+/**
+ * A sweep has brought the subnet up.
+ */
+#define RSM_EVENT_SUBNET_UP 1
+
+/**
+ * A link appeared between `guid` and `peer_guid`, which are node GUIDs.
+ */
+#define RSM_EVENT_LINK_UP 2
+
+/**
+ * The link between `guid` and `peer_guid`, which are node GUIDs, was lost.
+ */
+#define RSM_EVENT_LINK_DOWN 3
+
+/**
+ * The end port with the port GUID `guid` came into service.
+ */
+#define RSM_EVENT_PORT_UP 4
+
+/**
+ * The end port with the port GUID `guid` left.
+ */
+#define RSM_EVENT_PORT_DOWN 5
+
+/**
+ * A trap arrived; see `notice`.
+ */
+#define RSM_EVENT_TRAP 6
+
+/**
+ * The manager's role changed; see `role`.
+ */
+#define RSM_EVENT_ROLE 7
+
+/**
+ * This listener fell behind, and `missed` events before this one were dropped.
+ */
+#define RSM_EVENT_MISSED 8
+
+/**
+ * Claim flag: every attribute that nobody else claims, and not only `attribute`.
+ */
+#define RSM_CLAIM_ANY_ATTRIBUTE 1
+
+/**
+ * The longest message that is sent or received: 64 MiB.
+ */
+#define RSM_MAX_MESSAGE 67108864
+
+/**
+ * Receiver flag: `receive` never blocks, so it may run on the thread that reads the port.
+ */
+#define RSM_RECEIVER_NEVER_BLOCKS 1
+
+/**
+ * Nothing is cabled to the port.
+ */
+#define RSM_PEER_NONE 0
+
+/**
+ * A switch is cabled to the port.
+ */
+#define RSM_PEER_SWITCH 1
+
+/**
+ * An adapter's or a router's port is cabled to the port.
+ */
+#define RSM_PEER_HOST 2
+
+/**
+ * The table entry of a LID with no route.
+ */
+#define RSM_NO_ROUTE 255
+
+/**
+ * `RsmSubnetPort.peer_node` of a port with no link.
+ */
+#define RSM_NO_NODE 4294967295
+
+/**
+ * Link layer: InfiniBand.
+ */
+#define RSM_LINK_INFINIBAND 0
+
+/**
+ * Link layer: Ethernet, which has no subnet management.
+ */
+#define RSM_LINK_ETHERNET 1
+
+/**
+ * Link layer: something else.
+ */
+#define RSM_LINK_OTHER 2
+
+/**
+ * Binding flag: the transport segments and reassembles this class's long messages.
+ */
+#define RSM_BIND_RMPP 1
+
+/**
+ * Nothing arrived in time.
+ */
+#define RSM_RECEIVED_NOTHING 0
+
+/**
+ * A message is in the buffer.
+ */
+#define RSM_RECEIVED_MAD 1
+
+/**
+ * A request of ours got no reply; at least its 24-byte header is in the buffer. Optional.
+ */
+#define RSM_RECEIVED_EXPIRED 2
+
+/**
+ * The next message needs `len` bytes, and stays queued.
+ */
+#define RSM_RECEIVED_TOO_LARGE 3
+
+/**
+ * `RSM_OK` or one of `RSM_ERROR_*`. An unknown code counts as `RSM_ERROR_OTHER`.
+ */
+typedef int32_t RsmStatus;
+
+/**
+ * What the host does for every plugin. It lives as long as the process.
+ */
+typedef struct RsmHost {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (Any thread; may block briefly.) Writes a line to the host's log. `level` is one of
+   * `RSM_LOG_*`, and `source` names the plugin.
+   */
+  void (*log)(uint32_t level, const char *source, const char *text);
+  /**
+   * (Any thread; never blocks.) The most detailed level that is logged now, or 0 for none.
+   */
+  uint32_t (*log_level)(void);
+} RsmHost;
+
+/**
+ * One setting.
+ */
+typedef struct RsmOption {
+  /**
+   * Its name.
+   */
+  const char *key;
+  /**
+   * Its value.
+   */
+  const char *value;
+} RsmOption;
+
+/**
+ * A plugin's own settings over the host's. It and its strings live until the call returns.
+ */
+typedef struct RsmOptions {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of `get`.
+   */
+  const void *context;
+  /**
+   * (The calling thread; never blocks.) The value of `key`, or NULL. The host warns of each of
+   * the plugin's own options that `create` did not ask for in this way.
+   */
+  const char *(*get)(const void *context, const char *key);
+  /**
+   * Every setting.
+   */
+  const struct RsmOption *items;
+  /**
+   * How many `items` there are.
+   */
+  size_t count;
+} RsmOptions;
+
+/**
+ * Where a callback that fails writes why. The caller owns it, and has zeroed it.
+ */
+typedef struct RsmError {
+  /**
+   * The cause, for a person to read.
+   */
+  char message[1024];
+} RsmError;
+
+/**
+ * A local port.
+ */
+typedef struct RsmPortAttributes {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The adapter's GUID.
+   */
+  uint64_t node_guid;
+  /**
+   * The port's GUID.
+   */
+  uint64_t port_guid;
+  /**
+   * The subnet prefix.
+   */
+  uint64_t gid_prefix;
+  /**
+   * The adapter's place in the system, from 0.
+   */
+  uint32_t adapter_index;
+  /**
+   * PortInfo's CapabilityMask.
+   */
+  uint32_t capability_mask;
+  /**
+   * The base LID, or 0 before a manager gives one.
+   */
+  uint16_t lid;
+  /**
+   * The master subnet manager's LID.
+   */
+  uint16_t sm_lid;
+  /**
+   * The port's number within the adapter: from 1, or 0 on a switch.
+   */
+  uint8_t number;
+  /**
+   * 1 adapter, 2 switch, 3 router.
+   */
+  uint8_t node_type;
+  /**
+   * One of `RSM_LINK_*`.
+   */
+  uint8_t link_layer;
+  /**
+   * 1 Down, 2 Init, 3 Armed, 4 Active.
+   */
+  uint8_t state;
+  /**
+   * 2 Polling, 3 Disabled, 5 LinkUp.
+   */
+  uint8_t physical_state;
+  /**
+   * The port answers to 2^LMC LIDs.
+   */
+  uint8_t lmc;
+  /**
+   * The service level on which to reach the master.
+   */
+  uint8_t sm_sl;
+  /**
+   * The link's rate, coded as in a PathRecord.
+   */
+  uint8_t rate;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[4];
+  /**
+   * The adapter's name.
+   */
+  char adapter[64];
+  /**
+   * The device file that sets IsSM, or empty.
+   */
+  char issm_path[256];
+} RsmPortAttributes;
+
+/**
+ * Takes the list of a transport's ports.
+ */
+typedef struct RsmPortSink {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of `found`.
+   */
+  void *context;
+  /**
+   * (The calling thread; never blocks.) Adds a copy of one port to the list.
+   */
+  void (*found)(void *context, const struct RsmPortAttributes *port);
+} RsmPortSink;
+
+/**
+ * A management class that a port sends, and the requests of it that the port takes.
+ */
+typedef struct RsmBinding {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * Incoming requests: method n is bit n % 64 of word n / 64. Zero makes a pure client.
+   */
+  uint64_t methods[2];
+  /**
+   * The vendor's OUI for classes 0x30 to 0x4F, and zero otherwise.
+   */
+  uint32_t oui;
+  /**
+   * The management class.
+   */
+  uint8_t mgmt_class;
+  /**
+   * The class version.
+   */
+  uint8_t class_version;
+  /**
+   * `RSM_BIND_*`.
+   */
+  uint16_t flags;
+} RsmBinding;
+
+/**
+ * The other end of a MAD. Reply to the address that a request came from, unchanged.
+ */
+typedef struct RsmAddress {
+  /**
+   * The peer's GID, if `has_grh`.
+   */
+  uint8_t gid[16];
+  /**
+   * The peer's queue pair: 0 for SMPs, and usually 1 otherwise.
+   */
+  uint32_t qp;
+  /**
+   * The peer's Q_Key: 0 for SMPs, and 0x80010000 otherwise.
+   */
+  uint32_t q_key;
+  /**
+   * The GRH's flow label.
+   */
+  uint32_t flow_label;
+  /**
+   * The peer's LID, or 0xFFFF for a directed route.
+   */
+  uint16_t lid;
+  /**
+   * An index into the local port's P_Key table, if `has_pkey_index`.
+   */
+  uint16_t pkey_index;
+  /**
+   * The service level.
+   */
+  uint8_t sl;
+  /**
+   * Which of the local port's LIDs is used.
+   */
+  uint8_t path_bits;
+  /**
+   * 1 if `pkey_index` holds; 0 asks for the default partition.
+   */
+  uint8_t has_pkey_index;
+  /**
+   * 1 if the packet has a global route header, else 0.
+   */
+  uint8_t has_grh;
+  /**
+   * Which of the local port's GIDs is used.
+   */
+  uint8_t gid_index;
+  /**
+   * The GRH's hop limit.
+   */
+  uint8_t hop_limit;
+  /**
+   * The GRH's traffic class.
+   */
+  uint8_t traffic_class;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[9];
+} RsmAddress;
+
+/**
+ * What a port's `receive` found.
+ */
+typedef struct RsmReceived {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The message's length in bytes.
+   */
+  size_t len;
+  /**
+   * The sender, or where an expired request was sent.
+   */
+  struct RsmAddress address;
+  /**
+   * One of `RSM_RECEIVED_*`.
+   */
+  uint32_t kind;
+  /**
+   * Zero.
+   */
+  uint32_t reserved;
+} RsmReceived;
+
+/**
+ * The calls on an open port. One thread is in `receive`, while any thread may make the others.
+ */
+typedef struct RsmPortCalls {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (Any thread; may block briefly.) Fills in the port as it is now.
+   */
+  RsmStatus (*attributes)(void *port, struct RsmPortAttributes *attributes, struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Writes up to `capacity` entries of the P_Key table, and
+   * stores the whole table's length in `count`.
+   */
+  RsmStatus (*pkeys)(void *port,
+                     uint16_t *pkeys,
+                     size_t capacity,
+                     size_t *count,
+                     struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Binds a class and version, replacing an earlier binding.
+   * A method that somebody else holds is `RSM_ERROR_BUSY`.
+   */
+  RsmStatus (*bind)(void *port, const struct RsmBinding *binding, struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Undoes `bind`.
+   */
+  RsmStatus (*unbind)(void *port, uint8_t mgmt_class, uint8_t class_version, struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Sets IsSM if `on` is 1, and clears it if 0.
+   */
+  RsmStatus (*set_is_sm)(void *port, uint8_t on, struct RsmError *error);
+  /**
+   * (Any thread; must not wait for the peer.) Sends a whole message, once. `reply_within_us` is
+   * 0 when no reply is expected. A request's upper 32 transaction ID bits may be replaced.
+   */
+  RsmStatus (*send)(void *port,
+                    const struct RsmAddress *to,
+                    const uint8_t *mad,
+                    size_t len,
+                    uint64_t reply_within_us,
+                    struct RsmError *error);
+  /**
+   * (One thread at a time; blocks up to `wait_us`.) Takes the next whole message. `capacity` is
+   * at least 256. An empty queue is `RSM_OK` with `RSM_RECEIVED_NOTHING`.
+   */
+  RsmStatus (*receive)(void *port,
+                       uint8_t *buffer,
+                       size_t capacity,
+                       uint64_t wait_us,
+                       struct RsmReceived *received,
+                       struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Writes the 64 bytes of an SMP attribute as the device
+   * itself knows it, for an agent in software. Optional.
+   */
+  RsmStatus (*read_device)(void *port,
+                           uint16_t attribute,
+                           uint32_t modifier,
+                           uint8_t *data,
+                           struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) Tells the device the 64 bytes of an SMP attribute after
+   * its agent accepted a Set. Optional.
+   */
+  RsmStatus (*write_device)(void *port,
+                            uint16_t attribute,
+                            uint32_t modifier,
+                            const uint8_t *data,
+                            struct RsmError *error);
+} RsmPortCalls;
+
+/**
+ * A way to reach local ports.
+ */
+typedef struct RsmTransport {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (Any thread; may block.) Calls `sink->found` for each local port, adapter by
+   * adapter, on this thread and before it returns.
+   */
+  RsmStatus (*ports)(void *state, const struct RsmPortSink *sink, struct RsmError *error);
+  /**
+   * (Any thread; may block.) Opens a port that `ports` listed, and stores its handle in `port`.
+   */
+  RsmStatus (*open)(void *state,
+                    const struct RsmPortAttributes *attributes,
+                    void **port,
+                    struct RsmError *error);
+  /**
+   * (Any thread, after every other call on the port has returned; may block.) Gives up the
+   * port's bindings and IsSM, and frees it. Every port is closed before `destroy`.
+   */
+  void (*close)(void *port);
+  /**
+   * The calls on an open port.
+   */
+  const struct RsmPortCalls *port_calls;
+} RsmTransport;
+
+/**
+ * A set of requests that one receiver answers.
+ */
+typedef struct RsmClaim {
+  /**
+   * Method n is bit n % 64 of word n / 64: Get is `{1 << 1, 0}`.
+   */
+  uint64_t methods[2];
+  /**
+   * The vendor's OUI for classes 0x30 to 0x4F, and zero otherwise.
+   */
+  uint32_t oui;
+  /**
+   * The attribute ID.
+   */
+  uint16_t attribute;
+  /**
+   * The management class.
+   */
+  uint8_t mgmt_class;
+  /**
+   * The class version.
+   */
+  uint8_t class_version;
+  /**
+   * `RSM_CLAIM_*`.
+   */
+  uint64_t flags;
+} RsmClaim;
+
+/**
+ * A node of the subnet.
+ */
+typedef struct RsmSubnetNode {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The node's GUID.
+   */
+  uint64_t guid;
+  /**
+   * The GUID of the chassis.
+   */
+  uint64_t system_guid;
+  /**
+   * 1 adapter, 2 switch, 3 router.
+   */
+  uint8_t node_type;
+  /**
+   * Its highest port number.
+   */
+  uint8_t port_count;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[6];
+  /**
+   * Its description, made safe to print.
+   */
+  char description[264];
+} RsmSubnetNode;
+
+/**
+ * A port of the subnet.
+ */
+typedef struct RsmSubnetPort {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The port's GUID; on a switch, that of port 0.
+   */
+  uint64_t guid;
+  /**
+   * Its node's index.
+   */
+  uint32_t node;
+  /**
+   * The index of the node at the other end of its cable, or `RSM_NO_NODE`.
+   */
+  uint32_t peer_node;
+  /**
+   * Its base LID; on a switch, that of port 0.
+   */
+  uint16_t lid;
+  /**
+   * Its number.
+   */
+  uint8_t number;
+  /**
+   * The port number at the other end of its cable.
+   */
+  uint8_t peer_number;
+  /**
+   * It answers to 2^LMC LIDs.
+   */
+  uint8_t lmc;
+  /**
+   * 1 Down, 2 Init, 3 Armed, 4 Active.
+   */
+  uint8_t state;
+  /**
+   * The link's rate, coded as in a PathRecord.
+   */
+  uint8_t rate;
+  /**
+   * Zero.
+   */
+  uint8_t reserved;
+  /**
+   * Its PortInfo in wire order, with the M_Key zeroed.
+   */
+  uint8_t port_info[64];
+} RsmSubnetPort;
+
+/**
+ * The way from one LID to another, along the tables that the switches have confirmed.
+ */
+typedef struct RsmSubnetPath {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * How many cables it crosses.
+   */
+  uint32_t hops;
+  /**
+   * The smallest MTU, coded as in a PathRecord.
+   */
+  uint8_t mtu;
+  /**
+   * The slowest rate, coded as in a PathRecord.
+   */
+  uint8_t rate;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[2];
+} RsmSubnetPath;
+
+/**
+ * One snapshot of the subnet, which does not change while the callback that got it runs.
+ *
+ * Its calls are for that callback's thread, and never block. Each look-up returns 1 after it has
+ * filled in its output, and 0 if there is no such thing. Indexes hold for this snapshot only.
+ */
+typedef struct RsmSubnet {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of the calls.
+   */
+  const void *context;
+  /**
+   * How many nodes there are.
+   */
+  uint32_t (*node_count)(const void *context);
+  /**
+   * Every node's index is below this. Some indexes below it may be unused.
+   */
+  uint32_t (*index_limit)(const void *context);
+  /**
+   * The node at an index.
+   */
+  uint8_t (*node)(const void *context, uint32_t index, struct RsmSubnetNode *node);
+  /**
+   * A node's port.
+   */
+  uint8_t (*port)(const void *context, uint32_t node, uint8_t number, struct RsmSubnetPort *port);
+  /**
+   * The port that answers to a LID.
+   */
+  uint8_t (*port_by_lid)(const void *context, uint16_t lid, struct RsmSubnetPort *port);
+  /**
+   * The port with a GUID.
+   */
+  uint8_t (*port_by_guid)(const void *context, uint64_t guid, struct RsmSubnetPort *port);
+  /**
+   * The port by which a switch forwards a LID.
+   */
+  uint8_t (*forward)(const void *context, uint32_t node, uint16_t lid, uint8_t *number);
+  /**
+   * The way between two LIDs.
+   */
+  uint8_t (*path)(const void *context, uint16_t from, uint16_t to, struct RsmSubnetPath *path);
+} RsmSubnet;
+
+/**
+ * A request for a receiver. It and all that it points to live until `receive` returns.
+ */
+typedef struct RsmRequest {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The whole message.
+   */
+  const uint8_t *mad;
+  /**
+   * Its length: at least the 24-byte header. 256 bytes can always be read, padded with zeroes.
+   */
+  size_t len;
+  /**
+   * The sender.
+   */
+  const struct RsmAddress *from;
+  /**
+   * When it arrived, in nanoseconds on a steady clock with an arbitrary start.
+   */
+  uint64_t time_ns;
+  /**
+   * The subnet; or NULL where no manager runs.
+   */
+  const struct RsmSubnet *subnet;
+  /**
+   * The calls on the port that it came in on; or NULL. `receive`, `bind`, `unbind` and
+   * `set_is_sm` belong to the host, and are refused.
+   */
+  const struct RsmPortCalls *port_calls;
+  /**
+   * The first argument of those calls.
+   */
+  void *port;
+} RsmRequest;
+
+/**
+ * Where a receiver writes its reply. It starts empty, and an empty reply sends nothing.
+ */
+typedef struct RsmReply {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of `resize`.
+   */
+  void *context;
+  /**
+   * (The calling thread; never blocks.) Makes the reply `len` bytes long, keeping its start and
+   * adding zeroes, and returns those bytes. They live until the next `resize`, or until
+   * `receive` returns. Past `RSM_MAX_MESSAGE` it returns NULL and changes nothing.
+   */
+  uint8_t *(*resize)(void *context, size_t len);
+} RsmReply;
+
+/**
+ * Answers requests.
+ */
+typedef struct RsmReceiver {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The requests that it answers.
+   */
+  const struct RsmClaim *claims;
+  /**
+   * How many `claims` there are: 1 to 1,024.
+   */
+  size_t claim_count;
+  /**
+   * `RSM_RECEIVER_*`.
+   */
+  uint64_t flags;
+  /**
+   * (Several threads at once, but one requester's requests in order; may block unless
+   * `RSM_RECEIVER_NEVER_BLOCKS`.) Answers one request. The reply must be a response with the
+   * request's class and transaction ID. After a failure the host answers with an error status.
+   */
+  RsmStatus (*receive)(void *state,
+                       const struct RsmRequest *request,
+                       const struct RsmReply *reply,
+                       struct RsmError *error);
+  /**
+   * (Any thread, perhaps during `receive`; must not block.) Takes the options again after the
+   * host has reloaded its configuration. Optional.
+   */
+  RsmStatus (*reconfigure)(void *state, const struct RsmOptions *options, struct RsmError *error);
+} RsmReceiver;
+
+/**
+ * What is cabled to a switch's port.
+ */
+typedef struct RsmPeer {
+  /**
+   * A host's port GUID.
+   */
+  uint64_t guid;
+  /**
+   * A switch's index in `RsmFabric.switches`.
+   */
+  uint32_t switch_index;
+  /**
+   * A host's base LID; 0 if it got none and needs no route.
+   */
+  uint16_t lid;
+  /**
+   * A host answers to 2^LMC LIDs.
+   */
+  uint8_t lmc;
+  /**
+   * One of `RSM_PEER_*`.
+   */
+  uint8_t kind;
+  /**
+   * The port number on a switch.
+   */
+  uint8_t port;
+  /**
+   * The link's rate, coded as in a PathRecord.
+   */
+  uint8_t rate;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[6];
+} RsmPeer;
+
+/**
+ * A switch to route.
+ */
+typedef struct RsmSwitch {
+  /**
+   * Its GUID.
+   */
+  uint64_t guid;
+  /**
+   * Its name, safe to print.
+   */
+  const char *name;
+  /**
+   * What is cabled to each port, by number. Entry 0 is the switch itself, `RSM_PEER_NONE`.
+   */
+  const struct RsmPeer *ports;
+  /**
+   * How many `ports` there are, entry 0 included.
+   */
+  uint32_t port_count;
+  /**
+   * Its base LID.
+   */
+  uint16_t lid;
+  /**
+   * It answers to 2^LMC LIDs.
+   */
+  uint8_t lmc;
+  /**
+   * Zero.
+   */
+  uint8_t reserved;
+} RsmSwitch;
+
+/**
+ * A fabric to route. It and all that it points to live until `route` returns.
+ */
+typedef struct RsmFabric {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The switches, in the order of their GUIDs.
+   */
+  const struct RsmSwitch *switches;
+  /**
+   * How many `switches` there are; perhaps none.
+   */
+  size_t switch_count;
+  /**
+   * The length of each switch's table: above every LID in use.
+   */
+  size_t table_len;
+} RsmFabric;
+
+/**
+ * A routing engine, which `-R NAME` chooses.
+ */
+typedef struct RsmRouter {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (Any thread, one call at a time; may block.) Fills in `tables`, which starts as all
+   * `RSM_NO_ROUTE`: `tables[s * table_len + lid]` is the port by which switch `s` forwards
+   * `lid`, and 0 for its own. The host verifies the result before it reaches a switch.
+   */
+  RsmStatus (*route)(void *state,
+                     const struct RsmFabric *fabric,
+                     uint8_t *tables,
+                     struct RsmError *error);
+} RsmRouter;
+
+/**
+ * Something that happened. Fields that its kind does not use are zero.
+ */
+typedef struct RsmEvent {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The event in one line, safe to print.
+   */
+  const char *text;
+  /**
+   * The subnet as it is now, which may be later than the event; or NULL.
+   */
+  const struct RsmSubnet *subnet;
+  /**
+   * The node or port concerned.
+   */
+  uint64_t guid;
+  /**
+   * The node at a link's other end.
+   */
+  uint64_t peer_guid;
+  /**
+   * How many events were dropped.
+   */
+  uint64_t missed;
+  /**
+   * One of `RSM_EVENT_*`.
+   */
+  uint32_t kind;
+  /**
+   * The LID concerned.
+   */
+  uint16_t lid;
+  /**
+   * The number of the port concerned.
+   */
+  uint8_t port;
+  /**
+   * The port number at a link's other end.
+   */
+  uint8_t peer_port;
+  /**
+   * 0 not active, 1 discovering, 2 standby, 3 master.
+   */
+  uint8_t role;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[7];
+  /**
+   * A trap's Notice, in wire order.
+   */
+  uint8_t notice[80];
+} RsmEvent;
+
+/**
+ * Hears of events.
+ */
+typedef struct RsmListener {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (A thread of this listener's own, events in order; may block.) Takes one event, which
+   * lives until the call returns.
+   */
+  RsmStatus (*on_event)(void *state, const struct RsmEvent *event, struct RsmError *error);
+} RsmListener;
+
+/**
+ * One plugin. It and all that it points to live as long as the process, and never change.
+ *
+ * A library exports `const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)`. The
+ * host calls it with 0, 1, 2 and so on until it returns NULL, and never unloads the library.
+ * Exactly one of `transport`, `receiver`, `router` and `listener` is not NULL.
+ */
+typedef struct RsmPlugin {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The layout text that the plugin was built with, as pieces of whole lines and then NULL.
+   */
+  const char *const *layout;
+  /**
+   * 1 to 64 letters, digits, `-` and `_`. A loaded plugin replaces a built-in one of its name.
+   */
+  const char *name;
+  /**
+   * What it does, in one line; or NULL.
+   */
+  const char *description;
+  /**
+   * The plugin's own version; or NULL.
+   */
+  const char *version;
+  /**
+   * (Any thread; may block.) Makes an instance, and stores what the other callbacks get as
+   * `state`. If this is NULL, so is `state`. There may be several instances at once.
+   */
+  RsmStatus (*create)(const struct RsmOptions *options, void **state, struct RsmError *error);
+  /**
+   * (Any thread, after every other call has returned; may block.) Frees an instance. Optional.
+   */
+  void (*destroy)(void *state);
+  /**
+   * Set in a transport.
+   */
+  const struct RsmTransport *transport;
+  /**
+   * Set in a receiver.
+   */
+  const struct RsmReceiver *receiver;
+  /**
+   * Set in a routing engine.
+   */
+  const struct RsmRouter *router;
+  /**
+   * Set in an event listener.
+   */
+  const struct RsmListener *listener;
+} RsmPlugin;
+
+/**
+ * Success.
+ */
+#define RSM_OK 0
+
+/**
+ * A failure of none of the other kinds.
+ */
+#define RSM_ERROR_OTHER 1
+
+/**
+ * An argument, an option or a MAD is not valid.
+ */
+#define RSM_ERROR_INVALID 2
+
+/**
+ * No such adapter, port, plugin or P_Key.
+ */
+#define RSM_ERROR_NOT_FOUND 3
+
+/**
+ * A library, driver or server that is needed is missing.
+ */
+#define RSM_ERROR_UNAVAILABLE 4
+
+/**
+ * Somebody else holds it: a class and method, IsSM, or a transaction ID.
+ */
+#define RSM_ERROR_BUSY 5
+
+/**
+ * The caller lacks the privilege.
+ */
+#define RSM_ERROR_DENIED 6
+
+/**
+ * The plugin or the device cannot do this.
+ */
+#define RSM_ERROR_UNSUPPORTED 7
+
+/**
+ * No answer came in time.
+ */
+#define RSM_ERROR_TIMED_OUT 8
+
+/**
+ * The port is gone for good, and must be opened again.
+ */
+#define RSM_ERROR_CLOSED 9
+
+/**
+ * The callee panicked. A plugin that returns this is not called again.
+ */
+#define RSM_ERROR_PANICKED 10
+
+/*
+ * Rules for plugins:
+ * - A struct that begins with `size` may grow, only at its end. Whoever fills it in sets `size` to
+ *   its own sizeof, and whoever reads it takes what lies past `size` as zero. For an output, the
+ *   caller sets `size` and the callee writes no more than that. All other structs are frozen.
+ * - Integers are in host byte order, and MADs in wire order. Text is UTF-8, ended by a NUL.
+ * - Nobody frees the other's memory. A pointer argument is never NULL unless its comment says so,
+ *   and is borrowed until the call returns.
+ */
+
+/**
+ * The one symbol that a plugin library exports; see `RsmPlugin`.
+ */
+#ifdef __cplusplus
+extern "C"
+#endif
+#ifdef __GNUC__
+__attribute__((visibility("default")))
+#endif
+const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
+
+/**
+ * The layout text, for `RsmPlugin.layout`: `static const char *const layout[] = RSM_LAYOUT;`
+ */
+#define RSM_LAYOUT { \
+  "RsmAddress.gid: [u8; 16]", \
+  "RsmAddress.qp: u32", \
+  "RsmAddress.q_key: u32", \
+  "RsmAddress.flow_label: u32", \
+  "RsmAddress.lid: u16", \
+  "RsmAddress.pkey_index: u16", \
+  "RsmAddress.sl: u8", \
+  "RsmAddress.path_bits: u8", \
+  "RsmAddress.has_pkey_index: u8", \
+  "RsmAddress.has_grh: u8", \
+  "RsmAddress.gid_index: u8", \
+  "RsmAddress.hop_limit: u8", \
+  "RsmAddress.traffic_class: u8", \
+  "RsmAddress.reserved: [u8; 9]", \
+  "RsmBinding.size: usize", \
+  "RsmBinding.methods: [u64; 2]", \
+  "RsmBinding.oui: u32", \
+  "RsmBinding.mgmt_class: u8", \
+  "RsmBinding.class_version: u8", \
+  "RsmBinding.flags: u16", \
+  "RsmClaim.methods: [u64; 2]", \
+  "RsmClaim.oui: u32", \
+  "RsmClaim.attribute: u16", \
+  "RsmClaim.mgmt_class: u8", \
+  "RsmClaim.class_version: u8", \
+  "RsmClaim.flags: u64", \
+  "RsmError.message: [u8; 1024]", \
+  "RsmEvent.size: usize", \
+  "RsmEvent.text: *const u8", \
+  "RsmEvent.subnet: *const RsmSubnet", \
+  "RsmEvent.guid: u64", \
+  "RsmEvent.peer_guid: u64", \
+  "RsmEvent.missed: u64", \
+  "RsmEvent.kind: u32", \
+  "RsmEvent.lid: u16", \
+  "RsmEvent.port: u8", \
+  "RsmEvent.peer_port: u8", \
+  "RsmEvent.role: u8", \
+  "RsmEvent.reserved: [u8; 7]", \
+  "RsmEvent.notice: [u8; 80]", \
+  "RsmFabric.size: usize", \
+  "RsmFabric.switches: *const RsmSwitch", \
+  "RsmFabric.switch_count: usize", \
+  "RsmFabric.table_len: usize", \
+  "RsmHost.size: usize", \
+  "RsmHost.log: fn(u32, *const u8, *const u8)", \
+  "RsmHost.log_level: fn() -> u32", \
+  "RsmListener.size: usize", \
+  "RsmListener.on_event: fn(*mut c_void, *const RsmEvent, *mut RsmError) -> i32", \
+  "RsmOption.key: *const u8", \
+  "RsmOption.value: *const u8", \
+  "RsmOptions.size: usize", \
+  "RsmOptions.context: *const c_void", \
+  "RsmOptions.get: fn(*const c_void, *const u8) -> *const u8", \
+  "RsmOptions.items: *const RsmOption", \
+  "RsmOptions.count: usize", \
+  "RsmPeer.guid: u64", \
+  "RsmPeer.switch_index: u32", \
+  "RsmPeer.lid: u16", \
+  "RsmPeer.lmc: u8", \
+  "RsmPeer.kind: u8", \
+  "RsmPeer.port: u8", \
+  "RsmPeer.rate: u8", \
+  "RsmPeer.reserved: [u8; 6]", \
+  "RsmPlugin.size: usize", \
+  "RsmPlugin.layout: *const *const u8", \
+  "RsmPlugin.name: *const u8", \
+  "RsmPlugin.description: *const u8", \
+  "RsmPlugin.version: *const u8", \
+  "RsmPlugin.create: fn(*const RsmOptions, *mut *mut c_void, *mut RsmError) -> i32", \
+  "RsmPlugin.destroy: fn(*mut c_void)", \
+  "RsmPlugin.transport: *const RsmTransport", \
+  "RsmPlugin.receiver: *const RsmReceiver", \
+  "RsmPlugin.router: *const RsmRouter", \
+  "RsmPlugin.listener: *const RsmListener", \
+  "RsmPortAttributes.size: usize", \
+  "RsmPortAttributes.node_guid: u64", \
+  "RsmPortAttributes.port_guid: u64", \
+  "RsmPortAttributes.gid_prefix: u64", \
+  "RsmPortAttributes.adapter_index: u32", \
+  "RsmPortAttributes.capability_mask: u32", \
+  "RsmPortAttributes.lid: u16", \
+  "RsmPortAttributes.sm_lid: u16", \
+  "RsmPortAttributes.number: u8", \
+  "RsmPortAttributes.node_type: u8", \
+  "RsmPortAttributes.link_layer: u8", \
+  "RsmPortAttributes.state: u8", \
+  "RsmPortAttributes.physical_state: u8", \
+  "RsmPortAttributes.lmc: u8", \
+  "RsmPortAttributes.sm_sl: u8", \
+  "RsmPortAttributes.rate: u8", \
+  "RsmPortAttributes.reserved: [u8; 4]", \
+  "RsmPortAttributes.adapter: [u8; 64]", \
+  "RsmPortAttributes.issm_path: [u8; 256]", \
+  "RsmPortCalls.size: usize", \
+  "RsmPortCalls.attributes: fn(*mut c_void, *mut RsmPortAttributes, *mut RsmError) -> i32", \
+  "RsmPortCalls.pkeys: fn(*mut c_void, *mut u16, usize, *mut usize, *mut RsmError) -> i32", \
+  "RsmPortCalls.bind: fn(*mut c_void, *const RsmBinding, *mut RsmError) -> i32", \
+  "RsmPortCalls.unbind: fn(*mut c_void, u8, u8, *mut RsmError) -> i32", \
+  "RsmPortCalls.set_is_sm: fn(*mut c_void, u8, *mut RsmError) -> i32", \
+  "RsmPortCalls.send: fn(*mut c_void, *const RsmAddress, *const u8, usize, u64, *mut RsmError) -> i32", \
+  "RsmPortCalls.receive: fn(*mut c_void, *mut u8, usize, u64, *mut RsmReceived, *mut RsmError) -> i32", \
+  "RsmPortCalls.read_device: fn(*mut c_void, u16, u32, *mut u8, *mut RsmError) -> i32", \
+  "RsmPortCalls.write_device: fn(*mut c_void, u16, u32, *const u8, *mut RsmError) -> i32", \
+  "RsmPortSink.size: usize", \
+  "RsmPortSink.context: *mut c_void", \
+  "RsmPortSink.found: fn(*mut c_void, *const RsmPortAttributes)", \
+  "RsmReceived.size: usize", \
+  "RsmReceived.len: usize", \
+  "RsmReceived.address: RsmAddress", \
+  "RsmReceived.kind: u32", \
+  "RsmReceived.reserved: u32", \
+  "RsmReceiver.size: usize", \
+  "RsmReceiver.claims: *const RsmClaim", \
+  "RsmReceiver.claim_count: usize", \
+  "RsmReceiver.flags: u64", \
+  "RsmReceiver.receive: fn(*mut c_void, *const RsmRequest, *const RsmReply, *mut RsmError) -> i32", \
+  "RsmReceiver.reconfigure: fn(*mut c_void, *const RsmOptions, *mut RsmError) -> i32", \
+  "RsmReply.size: usize", \
+  "RsmReply.context: *mut c_void", \
+  "RsmReply.resize: fn(*mut c_void, usize) -> *mut u8", \
+  "RsmRequest.size: usize", \
+  "RsmRequest.mad: *const u8", \
+  "RsmRequest.len: usize", \
+  "RsmRequest.from: *const RsmAddress", \
+  "RsmRequest.time_ns: u64", \
+  "RsmRequest.subnet: *const RsmSubnet", \
+  "RsmRequest.port_calls: *const RsmPortCalls", \
+  "RsmRequest.port: *mut c_void", \
+  "RsmRouter.size: usize", \
+  "RsmRouter.route: fn(*mut c_void, *const RsmFabric, *mut u8, *mut RsmError) -> i32", \
+  "RsmSubnet.size: usize", \
+  "RsmSubnet.context: *const c_void", \
+  "RsmSubnet.node_count: fn(*const c_void) -> u32", \
+  "RsmSubnet.index_limit: fn(*const c_void) -> u32", \
+  "RsmSubnet.node: fn(*const c_void, u32, *mut RsmSubnetNode) -> u8", \
+  "RsmSubnet.port: fn(*const c_void, u32, u8, *mut RsmSubnetPort) -> u8", \
+  "RsmSubnet.port_by_lid: fn(*const c_void, u16, *mut RsmSubnetPort) -> u8", \
+  "RsmSubnet.port_by_guid: fn(*const c_void, u64, *mut RsmSubnetPort) -> u8", \
+  "RsmSubnet.forward: fn(*const c_void, u32, u16, *mut u8) -> u8", \
+  "RsmSubnet.path: fn(*const c_void, u16, u16, *mut RsmSubnetPath) -> u8", \
+  "RsmSubnetNode.size: usize", \
+  "RsmSubnetNode.guid: u64", \
+  "RsmSubnetNode.system_guid: u64", \
+  "RsmSubnetNode.node_type: u8", \
+  "RsmSubnetNode.port_count: u8", \
+  "RsmSubnetNode.reserved: [u8; 6]", \
+  "RsmSubnetNode.description: [u8; 264]", \
+  "RsmSubnetPath.size: usize", \
+  "RsmSubnetPath.hops: u32", \
+  "RsmSubnetPath.mtu: u8", \
+  "RsmSubnetPath.rate: u8", \
+  "RsmSubnetPath.reserved: [u8; 2]", \
+  "RsmSubnetPort.size: usize", \
+  "RsmSubnetPort.guid: u64", \
+  "RsmSubnetPort.node: u32", \
+  "RsmSubnetPort.peer_node: u32", \
+  "RsmSubnetPort.lid: u16", \
+  "RsmSubnetPort.number: u8", \
+  "RsmSubnetPort.peer_number: u8", \
+  "RsmSubnetPort.lmc: u8", \
+  "RsmSubnetPort.state: u8", \
+  "RsmSubnetPort.rate: u8", \
+  "RsmSubnetPort.reserved: u8", \
+  "RsmSubnetPort.port_info: [u8; 64]", \
+  "RsmSwitch.guid: u64", \
+  "RsmSwitch.name: *const u8", \
+  "RsmSwitch.ports: *const RsmPeer", \
+  "RsmSwitch.port_count: u32", \
+  "RsmSwitch.lid: u16", \
+  "RsmSwitch.lmc: u8", \
+  "RsmSwitch.reserved: u8", \
+  "RsmTransport.size: usize", \
+  "RsmTransport.ports: fn(*mut c_void, *const RsmPortSink, *mut RsmError) -> i32", \
+  "RsmTransport.open: fn(*mut c_void, *const RsmPortAttributes, *mut *mut c_void, *mut RsmError) -> i32", \
+  "RsmTransport.close: fn(*mut c_void)", \
+  "RsmTransport.port_calls: *const RsmPortCalls", \
+  NULL }
+
+#endif /* RSM_H */
