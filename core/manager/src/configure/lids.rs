@@ -28,6 +28,9 @@ struct Applicant {
     is_in_use: bool,
 }
 
+/// The LID that a port may keep on one ground.
+type Claim<'a> = &'a dyn Fn(&Applicant) -> Option<Lid>;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     Free,
@@ -89,7 +92,7 @@ pub(super) fn assign(cx: &Context, config: &Config) -> Result<(), Interrupted> {
     }
 
     // Where two ports want one LID, the earlier claim wins.
-    let claims: [&dyn Fn(&Applicant) -> Option<Lid>; 6] = [
+    let claims: [Claim; 6] = [
         &|port| port.stored.filter(|&stored| stored == port.held),
         &|port| port.stored.filter(|_| config.honor_guid2lid_file),
         &|port| port.is_in_use.then_some(port.held),

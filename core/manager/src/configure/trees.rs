@@ -9,8 +9,11 @@ use crate::fabric::Fabric;
 /// Groups are spread over at most this many roots.
 const MOST_TREES: usize = 8;
 
-/// By node index: the cable to the parent, near end first, and the depth.
-pub(super) struct Tree(Vec<Option<(Option<(PortId, PortId)>, u32)>>);
+/// By node index.
+pub(super) struct Tree(Vec<Option<Branch>>);
+
+/// The cable to a switch's parent, near end first, and the switch's depth.
+type Branch = (Option<(PortId, PortId)>, u32);
 
 impl Tree {
     /// Breadth first from `roots`, in port order.
