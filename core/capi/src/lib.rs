@@ -1,1 +1,19 @@
-//! librsm.so, the C interface.
+//! librsm.so, the C interface. The comments on its public items are those of `include/rsm.h`.
+#![allow(unreachable_pub, reason = "cbindgen declares what is `pub`")]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the header states the rules for pointers once"
+)]
+
+mod context;
+mod engine;
+mod exchange;
+mod ffi;
+mod logging;
+mod mads;
+mod pkeys;
+mod port;
+mod receiver;
+mod send;
+mod status;
+mod table;

@@ -29,7 +29,9 @@ mod transactions;
 pub use capture::capture;
 pub use choice::{PortChoice, Purpose, choose_port};
 pub use counters::{Count, Counters, DropReason, Latencies};
-pub use dispatch::{Handler, Limits, Outcome, Request, check_clashes, describe_claim, refusal};
+pub use dispatch::{
+    Handler, Limits, Outcome, Request, check_clashes, describe_claim, oui_of, refusal,
+};
 pub use driver::Driver;
 pub use engine::{Engine, Input, Transmit};
 pub use host::{

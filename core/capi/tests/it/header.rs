@@ -3,17 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-const PLUGIN_ENTRY: &str = r#"/*
- * Rules for plugins:
- * - A struct that begins with `size` may grow, only at its end. Whoever fills it in sets `size` to
- *   its own sizeof, and whoever reads it takes what lies past `size` as zero. For an output, the
- *   caller sets `size` and the callee writes no more than that. All other structs are frozen.
- * - Integers are in host byte order, and MADs in wire order. Text is UTF-8, ended by a NUL.
- * - Nobody frees the other's memory. A pointer argument is never NULL unless its comment says so,
- *   and is borrowed until the call returns.
- */
-
-/**
+const PLUGIN_ENTRY: &str = r#"/**
  * The one symbol that a plugin library exports; see `RsmPlugin`.
  */
 #ifdef __cplusplus
@@ -39,9 +29,6 @@ fn generate(here: &Path) -> String {
     config.trailer = Some(format!(
         "{PLUGIN_ENTRY}#define RSM_LAYOUT {{ \\\n{pieces}  NULL }}\n\n#endif /* RSM_H */"
     ));
-    config.header = config
-        .header
-        .map(|title| title + "\n\n#ifndef RSM_H\n#define RSM_H");
     let builder = cbindgen::Builder::new().with_config(config);
     let builder = builder
         .with_src(here.join("../plugin/src/abi/mod.rs"))

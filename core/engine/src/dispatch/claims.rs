@@ -7,7 +7,7 @@ use crate::{Claim, Error, ErrorKind, Result};
 
 /// The OUI in a vendor class's MAD, and zero for other classes.
 #[inline]
-pub(crate) fn oui_of(class: Class, mad: &[u8]) -> u32 {
+pub fn oui_of(class: Class, mad: &[u8]) -> u32 {
     match mad.get(37..40) {
         Some(&[high, middle, low]) if class.has_oui() => u32::from_be_bytes([0, high, middle, low]),
         _ => 0,
