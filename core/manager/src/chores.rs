@@ -213,6 +213,7 @@ async fn retry(cx: &Context, port: PortId, kind: ProblemKind) {
     }
     let fabric = &mut *cx.fabric.borrow_mut();
     fabric.troubles.remove(&port);
+    fabric.unsettled.insert(port.node);
     cx.inbox
         .borrow_mut()
         .urgent

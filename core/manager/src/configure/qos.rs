@@ -77,38 +77,78 @@ fn wanted_map(fabric: &Fabric, policy: &Policy, port: PortId, routing_lanes: u8)
     has_table.then(|| SlToVl::new(lanes.map(|lane| fold(fabric, policy, port, lane))))
 }
 
+/// Whether a port still holds the tables that it confirmed. They are read only if they are in doubt.
+async fn still_holds(
+    cx: &Context,
+    port: PortId,
+    attribute: AttributeId,
+    tables: impl Iterator<Item = (u32, impl AsRef<[u8]>)>,
+) -> bool {
+    let Some(target) = cx
+        .target(port)
+        .ok()
+        .filter(|_| cx.fabric.borrow().notes(port).doubt_qos)
+    else {
+        return true;
+    };
+    for (modifier, table) in tables {
+        if !cx
+            .get(&target, attribute, modifier)
+            .await
+            .is_ok_and(|held| held.starts_with(table.as_ref()))
+        {
+            return false;
+        }
+    }
+    true
+}
+
 async fn write_map(
     cx: &Context,
     policy: &Policy,
     port: PortId,
     routing_lanes: u8,
 ) -> Result<(), Setback> {
-    let (map, modifiers) = {
-        let fabric = cx.fabric.borrow();
-        let map = wanted_map(&fabric, policy, port, routing_lanes);
-        let is_held = !fabric.notes(port).doubt_qos
-            && fabric
-                .nodes
-                .port(port)
-                .is_some_and(|held| held.sl_to_vl == map);
-        let Some(map) = map.filter(|_| !is_held) else {
-            return Ok(());
-        };
-        let (node, output) = (&fabric.nodes[port.node], u32::from(port.number));
-        let modifiers = match &node.switch {
-            None => vec![0],
-            Some(switch) if switch.info.optimized_sl_to_vl() & 1 != 0 => vec![ALL_INPUTS | output],
-            Some(_) => (0..=node.info.port_count())
-                .map(|input| u32::from(input) << 8 | output)
-                .collect(),
-        };
-        (map, modifiers)
+    const MAP: AttributeId = AttributeId::SL_TO_VL_TABLE;
+    let Some(map) = wanted_map(&cx.fabric.borrow(), policy, port, routing_lanes) else {
+        return Ok(());
     };
+    let (is_confirmed, inputs, output, takes_all) = {
+        let node = &cx.fabric.borrow().nodes[port.node];
+        let is_confirmed = node
+            .port(port.number)
+            .is_some_and(|held| held.sl_to_vl == Some(map));
+        match &node.switch {
+            Some(switch) => (
+                is_confirmed,
+                node.info.port_count(),
+                port.number.into(),
+                switch.info.optimized_sl_to_vl() & 1 != 0,
+            ),
+            None => (is_confirmed, 0, 0, false),
+        }
+    };
+    let each_input = (0..=inputs).map(|input| u32::from(input) << 8 | output);
+    if is_confirmed
+        && still_holds(
+            cx,
+            port,
+            MAP,
+            each_input.clone().map(|modifier| (modifier, map)),
+        )
+        .await
+    {
+        return Ok(());
+    }
     cx.note_change(port, ChangeKind::Qos, || {
         "its SL-to-VL table is written".to_owned()
     });
-    for modifier in modifiers {
-        cx.set(port, AttributeId::SL_TO_VL_TABLE, modifier, map)
+    for modifier in if takes_all {
+        vec![ALL_INPUTS | output]
+    } else {
+        each_input.collect()
+    } {
+        cx.set(port, MAP, modifier, map)
             .await
             .map_err(Setback::at(port, "a Set of its SLtoVLMappingTable"))?;
     }
@@ -152,25 +192,27 @@ fn wanted_arbitration(fabric: &Fabric, policy: &Policy, port: PortId) -> Option<
 }
 
 async fn write_arbitration(cx: &Context, policy: &Policy, port: PortId) -> Result<(), Setback> {
-    let blocks = {
-        let fabric = cx.fabric.borrow();
-        let blocks = wanted_arbitration(&fabric, policy, port);
-        let is_held = !fabric.notes(port).doubt_qos
-            && fabric
-                .nodes
-                .port(port)
-                .is_some_and(|held| held.vl_arbitration == blocks);
-        let Some(blocks) = blocks.filter(|_| !is_held) else {
-            return Ok(());
-        };
-        blocks
+    const TABLE: AttributeId = AttributeId::VL_ARBITRATION_TABLE;
+    let Some(blocks) = wanted_arbitration(&cx.fabric.borrow(), policy, port) else {
+        return Ok(());
     };
+    let tables = blocks
+        .iter()
+        .map(|&(block, entries)| (u32::from(block) << 16 | u32::from(port.number), entries));
+    let is_confirmed = cx
+        .fabric
+        .borrow()
+        .nodes
+        .port(port)
+        .is_some_and(|held| held.vl_arbitration.as_ref() == Some(&blocks));
+    if is_confirmed && still_holds(cx, port, TABLE, tables.clone()).await {
+        return Ok(());
+    }
     cx.note_change(port, ChangeKind::Qos, || {
         "its VL arbitration tables are written".to_owned()
     });
-    for &(block, entries) in blocks.iter() {
-        let modifier = u32::from(block) << 16 | u32::from(port.number);
-        cx.set(port, AttributeId::VL_ARBITRATION_TABLE, modifier, entries)
+    for (modifier, entries) in tables {
+        cx.set(port, TABLE, modifier, entries)
             .await
             .map_err(Setback::at(port, "a Set of its VLArbitrationTable"))?;
     }

@@ -77,7 +77,7 @@ pub(crate) struct PortNotes {
     pub(crate) settled: u64,
     /// Whether its P_Key table must be read before it is trusted.
     pub(crate) doubt_keys: bool,
-    /// Whether its QoS tables must be written again.
+    /// The same for its QoS tables.
     pub(crate) doubt_qos: bool,
     /// How many of its P_Keys its table has no room for.
     pub(crate) keys_left_out: u16,
@@ -207,6 +207,7 @@ impl Fabric {
             ..Device::default()
         };
         self.by_guid.insert(info.node_guid(), id);
+        self.trunks_changed |= self.is_switch(id);
         id
     }
 
@@ -308,20 +309,10 @@ impl Fabric {
         self.unsettled.insert(id);
     }
 
-    /// Has a node's tables read back or written again.
+    /// Has a node's tables read back.
     pub(crate) fn doubt(&mut self, id: NodeId) {
-        self.device_mut(id)
-            .ports
-            .iter_mut()
-            .for_each(|notes| notes.doubt_keys = true);
-        if self.nodes[id]
-            .known_ports()
-            .any(|(_, port)| port.sl_to_vl.is_some() || port.vl_arbitration.is_some())
-        {
-            self.device_mut(id)
-                .ports
-                .iter_mut()
-                .for_each(|notes| notes.doubt_qos = true);
+        for notes in &mut self.device_mut(id).ports {
+            (notes.doubt_keys, notes.doubt_qos) = (true, true);
         }
         if self.is_switch(id) {
             self.audits.insert(id);
