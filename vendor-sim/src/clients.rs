@@ -92,6 +92,11 @@ impl Simulator {
         Ok(())
     }
 
+    /// Ends the wait for the reply to `request`, as the client sent it. No expiry follows.
+    pub fn abandon(&mut self, client: ClientId, request: &[u8]) {
+        self.kernel.abandon(client, request);
+    }
+
     /// An empty entry gives a key that no port admits.
     fn sending_key(&self, end: End, index: Option<u16>) -> PKey {
         let keys = self.fabric.port(end).pkeys();

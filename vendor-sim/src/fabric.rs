@@ -112,9 +112,12 @@ impl Fabric {
         let mut fresh = power_on::node(&self.topology.nodes[node]);
         let old = &mut self.nodes[node];
         fresh.faults = std::mem::take(&mut old.faults);
+        fresh.switch.set_linear_fdb_cap(old.switch.linear_fdb_cap());
         for (port, old) in fresh.ports.iter_mut().zip(&old.ports) {
             let is_sm = old.info.capabilities() & Capabilities::IS_SM;
             port.info.set_capabilities(port.info.capabilities() | is_sm);
+            port.info.set_mtu_cap(old.info.mtu_cap());
+            port.info.set_vl_cap(old.info.vl_cap());
             port.pulled = old.pulled;
             port.reregistrations = old.reregistrations;
             if old.agentless {

@@ -14,6 +14,9 @@ use crate::{Fabric, Node, Port};
 const LIDS_PER_BLOCK: usize = 64;
 const ALL_OUTPUT_PORTS: u32 = 1 << 16;
 const ALL_INPUT_PORTS: u32 = 1 << 17;
+const MELLANOX: u32 = 0x02C9;
+/// Mellanox's own attribute, which alone shows FDR10.
+const EXTENDED_PORT_INFO: AttributeId = AttributeId(0xFF90);
 
 /// One node, entered through the port `at`.
 pub(crate) struct Firmware<'a> {
@@ -49,6 +52,7 @@ impl Device for Firmware<'_> {
                 let (end, table) = self.arbitration_table(modifier)?;
                 padded(self.fabric.port(end).arbitration()[table])
             }
+            EXTENDED_PORT_INFO => self.extended_port_info(modifier)?,
             _ if !node.is_switch() => return Err(Refusal::UNSUPPORTED),
             AttributeId::SWITCH_INFO => padded(node.switch),
             AttributeId::LINEAR_FORWARDING_TABLE => {
@@ -82,6 +86,7 @@ impl Device for Firmware<'_> {
                     entries.take(ARBITRATION_ENTRIES.into()).collect();
                 Ok(())
             }
+            EXTENDED_PORT_INFO => self.extended_port_info(modifier).map(drop),
             _ if !self.node().is_switch() => Err(Refusal::UNSUPPORTED),
             AttributeId::SWITCH_INFO => {
                 write_switch(self.node_mut(), SwitchInfo::read_padded(data))
@@ -133,6 +138,21 @@ impl Firmware<'_> {
             3 if capacity > 0 => Ok((end, 1)),
             _ => Err(Refusal::invalid("the block is past the arbitration table")),
         }
+    }
+
+    fn extended_port_info(&self, port: u32) -> Result<Attribute, Refusal> {
+        let topology = &self.fabric.topology;
+        let plan = &topology.nodes[self.at.node];
+        if plan.vendor_id != MELLANOX && !plan.ports.iter().any(|port| port.has_fdr10) {
+            return Err(Refusal::UNSUPPORTED);
+        }
+        let end = self.numbered(port)?;
+        let is_supported = topology.port(end).has_fdr10.into();
+        let is_active = topology.runs_fdr10(end) && self.fabric.port(end).is_up();
+        // LinkSpeedSupported, LinkSpeedEnabled and LinkSpeedActive.
+        let mut data = [0; 64];
+        [data[7], data[11], data[15]] = [is_supported, is_supported, is_active.into()];
+        Ok(data)
     }
 
     fn write_port(&mut self, end: End, mut new: PortInfo) -> Result<(), Refusal> {

@@ -11,6 +11,8 @@ const MOST_BINDINGS: usize = 32;
 /// Past either limit, what arrives for a program that does not read is dropped.
 const MOST_QUEUED: usize = 200_000;
 const MOST_QUEUED_BYTES: usize = 256 << 20;
+/// The most requests of one program that wait for replies.
+const MOST_WAITING: usize = 200_000;
 const OUI: std::ops::Range<usize> = 37..40;
 
 /// A program attached to a port. The number is never used again.
@@ -46,6 +48,7 @@ pub(crate) struct Client {
     bindings: Vec<Binding>,
     inbox: VecDeque<Delivery>,
     inbox_bytes: usize,
+    waiting: usize,
 }
 
 /// A transaction ID, whose upper half is the client, and a class.
@@ -68,6 +71,7 @@ impl Kernel {
             bindings: Vec::new(),
             inbox: VecDeque::new(),
             inbox_bytes: 0,
+            waiting: 0,
         };
         self.clients.insert(id, client);
         self.by_port.insert((end, id));
@@ -165,8 +169,7 @@ impl Kernel {
         if client.is_bare || rmpp.method().is_response() {
             return Ok(bytes);
         }
-        let transaction_id = u64::from(id.0) << 32 | rmpp.transaction_id() & u64::from(u32::MAX);
-        let transaction = (transaction_id, class.0);
+        let transaction @ (transaction_id, _) = transaction(id, mad);
         let is_own_segment = class.has_rmpp() && rmpp.active() && !is_segmented;
         if !is_own_segment && self.waiting.contains_key(&transaction) {
             return Err(Error::new(
@@ -177,6 +180,13 @@ impl Kernel {
         let header = Header::read_padded(&bytes).with_transaction_id(transaction_id);
         bytes[..Header::SIZE].copy_from_slice(header.as_bytes());
         if let Some(deadline) = deadline.filter(|_| !self.waiting.contains_key(&transaction)) {
+            let client = self.client_mut(id)?;
+            if client.waiting == MOST_WAITING {
+                let message =
+                    format!("{MOST_WAITING} requests of this program wait for replies already");
+                return Err(Error::new(ErrorKind::Busy, message));
+            }
+            client.waiting += 1;
             let waiting = Waiting {
                 deadline,
                 to: *to,
@@ -218,15 +228,27 @@ impl Kernel {
     fn requester(&mut self, end: End, from: &Address, reply: &Header) -> Option<ClientId> {
         let transaction = (reply.transaction_id(), reply.class().0);
         let id = ClientId((reply.transaction_id() >> 32) as u32);
-        let Waiting { to, deadline, .. } = self.waiting.get(&transaction)?;
+        let Waiting { to, .. } = self.waiting.get(&transaction)?;
         let is_as_asked = reply.class().is_smp()
             || to.global.is_some() == from.global.is_some() && to.path_bits == from.path_bits;
         if !is_as_asked || self.clients.get(&id)?.end != end {
             return None;
         }
-        self.expiries.remove(&(*deadline, transaction));
-        self.waiting.remove(&transaction);
+        self.end_wait(transaction);
         Some(id)
+    }
+
+    pub(crate) fn abandon(&mut self, id: ClientId, request: &[u8]) {
+        self.end_wait(transaction(id, request));
+    }
+
+    fn end_wait(&mut self, transaction: Transaction) -> Option<Waiting> {
+        let waiting = self.waiting.remove(&transaction)?;
+        self.expiries.remove(&(waiting.deadline, transaction));
+        self.clients
+            .get_mut(&ClientId((transaction.0 >> 32) as u32))?
+            .waiting -= 1;
+        Some(waiting)
     }
 
     /// The client that runs RMPP by itself, and so takes the segments of a reply at any time.
@@ -288,7 +310,7 @@ impl Kernel {
         let Some((_, transaction)) = self.expiries.pop_first() else {
             return;
         };
-        if let Some(Waiting { to, header, .. }) = self.waiting.remove(&transaction) {
+        if let Some(Waiting { to, header, .. }) = self.end_wait(transaction) {
             let delivery = Delivery {
                 address: to,
                 bytes: header.as_bytes().to_vec(),
@@ -297,6 +319,14 @@ impl Kernel {
             self.enqueue(ClientId((transaction.0 >> 32) as u32), delivery);
         }
     }
+}
+
+fn transaction(id: ClientId, request: &[u8]) -> Transaction {
+    let header = Header::read_padded(request);
+    (
+        u64::from(id.0) << 32 | header.transaction_id() & u64::from(u32::MAX),
+        header.class().0,
+    )
 }
 
 fn closed() -> Error {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rsm_topology::{End, Link, Topology};
-use rsm_wire::{Address, AttributeId, PKey, TrapNumber};
+use rsm_wire::{Address, AttributeId, Mtu, PKey, TrapNumber, VirtualLanes};
 
 use crate::kernel::Kernel;
 use crate::traps::Traps;
@@ -183,6 +183,17 @@ impl Simulator {
     /// Ends all of a node's faults.
     pub fn heal(&mut self, node: usize) {
         self.fabric.nodes[node].faults.clear();
+    }
+
+    /// Makes a port one that supports only this MTU and these lanes. Call it before a manager runs.
+    pub fn limit_port(&mut self, end: End, mtu: Mtu, lanes: VirtualLanes) {
+        let info = &mut self.fabric.port_mut(end).info;
+        *info = info.with_mtu_cap(mtu).with_vl_cap(lanes);
+    }
+
+    /// Makes a switch one whose table holds only this many LIDs. Call it before a manager runs.
+    pub fn limit_switch(&mut self, node: usize, lids: u16) {
+        self.fabric.nodes[node].switch.set_linear_fdb_cap(lids);
     }
 
     /// Leaves the SMPs of an end port to the programs attached there. They reach the hardware

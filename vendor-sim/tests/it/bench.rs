@@ -53,6 +53,10 @@ impl Bench {
         ] {
             topology.link(a, b, width, speed);
         }
+        Self::on(topology)
+    }
+
+    pub(crate) fn on(topology: Topology) -> Self {
         let mut sim = Simulator::new(topology, 1);
         let manager = sim.attach(A);
         let traps = Binding::new(Class::SUBNET_LID_ROUTED, 1).with_methods(&[Method::TRAP]);

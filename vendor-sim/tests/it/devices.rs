@@ -231,3 +231,32 @@ fn no_smp_makes_a_device_panic() {
     }
     assert!(answered > 15_000, "{answered}");
 }
+
+#[test]
+fn fdr10_shows_in_the_vendors_attribute_while_the_link_is_up() {
+    const EXTENDED_PORT_INFO: AttributeId = AttributeId(0xFF90);
+    let mut topology = Bench::cold(Width::X4, Speed::QDR)
+        .sim
+        .fabric()
+        .topology()
+        .clone();
+    let far = topology.port(TRUNK).link.unwrap().peer;
+    for end in [TRUNK, far] {
+        topology.port_mut(end).has_fdr10 = true;
+    }
+    let mut bench = Bench::on(topology);
+    let speeds = |bench: &mut Bench, port| {
+        let data = bench.get(LEFT, EXTENDED_PORT_INFO, port).unwrap().data();
+        [data[7], data[11], data[15]]
+    };
+    assert_eq!(
+        [speeds(&mut bench, 1), speeds(&mut bench, 2)],
+        [[0; 3], [1; 3]]
+    );
+    bench.sim.pull(TRUNK);
+    assert_eq!(speeds(&mut bench, 2), [1, 1, 0]);
+    assert_eq!(
+        bench.get(0, EXTENDED_PORT_INFO, 1).unwrap().status(),
+        Status::BAD_ATTRIBUTE
+    );
+}

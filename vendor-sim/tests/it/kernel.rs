@@ -196,3 +196,21 @@ fn a_program_gets_only_sm_info_unless_the_port_has_no_agent() {
     assert!(answers(&mut bench, AttributeId::NODE_INFO));
     assert!(bench.sim.read_device(B, AttributeId::NODE_INFO, 0).is_ok());
 }
+
+#[test]
+fn a_program_has_only_so_many_waits_and_can_abandon_one() {
+    let (mut bench, _, client) = served(SA);
+    let sim = &mut bench.sim;
+    let nowhere = Address::gsi(Lid(9));
+    let request = |id| query(Method::GET_TABLE).with_transaction_id(id);
+    let refused = (0..=200_000).find(|&id| {
+        sim.send(client, &nowhere, request(id).as_ref(), WAIT)
+            .is_err()
+    });
+    assert_eq!(refused, Some(200_000));
+    sim.abandon(client, request(7).as_ref());
+    sim.send(client, &nowhere, request(7).as_ref(), 2 * WAIT)
+        .unwrap();
+    sim.advance(WAIT);
+    assert_eq!(std::iter::from_fn(|| sim.take(client)).count(), 199_999);
+}
