@@ -8,6 +8,7 @@ mod c;
 mod lab;
 mod mlx;
 mod process;
+mod served;
 mod wait;
 
 pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
@@ -15,4 +16,5 @@ pub use c::compile_c;
 pub use lab::{Counts, Lab, Manager, Verdict, lab_tool};
 pub use mlx::mlx_libraries;
 pub use process::{Finished, Process, Run};
+pub use served::{Controlled, Served};
 pub use wait::{PATIENCE, monotonic_time, wait_for, wait_until};

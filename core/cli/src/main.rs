@@ -1,11 +1,15 @@
 //! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
 
-#[allow(dead_code)]
 mod attach;
 mod commands;
+mod control;
+mod logging;
+mod manage;
+mod metrics;
 mod plugins;
-#[allow(dead_code)]
 mod port_menu;
+mod report;
+mod serve;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -20,12 +24,21 @@ use clap::Parser;
 #[command(name = "rsm", version, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
+    #[command(flatten)]
+    manage: manage::Args,
 }
 
 fn main() -> ExitCode {
-    env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
-    match Cli::parse().command.run() {
+    let cli = Cli::parse_from(rsm_config::with_double_dashes(std::env::args_os()));
+    let outcome = match cli.command {
+        Some(command) => {
+            env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+            command.run()
+        }
+        None => manage::run(cli.manage),
+    };
+    match outcome {
         Ok(code) => code,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {

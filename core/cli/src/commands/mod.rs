@@ -8,6 +8,8 @@ mod check;
 
 mod completions;
 
+mod ctl;
+
 mod decode;
 
 mod exec;
@@ -21,6 +23,10 @@ mod plugins;
 // mod route;
 
 mod sim;
+
+mod status;
+
+mod topology;
 
 macro_rules! commands {
     ($($variant:ident => $module:ident,)*) => {
@@ -41,6 +47,10 @@ macro_rules! commands {
 }
 
 commands! {
+    Status => status,
+    Topology => topology,
+    Ctl => ctl,
+
     Check => check,
 
     // Route => route,

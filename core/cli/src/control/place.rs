@@ -1,0 +1,93 @@
+//! Where control sockets are, and who may use them.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::{env, io, process};
+
+use rsm_wire::Guid;
+use rustix::fs::Mode;
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+
+/// The folder of default sockets.
+pub(super) fn folder() -> PathBuf {
+    let of_user = env::var_os("XDG_RUNTIME_DIR").filter(|_| !rustix::process::geteuid().is_root());
+    env::var_os("RSM_RUNTIME_DIR").map_or_else(
+        || Path::new(&of_user.unwrap_or("/run".into())).join("rsm"),
+        PathBuf::from,
+    )
+}
+
+/// The default sockets on which a manager listens now.
+pub(super) fn live_defaults() -> io::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder())? {
+        let path = entry?.path();
+        let is_default = path.extension().is_some_and(|end| end == "control");
+        if is_default && UnixStream::connect(&path).is_ok() {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// A socket's file, which is removed when this is dropped.
+pub(crate) struct SocketFile(PathBuf);
+
+impl SocketFile {
+    /// Listens on a socket named for the port, and for the process too if that name is taken.
+    pub(crate) fn bind_default(port: Guid) -> io::Result<(Self, UnixListener)> {
+        let folder = folder();
+        let bind = |name: String| Self::bind(&folder.join(name + ".control"));
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .and_then(|()| match bind(port.to_string()) {
+                Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
+                    bind(format!("{port}-{}", process::id()))
+                }
+                bound => bound,
+            })
+            .map_err(|error| io::Error::other(format!("{}: {error}", folder.display())))
+    }
+
+    /// Listens at `path`, in place of a dead manager's socket but of nothing else.
+    pub(crate) fn bind(path: &Path) -> io::Result<(Self, UnixListener)> {
+        if let Ok(found) = fs::symlink_metadata(path) {
+            if !found.file_type().is_socket() {
+                return Err(io::Error::other("a file that is no socket is in its place"));
+            }
+            match UnixStream::connect(path) {
+                Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
+                    fs::remove_file(path)?;
+                }
+                Err(error) => return Err(error),
+                Ok(_) => {
+                    let cause = "another program listens on it";
+                    return Err(io::Error::new(io::ErrorKind::AddrInUse, cause));
+                }
+            }
+        }
+        let (family, flags) = (AddressFamily::UNIX, SocketFlags::CLOEXEC);
+        let socket = net::socket_with(family, SocketType::STREAM, flags, None)?;
+        // The file takes the socket's mode, so there is no moment at which others can connect.
+        rustix::fs::fchmod(&socket, Mode::RUSR | Mode::WUSR)?;
+        net::bind(&socket, &SocketAddrUnix::new(path)?)?;
+        let file = Self(path.to_owned());
+        net::listen(&socket, 128)?;
+        Ok((file, socket.into()))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for SocketFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

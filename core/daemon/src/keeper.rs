@@ -1,0 +1,84 @@
+//! The thread that writes the stored state, so that a slow or full disk delays no MAD.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use parking_lot::Mutex;
+use rsm_config::Stored;
+use rsm_engine::Result;
+
+use crate::worker::Worker;
+
+/// How soon a write that failed is tried again.
+const RETRY: Duration = Duration::from_secs(5);
+
+pub(crate) struct Keeper {
+    /// Dropped before the worker, which then makes its last write.
+    wake: Sender<()>,
+    shared: Arc<Shared>,
+    _worker: Worker,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Only the newest state is worth writing.
+    newest: Mutex<Option<Stored>>,
+    failure: Mutex<Option<String>>,
+}
+
+impl Keeper {
+    pub(crate) fn start(folder: PathBuf) -> Result<Self> {
+        let ((wake, woken), shared) = (bounded(1), Arc::<Shared>::default());
+        let own = Arc::clone(&shared);
+        let worker = Worker::spawn("state", move || own.work(&folder, &woken))?;
+        Ok(Self {
+            wake,
+            shared,
+            _worker: worker,
+        })
+    }
+
+    pub(crate) fn store(&self, stored: Stored) {
+        *self.shared.newest.lock() = Some(stored);
+        let _ = self.wake.try_send(());
+    }
+
+    /// Why the files are out of date, if they are.
+    pub(crate) fn failure(&self) -> Option<String> {
+        self.shared.failure.lock().clone()
+    }
+}
+
+impl Shared {
+    fn work(&self, folder: &Path, woken: &Receiver<()>) {
+        let mut unwritten = None;
+        loop {
+            let is_last = woken.recv_timeout(RETRY) == Err(RecvTimeoutError::Disconnected);
+            let newest = self.newest.lock().take();
+            unwritten = newest
+                .or(unwritten)
+                .filter(|stored| !self.write(stored, folder));
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    fn write(&self, stored: &Stored, folder: &Path) -> bool {
+        let shown = folder.display();
+        let failure = stored.save(folder).err().map(|error| {
+            format!(
+                "cannot store LIDs and keys in {shown}: {error}; the fabric is managed all the same"
+            )
+        });
+        let earlier = std::mem::replace(&mut *self.failure.lock(), failure.clone());
+        match &failure {
+            _ if failure == earlier => {}
+            Some(failure) => log::warn!("{failure}"),
+            None => log::info!("LIDs and keys are stored in {shown} again"),
+        }
+        failure.is_none()
+    }
+}

@@ -1,0 +1,276 @@
+//! The engine, the manager and the SA of one port, with no socket, thread or clock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rsm_config::{Config, Policy, Stored};
+use rsm_engine::{Claim, Engine, Input, Limits, Options, Registry, Result, Retry, Transmit};
+use rsm_manager::{self as manager, Command, Event, Job, Manager, Planned, Setup, Ticket};
+use rsm_plugin::Binding;
+use rsm_sa::Sa;
+use rsm_wire::{Address, SmState, Smp};
+
+/// Reports that may await an answer at once, which leaves the pool to SMPs.
+const REPORTS_IN_FLIGHT: usize = 512;
+
+/// Whom a transaction belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    Manager(Ticket),
+    Report,
+}
+
+/// What a [`Stack`] needs of its host.
+#[derive(Debug)]
+pub enum Output {
+    /// Work for another thread: [`Job::run`], then [`Stack::handle_planned`].
+    Plan(Job),
+    /// What the next run should start from.
+    Store(Stored),
+    SetIsSm(bool),
+    Event(Event),
+}
+
+/// A whole subnet manager that takes MADs and the time.
+///
+/// After each `handle_*`, [`Self::command`] and [`Self::advance`], drain [`Self::poll_output`] and
+/// then [`Self::poll_transmit`]. Call `advance` at [`Self::poll_timeout`].
+pub struct Stack {
+    pub(crate) engine: Engine<Token>,
+    manager: Manager,
+    sa: Sa,
+    policy: Arc<Policy>,
+    is_master: bool,
+    reports_in_flight: usize,
+}
+
+/// What every plugin is told of the manager's options.
+pub fn plugin_options(config: &Config) -> Options {
+    Options::new()
+        .with("transaction_timeout", config.transaction_timeout)
+        .with("disable_multicast", config.disable_multicast)
+        .with("qos", config.qos)
+        .with("sa_capability_mask", Sa::CAPABILITY_MASK)
+        .with("sa_capability_mask2", Sa::CAPABILITY_MASK_2)
+}
+
+impl Stack {
+    /// The registry gives `class-port-info` and every loaded receiver. `seed` varies the
+    /// transaction IDs.
+    pub fn new(setup: Setup, registry: &Registry, seed: u32, now: Duration) -> Result<Self> {
+        let policy = Arc::clone(&setup.policy);
+        let limits = Limits {
+            stale_after: match policy.config.max_msg_fifo_timeout {
+                0 => Duration::MAX,
+                milliseconds => Duration::from_millis(milliseconds.into()),
+            },
+            ..Limits::default()
+        };
+        let mut engine = Engine::new(limits, seed, Some(setup.lock.clone()));
+        let sa = Sa::new(setup.lock.clone(), Arc::clone(&policy));
+        // A dry run takes no requests, so it can share a port with the real manager.
+        if !setup.dry_run {
+            let claim =
+                |&(class, method, attribute)| Claim::new(class, Smp::VERSION, &[method], attribute);
+            let claims: Vec<_> = Manager::CLAIMS.iter().map(claim).collect();
+            engine.claim("the manager", &claims)?;
+            sa.register(&mut engine)?;
+            let options = plugin_options(&policy.config);
+            for receiver in registry.receivers(&["class-port-info"], &options)? {
+                engine.add_receiver(receiver)?;
+            }
+        }
+        Ok(Self {
+            engine,
+            manager: Manager::new(setup, now),
+            sa,
+            policy,
+            is_master: false,
+            reports_in_flight: 0,
+        })
+    }
+
+    /// What the port must bind.
+    pub fn bindings(&self) -> Vec<Binding> {
+        self.engine.bindings()
+    }
+
+    pub fn handle_mad(&mut self, now: Duration, from: Address, mad: &[u8]) {
+        if let Some(input) = self.engine.handle_mad(now, from, mad) {
+            self.handle_input(now, input);
+        }
+    }
+
+    /// Takes the transport's word that a try at `mad` will get no reply.
+    pub fn handle_expired(&mut self, now: Duration, mad: &[u8]) {
+        if let Some(input) = self.engine.handle_expired(now, mad) {
+            self.handle_input(now, input);
+        }
+    }
+
+    pub fn handle_planned(&mut self, now: Duration, planned: Planned) {
+        self.manager.handle_planned(now, planned);
+    }
+
+    pub fn command(&mut self, now: Duration, command: Command) {
+        if let Command::Reload(policy) = &command {
+            self.policy = Arc::clone(policy);
+            self.sa.reload(Arc::clone(policy));
+            self.engine.reconfigure(&plugin_options(&policy.config));
+        }
+        self.manager.command(now, command);
+    }
+
+    pub fn advance(&mut self, now: Duration) {
+        while let Some(input) = self.engine.advance(now) {
+            self.handle_input(now, input);
+        }
+        self.advance_manager(now);
+    }
+
+    pub fn poll_output(&mut self, now: Duration) -> Option<Output> {
+        loop {
+            if let Some(output) = self.manager.poll_output() {
+                if let Some(output) = self.obey_manager(now, output) {
+                    return Some(output);
+                }
+            } else if self.has_room_for_reports() {
+                let output = self.sa.poll_output(now)?;
+                self.obey_sa(now, output);
+            } else {
+                return None;
+            }
+        }
+    }
+
+    pub fn poll_transmit(&mut self) -> Option<Transmit<'_>> {
+        self.engine.poll_transmit()
+    }
+
+    /// When there is next something to do. It may be in the past.
+    pub fn poll_timeout(&self) -> Option<Duration> {
+        earliest(self.engine.poll_timeout(), self.poll_own_timeout())
+    }
+
+    pub fn manager(&self) -> &Manager {
+        &self.manager
+    }
+
+    pub fn sa(&self) -> &Sa {
+        &self.sa
+    }
+
+    pub fn engine(&self) -> &Engine<Token> {
+        &self.engine
+    }
+
+    /// As [`Self::poll_timeout`], where a driver keeps the engine's time.
+    pub(crate) fn poll_own_timeout(&self) -> Option<Duration> {
+        let sa = self
+            .sa
+            .poll_timeout()
+            .filter(|_| self.has_room_for_reports());
+        earliest(self.manager.poll_timeout(), sa)
+    }
+
+    pub(crate) fn advance_manager(&mut self, now: Duration) {
+        self.manager.advance(now);
+    }
+
+    pub(crate) fn handle_input(&mut self, now: Duration, input: Input<'_, Token>) {
+        let (token, reply) = match input {
+            Input::Request { from, mad } => return self.manager.handle_request(now, from, mad),
+            Input::Reply { token, mad, .. } => (token, Some(mad)),
+            Input::TimedOut { token } => (token, None),
+        };
+        match token {
+            Token::Manager(ticket) => self.manager.handle_reply(now, ticket, reply),
+            Token::Report => self.reports_in_flight -= 1,
+        }
+    }
+
+    fn has_room_for_reports(&self) -> bool {
+        self.reports_in_flight < REPORTS_IN_FLIGHT
+    }
+
+    fn obey_manager(&mut self, now: Duration, output: manager::Output) -> Option<Output> {
+        match output {
+            manager::Output::Request {
+                ticket,
+                to,
+                smp,
+                timeout,
+                retries,
+            } => {
+                let retry = Retry {
+                    timeout,
+                    retries: retries.into(),
+                };
+                let token = Token::Manager(ticket);
+                if self
+                    .engine
+                    .request(now, to, smp.as_bytes(), retry, token)
+                    .is_err()
+                {
+                    self.manager.handle_reply(now, ticket, None);
+                }
+                None
+            }
+            manager::Output::Send { to, smp } => {
+                self.engine.send(to, smp.as_bytes());
+                None
+            }
+            manager::Output::Plan(job) => Some(Output::Plan(job)),
+            manager::Output::Store(stored) => Some(Output::Store(stored)),
+            manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
+            manager::Output::Event(event) => {
+                self.tell_sa(&event);
+                Some(Output::Event(event))
+            }
+        }
+    }
+
+    fn tell_sa(&mut self, event: &Event) {
+        match event {
+            Event::Role(_) | Event::Stopped => {
+                self.is_master = matches!(event, Event::Role(SmState::MASTER));
+                // A new master stays silent until it has a snapshot of its own.
+                self.sa.set_master(false);
+            }
+            Event::Published(_) => {
+                self.sa.set_master(self.is_master);
+                self.sa.handle_published();
+            }
+            Event::Trap(notice) => self.sa.handle_trap(*notice),
+            Event::Swept(_) | Event::Link { .. } | Event::Port { .. } => {}
+        }
+    }
+
+    fn obey_sa(&mut self, now: Duration, output: rsm_sa::Output) {
+        match output {
+            rsm_sa::Output::Group { mlid, members } => {
+                self.manager
+                    .command(now, Command::SetGroup { mlid, members });
+            }
+            rsm_sa::Output::AliasGuids { port, block, guids } => {
+                self.manager
+                    .command(now, Command::SetAliasGuids { port, block, guids });
+            }
+            rsm_sa::Output::Report { to, mad } => {
+                let config = &self.policy.config;
+                let retry = Retry {
+                    timeout: Duration::from_millis(config.transaction_timeout.into()),
+                    retries: config.transaction_retries,
+                };
+                let begun = self
+                    .engine
+                    .request(now, to, mad.as_bytes(), retry, Token::Report);
+                self.reports_in_flight += usize::from(begun.is_ok());
+            }
+        }
+    }
+}
+
+fn earliest(one: Option<Duration>, other: Option<Duration>) -> Option<Duration> {
+    one.into_iter().chain(other).min()
+}
