@@ -159,6 +159,7 @@ impl Port for MlxPort {
     }
 
     fn bind(&self, binding: &Binding) -> Result<()> {
+        self.named(binding.check())?;
         let _in_order = self.is_sm.lock();
         let class = binding.class;
         if !self.holds(class) {

@@ -31,7 +31,7 @@ impl Transport for Umad {
     type Port = UmadPort;
 
     fn new(options: &Options) -> Result<Self> {
-        let library = Library::open(options.get("library").unwrap_or("libibumad.so.3"))?;
+        let library = Library::open(options.get("library"))?;
         Ok(Self {
             library: Arc::new(library),
         })

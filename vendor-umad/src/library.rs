@@ -3,9 +3,11 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::{io, mem, slice};
 
+use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 use rsm_plugin::{Binding, Error, ErrorKind, LinkLayer, PortAttributes, Result};
 use rsm_wire::{Guid, Lid, NodeType, PKey, PhysicalState, PortState, Printable, Rate};
 
+const SONAME: &str = "libibumad.so.3";
 const NAME_SIZE: usize = 20;
 /// A host with many virtual functions has more than libibumad's own `UMAD_MAX_DEVICES`.
 const MAX_ADAPTERS: usize = 1024;
@@ -57,17 +59,21 @@ macro_rules! functions {
     ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {
         pub(crate) struct Library {
             $(pub(crate) $name: unsafe extern "C" fn($($argument),*) -> $result,)*
-            _mapping: libloading::Library,
+            _mapping: unix::Library,
         }
 
         impl Library {
-            fn load(path: &str) -> Result<Self, libloading::Error> {
+            fn load(path: Option<&str>) -> Result<Self, libloading::Error> {
                 // SAFETY: libibumad runs no code on loading, the types are those of `umad.h`, and
                 // the pointers are kept beside the mapping that they point into.
                 unsafe {
-                    let mapping = libloading::Library::new(path)?;
+                    // The system's library is used as if linked, so that LD_PRELOAD goes before it.
+                    let scope = if path.is_some() { RTLD_LOCAL } else { RTLD_GLOBAL };
+                    let mapping = unix::Library::open(path.or(Some(SONAME)), RTLD_NOW | scope)?;
+                    let process = unix::Library::this();
+                    let symbols = if path.is_some() { &mapping } else { &process };
                     Ok(Self {
-                        $($name: *mapping.get(stringify!($name).as_bytes())?,)*
+                        $($name: *symbols.get(stringify!($name).as_bytes())?,)*
                         _mapping: mapping,
                     })
                 }
@@ -95,7 +101,7 @@ functions! {
 }
 
 impl Library {
-    pub(crate) fn open(path: &str) -> Result<Self> {
+    pub(crate) fn open(path: Option<&str>) -> Result<Self> {
         let unavailable = |message| Error::new(ErrorKind::Unavailable, message);
         let library = Self::load(path).map_err(|cause| {
             unavailable(format!(

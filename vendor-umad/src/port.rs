@@ -175,7 +175,8 @@ impl Port for UmadPort {
     }
 
     fn bind(&self, binding: &Binding) -> Result<()> {
-        check_binding(binding).map_err(|error| error.context(&self.name))?;
+        // The kernel gives one errno for a faulty binding and for a clash.
+        binding.check().map_err(|error| error.context(&self.name))?;
         let mut agents = self.agents.write();
         let earlier = position(&agents, binding.class, binding.version);
         // Registering anew would cancel the requests that are in flight.
@@ -296,19 +297,4 @@ fn position(agents: &[Agent], class: Class, version: u8) -> Option<usize> {
     agents
         .iter()
         .position(|agent| (agent.binding.class, agent.binding.version) == (class, version))
-}
-
-/// The kernel gives one errno for each of these and for a clash.
-fn check_binding(binding: &Binding) -> Result<()> {
-    let class = binding.class;
-    let fault = if !matches!(class.0, 0x01..=0x4F | 0x81) {
-        "is no management class"
-    } else if binding.rmpp && !class.has_rmpp() {
-        "has no RMPP"
-    } else if class.has_oui() && !(1..=0xFF_FFFF).contains(&binding.oui) {
-        "needs a vendor's OUI of 24 bits"
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(format!("class {class} {fault}")))
 }

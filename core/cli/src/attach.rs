@@ -13,7 +13,7 @@ use crate::plugins::PluginArgs;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Transport")]
-pub(crate) struct AttachArgs {
+pub(crate) struct TransportArgs {
     /// Use a simulated fabric: an ibnetdiscover dump, an ibsim net file, or a spec such as ft2:8
     #[arg(long, value_name = "FABRIC", group = "way", group = "simulator")]
     sim: Option<String>,
@@ -26,11 +26,17 @@ pub(crate) struct AttachArgs {
     /// umad, mlx, or a transport that a plugin adds [default: umad]
     #[arg(long, value_name = "NAME", group = "way")]
     transport: Option<String>,
-    /// Write every MAD to this file, for Wireshark or `rsm decode`
-    #[arg(long, value_name = "FILE")]
-    capture: Option<PathBuf>,
     #[command(flatten)]
     plugins: PluginArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct AttachArgs {
+    #[command(flatten)]
+    transport: TransportArgs,
+    /// Write every MAD to this file, for Wireshark or `rsm decode`
+    #[arg(long, value_name = "FILE", help_heading = "Transport")]
+    capture: Option<PathBuf>,
 }
 
 /// A transport that has started, and the port that was chosen on it.
@@ -41,8 +47,8 @@ pub(crate) struct Attachment {
     capture: Option<PathBuf>,
 }
 
-impl AttachArgs {
-    pub(crate) fn transport_name(&self) -> &str {
+impl TransportArgs {
+    fn name(&self) -> &str {
         match (&self.sim, &self.socket) {
             (Some(_), _) => "sim",
             (_, Some(_)) => "socket",
@@ -50,22 +56,12 @@ impl AttachArgs {
         }
     }
 
-    /// Whether the host's own files are none of this fabric's business.
-    pub(crate) fn is_simulated(&self) -> bool {
-        matches!(self.transport_name(), "sim" | "socket")
+    fn is_simulated(&self) -> bool {
+        matches!(self.name(), "sim" | "socket")
     }
 
-    /// Whether the fabric exists in this process alone.
-    pub(crate) fn is_private(&self) -> bool {
-        self.transport_name() == "sim"
-    }
-
-    /// Loads the plugins, starts the transport, and picks the port that `choose` asks for.
-    pub(crate) fn attach(
-        &self,
-        purpose: Purpose,
-        choose: impl FnOnce(&[PortAttributes]) -> anyhow::Result<PortChoice>,
-    ) -> anyhow::Result<Attachment> {
+    /// Loads the plugins, starts the transport, and lists its ports.
+    pub(crate) fn start(&self) -> anyhow::Result<(Registry, TransportPlugin, Vec<PortAttributes>)> {
         let registry = self.plugins.registry()?;
         let given = [
             ("fabric", &self.sim),
@@ -76,18 +72,55 @@ impl AttachArgs {
             .into_iter()
             .filter_map(|(key, value)| Some((key, value.as_ref()?)))
             .collect();
-        let transport = registry.transport(self.transport_name(), &options);
-        let transport = transport.map_err(|error| self.explain(error, ErrorKind::Unavailable))?;
-        let ports = transport
-            .ports()
-            .map_err(|error| self.explain(error, ErrorKind::Unavailable))?;
+        let explain = |error| self.explain(error, ErrorKind::Unavailable);
+        let transport = registry.transport(self.name(), &options).map_err(explain)?;
+        let ports = transport.ports().map_err(explain)?;
+        Ok((registry, transport, ports))
+    }
+
+    /// Suggests the simulator after an error of the kind that means "no hardware here".
+    pub(crate) fn explain(
+        &self,
+        error: rsm_engine::Error,
+        no_hardware: ErrorKind,
+    ) -> anyhow::Error {
+        if error.kind() == no_hardware && !self.is_simulated() {
+            anyhow!("{error}\nTo try rsm without hardware, run `rsm --sim ft2:8 --once`.")
+        } else {
+            error.into()
+        }
+    }
+}
+
+impl AttachArgs {
+    pub(crate) fn transport_name(&self) -> &str {
+        self.transport.name()
+    }
+
+    /// Whether the host's own files are none of this fabric's business.
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.transport.is_simulated()
+    }
+
+    /// Whether the fabric exists in this process alone.
+    pub(crate) fn is_private(&self) -> bool {
+        self.transport_name() == "sim"
+    }
+
+    /// Starts the transport, and picks the port that `choose` asks for.
+    pub(crate) fn attach(
+        &self,
+        purpose: Purpose,
+        choose: impl FnOnce(&[PortAttributes]) -> anyhow::Result<PortChoice>,
+    ) -> anyhow::Result<Attachment> {
+        let (registry, transport, ports) = self.transport.start()?;
         let choice = if ports.is_empty() {
             PortChoice::First
         } else {
             choose(&ports)?
         };
         let port = choose_port(&ports, &choice, purpose).map_err(|error| match choice {
-            PortChoice::First => self.explain(error, ErrorKind::NotFound),
+            PortChoice::First => self.transport.explain(error, ErrorKind::NotFound),
             _ => error.into(),
         })?;
         Ok(Attachment {
@@ -96,15 +129,6 @@ impl AttachArgs {
             transport,
             capture: self.capture.clone(),
         })
-    }
-
-    /// Suggests the simulator after an error of the kind that means "no hardware here".
-    fn explain(&self, error: rsm_engine::Error, no_hardware: ErrorKind) -> anyhow::Error {
-        if error.kind() == no_hardware && !self.is_simulated() {
-            anyhow!("{error}\nTo try rsm without hardware, run `rsm --sim ft2:8 --once`.")
-        } else {
-            error.into()
-        }
     }
 }
 

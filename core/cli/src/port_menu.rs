@@ -4,14 +4,10 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, bail, ensure};
 use rsm_plugin::{LinkLayer, PortAttributes};
-use rsm_wire::{Capabilities, Guid, PortState, Printable};
+use rsm_wire::{Capabilities, Guid, PortState, Printable, Rate};
 
 /// Asks on the terminal until the answer is a port's number in the table, or its GUID.
 pub(crate) fn ask(ports: &[PortAttributes]) -> Result<Guid> {
-    ensure!(
-        !ports.is_empty(),
-        "there is no InfiniBand adapter; to try rsm without one, use --sim"
-    );
     let table = table(ports);
     ensure!(
         io::stdin().is_terminal(),
@@ -61,6 +57,11 @@ pub(crate) fn has(port: &PortAttributes, capability: Capabilities) -> bool {
     port.capability_mask & capability.bits() != 0
 }
 
+/// A port with no link reports a rate all the same, and some transports know none.
+pub(crate) fn rate(port: &PortAttributes) -> Option<Rate> {
+    (port.state > PortState::DOWN && port.rate.mbps() != 0).then_some(port.rate)
+}
+
 /// A heading, and a numbered line for each port.
 pub(crate) fn table(ports: &[PortAttributes]) -> String {
     let heading = [
@@ -102,11 +103,7 @@ fn row((number, port): (usize, &PortAttributes)) -> [String; 9] {
         port.port_guid.to_string(),
         port.state.to_string(),
         port.physical_state.to_string(),
-        // A port with no link reports a rate all the same.
-        known(
-            port.state > PortState::DOWN && port.rate.mbps() != 0,
-            port.rate.to_string(),
-        ),
+        rate(port).map_or("-".into(), |rate| rate.to_string()),
         known(port.lid.is_unicast(), lids),
         known(port.sm_lid.is_unicast(), port.sm_lid.to_string()),
         obstacle(port).or(manager).unwrap_or_default().into(),

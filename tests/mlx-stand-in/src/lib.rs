@@ -19,6 +19,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rsm_plugin::{Options, Port, PortAttributes, Transport};
 use rsm_vendor_sim::SimTransport;
+use rsm_vendor_sim::socket::SocketTransport;
 use rsm_wire::RmppType;
 
 static STATE: Mutex<Option<State>> = Mutex::new(None);
@@ -57,7 +58,10 @@ impl State {
             .flat_map(|list| list.split(','));
         let numbers = numbers.map(|number| number.parse().unwrap());
         Self {
-            ports: open_all::<SimTransport>(&options),
+            ports: match options.get("path") {
+                Some(_) => open_all::<SocketTransport>(&options),
+                None => open_all::<SimTransport>(&options),
+            },
             to_lose: numbers
                 .flat_map(|number| [(RmppType::DATA, number), (RmppType::ACK, number)])
                 .collect(),

@@ -18,7 +18,7 @@ mod man;
 
 mod plugins;
 
-// mod ports;
+mod ports;
 
 // mod route;
 
@@ -55,7 +55,7 @@ commands! {
 
     // Route => route,
 
-    // Ports => ports,
+    Ports => ports,
 
     Plugins => plugins,
 
