@@ -42,7 +42,11 @@ pub(crate) fn found(site: Site, tables: &[Arc<[u8]>]) -> Option<Kept> {
         0 => "kept the sound routes that the switches held".to_owned(),
         _ => format!("kept the routes that the switches held, and mended those to {mended} LIDs"),
     };
+    let is_own_order = matches!(method.order, Order::UpDown(_));
     let mut kept = Kept::new(method, layout, note);
+    if is_own_order {
+        kept = kept.open_to_review();
+    }
     if possible > WORTH_TELLING * given {
         kept.warnings.push(format!(
             "the routes that were found in the switches give a flow {:.0}% of a link where rsm's \

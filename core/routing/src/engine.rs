@@ -249,6 +249,7 @@ fn auto(job: &Job) -> Result<Laid, String> {
         },
         &note,
     )?
+    .open_to_review()
     .into())
 }
 
@@ -285,6 +286,9 @@ fn up_down(job: &Job, most_loss: f64) -> Result<Laid, String> {
         },
         &note,
     )?;
+    if guids.is_empty() {
+        kept = kept.open_to_review();
+    }
     if let Some(first) = strangers.first() {
         let count = strangers.len();
         kept.warnings.push(format!(

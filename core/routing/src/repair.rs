@@ -8,7 +8,10 @@ use std::sync::Arc;
 
 use rsm_wire::Lid;
 
+use crate::graph::Graph;
 use crate::layout::{Layout, Method, Site};
+use crate::order::Order;
+use crate::verify::Judge;
 use crate::{Fabric, Peer, Switch};
 
 #[derive(Clone, Debug)]
@@ -19,6 +22,8 @@ pub(crate) struct Kept {
     live: Arc<Layout>,
     /// The live layout's index for each switch that is present.
     places: Vec<usize>,
+    /// The number of hosts at which to think again about an order that was chosen to suit fewer.
+    review_at: Option<u32>,
     /// What the engine had to say when it laid the ideal routes.
     pub(crate) note: String,
     pub(crate) warnings: Vec<String>,
@@ -32,9 +37,16 @@ impl Kept {
             places: (0..layout.site.graph.switches()).collect(),
             ideal: Arc::clone(&layout),
             live: layout,
+            review_at: None,
             note,
             warnings: Vec::new(),
         }
+    }
+
+    /// For an order that [`Order::best`] chose.
+    pub(crate) fn open_to_review(mut self) -> Self {
+        self.review_at = Some(2 * self.ideal.site.graph.all_hosts + 1);
+        self
     }
 
     pub(crate) fn tables(&self) -> Vec<Arc<[u8]>> {
@@ -66,26 +78,51 @@ impl Kept {
             Some(Site::new(Arc::new(fabric), targets))
         };
         let is_whole = whole == now;
-        let ideal = if whole == *base.site.fabric {
-            Arc::clone(base)
-        } else {
-            Arc::new(base.step(site(whole)?, &self.method, None).ok()?)
+        let mut next = Self {
+            ideal: Arc::clone(base),
+            places,
+            ..self.clone()
         };
-        let live = if is_whole {
-            Arc::clone(&ideal)
+        if whole != *base.site.fabric {
+            let site = site(whole)?;
+            if let Some(hosts) = self.review_at
+                && site.graph.all_hosts >= hosts
+            {
+                next.review_at = Some(2 * site.graph.all_hosts);
+                if let Some(order) = self.better_order(base, &site.graph) {
+                    next.method = Arc::new(Method {
+                        order,
+                        ..*self.method
+                    });
+                }
+            }
+            next.ideal = Arc::new(base.step(site, &next.method, None).ok()?);
+        }
+        next.live = if is_whole {
+            Arc::clone(&next.ideal)
         } else {
             Arc::new(
                 self.live
-                    .step(site(now)?, &self.method, Some(&ideal))
+                    .step(site(now)?, &next.method, Some(&next.ideal))
                     .ok()?,
             )
         };
-        Some(Self {
-            ideal,
-            live,
-            places,
-            ..self.clone()
-        })
+        Some(next)
+    }
+
+    /// A fabric whose hosts boot after its switches shows late which switches are its leaves. This
+    /// gives the order that suits `graph`, if it is far better and moves no host's route.
+    fn better_order(&self, old: &Layout, graph: &Graph) -> Option<Order> {
+        let (order, loss) = Order::best(graph);
+        if self.method.order.loss(graph) <= 2.0 * loss {
+            return None;
+        }
+        let judge = Judge::new(&old.site.fabric, &old.routes.tables, None).ok()?;
+        let findings = judge.examine(&old.site.targets);
+        let mut turns = findings.turns.iter().flatten();
+        turns
+            .all(|turns| order.allows(graph, turns))
+            .then_some(order)
     }
 }
 

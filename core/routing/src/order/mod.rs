@@ -30,11 +30,10 @@ impl Order {
     pub(crate) fn best(graph: &Graph) -> (Self, f64) {
         let depths = updown::depths_from_hub(graph);
         let plain = Self::UpDown(updown::deepest_first(&depths));
-        let weigh = |limit| Usage::of_shortest_paths(graph, &sample(graph, limit));
-        if weigh(FEW).0.forbidden(&plain.ranks(graph)) == 0.0 {
+        if plain.loss(graph) == 0.0 {
             return (plain, 0.0);
         }
-        let (usage, total) = weigh(MANY);
+        let (usage, total) = Usage::of_shortest_paths(graph, &sample(graph, MANY));
         let peeled = Self::UpDown(updown::peel(graph, Some(&usage), &depths));
         let [plain, peeled] = [plain, peeled].map(|order| {
             let loss = usage.forbidden(&order.ranks(graph)) / total;
@@ -48,19 +47,25 @@ impl Order {
         Self::UpDown(updown::peel(graph, None, &graph.distances(roots)))
     }
 
+    /// The forbidden turns on an average shortest path between hosts, roughly.
+    pub(crate) fn loss(&self, graph: &Graph) -> f64 {
+        let (usage, total) = Usage::of_shortest_paths(graph, &sample(graph, FEW));
+        usage.forbidden(&self.ranks(graph)) / total.max(1.0)
+    }
+
+    pub(crate) fn allows(&self, graph: &Graph, turns: &Turns) -> bool {
+        let ranks = self.ranks(graph);
+        let rises = |held| followers(graph, turns, held).all(|next| ranks[held] < ranks[next]);
+        (0..ranks.len()).all(rises)
+    }
+
     /// The order nearest to this one that allows `turns`, which must hold no cycle.
     pub(crate) fn bent_to(self, graph: &Graph, turns: &Turns) -> Self {
-        let wanted = self.ranks(graph);
-        let after = |held: usize| {
-            let channel = graph.channels[held];
-            let ports = turns.after(channel.exit());
-            let all = ports.map(move |port| graph.behind(channel.to(), port));
-            all.filter(|&next| next != NONE).map(|next| next as usize)
-        };
-        let channels = 0..wanted.len();
-        if (channels.clone()).all(|held| after(held).all(|next| wanted[held] < wanted[next])) {
+        if self.allows(graph, turns) {
             return self;
         }
+        let (wanted, after) = (self.ranks(graph), |held| followers(graph, turns, held));
+        let channels = 0..wanted.len();
         let mut waits = vec![0u32; wanted.len()];
         for next in channels.clone().flat_map(after) {
             waits[next] += 1;
@@ -101,6 +106,18 @@ impl Order {
     pub(crate) fn descends(&self, ranks: &[u32], channel: usize) -> bool {
         matches!(self, Self::UpDown(_)) && ranks[channel] as usize >= ranks.len() / 2
     }
+}
+
+fn followers<'a>(
+    graph: &'a Graph,
+    turns: &'a Turns,
+    held: usize,
+) -> impl Iterator<Item = usize> + 'a {
+    let channel = graph.channels[held];
+    let all = turns
+        .after(channel.exit())
+        .map(move |port| graph.behind(channel.to(), port));
+    all.filter(|&next| next != NONE).map(|next| next as usize)
 }
 
 /// At most `limit` of the switches that have hosts, from all over the fabric.

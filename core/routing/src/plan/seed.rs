@@ -75,6 +75,9 @@ struct Seeder {
     /// By switch: the cheapest trunk so far, as its price, its end, and its last channel.
     best: Vec<(f32, u32, u32)>,
     trunk: Vec<usize>,
+    /// By switch: the round in which it last joined a trunk. In that round it may choose again.
+    joined: Vec<u32>,
+    round: u32,
 }
 
 impl Plan<'_> {
@@ -133,6 +136,8 @@ impl Seeder {
             capacity: entering().map(capacity).collect(),
             best: vec![(0.0, NONE, NONE); graph.switches()],
             trunk: Vec::new(),
+            joined: vec![0; graph.switches()],
+            round: 0,
         }
     }
 
@@ -229,6 +234,7 @@ impl Seeder {
         let (graph, tree, ranks) = (plan.graph, &mut self.tree, &plan.ranks);
         let price = |channel: usize| plan.price(channel, plan.loads[offset][channel]);
         for &start in self.trunk.iter().rev() {
+            self.round += 1;
             let (mut at, mut done) = (start, tree.order.len());
             loop {
                 for index in graph.entering(at) {
@@ -240,11 +246,10 @@ impl Seeder {
                     }
                     if !tree.is_attached(from) {
                         tree.attach(from, index, ranks);
-                        continue;
-                    }
-                    let held = tree.next[from] as usize;
-                    let parallel = graph.channels[held].to() == at;
-                    if parallel && !self.trunk.contains(&from) && price(index) < price(held) {
+                        self.joined[from] = self.round;
+                    } else if self.joined[from] == self.round
+                        && price(index) < price(tree.next[from] as usize)
+                    {
                         tree.redirect(from, index, ranks);
                     }
                 }

@@ -1,0 +1,320 @@
+//! Fabrics to test on, and a second, plain reading of tables that shares nothing with the crate.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rsm_routing::{BLOCK, Exit, Fabric, Options, Peer, Previous, Routing, Switch, quality, route};
+use rsm_topology::Topology;
+use rsm_wire::{Guid, Lid, NO_ROUTE, Rate, Speed, Width};
+
+pub(crate) type Tables = [Arc<[u8]>];
+
+pub(crate) fn spec(spec: &str) -> Fabric {
+    with_lmc(spec, 0)
+}
+
+pub(crate) fn with_lmc(spec: &str, lmc: u8) -> Fabric {
+    Fabric::from_topology(&Topology::generate(spec).unwrap(), lmc).unwrap()
+}
+
+pub(crate) fn engine(names: &str) -> Options {
+    Options {
+        engines: vec![names.to_owned()],
+        ..Options::default()
+    }
+}
+
+pub(crate) fn fresh(fabric: &Fabric) -> Routing {
+    fresh_with(fabric, &Options::default())
+}
+
+pub(crate) fn fresh_with(fabric: &Fabric, options: &Options) -> Routing {
+    route(fabric.clone(), Previous::None, options).unwrap()
+}
+
+pub(crate) fn repaired(old: &Routing, fabric: &Fabric) -> Routing {
+    let new = route(fabric.clone(), Previous::Own(old), &Options::default()).unwrap();
+    assert_sound(&new);
+    new
+}
+
+pub(crate) fn bandwidth(routing: &Routing) -> f64 {
+    quality(&routing.fabric, &routing.tables)
+        .unwrap()
+        .random_bandwidth
+}
+
+pub(crate) fn blocks(routing: &Routing) -> usize {
+    routing.waves.iter().map(Vec::len).sum()
+}
+
+pub(crate) fn edr() -> Rate {
+    Rate::of_link(Width::X4, Speed::EDR)
+}
+
+/// Switches with no cables, whose LIDs count from 1.
+pub(crate) fn bare(count: usize) -> Fabric {
+    let switch = |index: usize| Switch {
+        guid: Guid(0x200 + index as u64),
+        name: format!("s{index}"),
+        lid: Lid(1 + index as u16),
+        lmc: 0,
+        ports: vec![Peer::None],
+    };
+    Fabric {
+        switches: (0..count).map(switch).collect(),
+        manager: Lid(1),
+    }
+}
+
+pub(crate) fn cable(fabric: &mut Fabric, a: usize, b: usize, rate: Rate) {
+    let near = fabric.switches[a].ports.len() as u8;
+    let far = fabric.switches[b].ports.len() as u8 + u8::from(a == b);
+    for (at, index, port) in [(a, b, far), (b, a, near)] {
+        fabric.switches[at]
+            .ports
+            .push(Peer::Switch { index, port, rate });
+    }
+}
+
+/// On a new port, with the next LIDs.
+pub(crate) fn add_host(fabric: &mut Fabric, switch: usize, lmc: u8) {
+    let top = lids(fabric).keys().last().copied().unwrap_or(0);
+    let lid = (top + 1).next_multiple_of(1 << lmc) as u16;
+    let guid = Guid(0x9000_0000 + u64::from(lid));
+    fabric.switches[switch].ports.push(Peer::Host {
+        guid,
+        lid: Lid(lid),
+        lmc,
+        rate: edr(),
+    });
+}
+
+pub(crate) fn named(fabric: &Fabric, name: &str) -> usize {
+    fabric
+        .switches
+        .iter()
+        .position(|each| each.name == name)
+        .unwrap()
+}
+
+pub(crate) fn peer(fabric: &Fabric, exit: Exit) -> Peer {
+    let ports = &fabric.switches[exit.switch].ports;
+    ports
+        .get(usize::from(exit.port))
+        .copied()
+        .unwrap_or_default()
+}
+
+fn exits(fabric: &Fabric) -> impl Iterator<Item = Exit> {
+    let switches = fabric.switches.iter().enumerate();
+    switches.flat_map(|(switch, owner)| {
+        (0..owner.ports.len() as u8).map(move |port| Exit { switch, port })
+    })
+}
+
+pub(crate) fn behind(fabric: &Fabric, exit: Exit) -> Option<usize> {
+    match peer(fabric, exit) {
+        Peer::Switch { index, .. } => Some(index),
+        _ => None,
+    }
+}
+
+/// Each cable between two switches, once.
+pub(crate) fn trunks(fabric: &Fabric) -> Vec<Exit> {
+    exits(fabric)
+        .filter(|&exit| behind(fabric, exit) > Some(exit.switch))
+        .collect()
+}
+
+pub(crate) fn host_ports(fabric: &Fabric) -> Vec<Exit> {
+    exits(fabric)
+        .filter(|&exit| matches!(peer(fabric, exit), Peer::Host { .. }))
+        .collect()
+}
+
+/// The fabric without these cables and switches.
+pub(crate) fn without(whole: &Fabric, cables: &[Exit], switches: &[usize]) -> Fabric {
+    let mut fabric = whole.clone();
+    let on_lost_switches = exits(whole).filter(|exit| switches.contains(&exit.switch));
+    for exit in cables.iter().copied().chain(on_lost_switches) {
+        if let Peer::Switch { index, port, .. } = peer(whole, exit) {
+            fabric.switches[index].ports[usize::from(port)] = Peer::None;
+        }
+        fabric.switches[exit.switch].ports[usize::from(exit.port)] = Peer::None;
+    }
+    let lost: BTreeSet<usize> = switches.iter().copied().collect();
+    for &switch in lost.iter().rev() {
+        fabric.switches.remove(switch);
+    }
+    for peer in fabric.switches.iter_mut().flat_map(|each| &mut each.ports) {
+        if let Peer::Switch { index, .. } = peer {
+            *index -= lost.range(..*index).count();
+        }
+    }
+    fabric
+}
+
+pub(crate) fn is_connected(fabric: &Fabric) -> bool {
+    let (mut seen, mut pending) = (BTreeSet::new(), vec![0]);
+    while let Some(switch) = pending.pop() {
+        if switch < fabric.switches.len() && seen.insert(switch) {
+            let ports = 0..fabric.switches[switch].ports.len() as u8;
+            pending.extend(ports.filter_map(|port| behind(fabric, Exit { switch, port })));
+        }
+    }
+    seen.len() == fabric.switches.len()
+}
+
+/// Where each LID is; port 0 for a switch's own.
+pub(crate) fn lids(fabric: &Fabric) -> BTreeMap<usize, Exit> {
+    let range = |exit: Exit| match (exit.port, peer(fabric, exit), &fabric.switches[exit.switch]) {
+        (0, _, &Switch { lid, lmc, .. }) | (_, Peer::Host { lid, lmc, .. }, _) if lid.0 != 0 => {
+            usize::from(lid.0)..usize::from(lid.0) + (1 << lmc)
+        }
+        _ => 0..0,
+    };
+    exits(fabric)
+        .flat_map(|exit| range(exit).map(move |lid| (lid, exit)))
+        .collect()
+}
+
+pub(crate) fn sources(fabric: &Fabric) -> impl Iterator<Item = usize> {
+    (0..fabric.switches.len()).filter(|&at| fabric.switches[at].hosts() > 0)
+}
+
+pub(crate) fn entry(tables: &Tables, switch: usize, lid: usize) -> Exit {
+    let port = tables[switch].get(lid).copied().unwrap_or(NO_ROUTE);
+    Exit { switch, port }
+}
+
+/// The ports that a packet leaves by, until it leaves the switches or has gone round a loop.
+pub(crate) fn path(fabric: &Fabric, tables: &Tables, from: usize, lid: usize) -> Vec<Exit> {
+    let next = |&exit: &Exit| Some(entry(tables, behind(fabric, exit)?, lid));
+    let steps = std::iter::successors(Some(entry(tables, from, lid)), next);
+    steps.take(fabric.switches.len() + 1).collect()
+}
+
+pub(crate) fn has_cycle<T: Ord + Copy>(mut edges: BTreeSet<(T, T)>) -> bool {
+    loop {
+        let (tails, before): (BTreeSet<T>, _) =
+            (edges.iter().map(|edge| edge.0).collect(), edges.len());
+        edges.retain(|edge| tails.contains(&edge.1));
+        if edges.len() == before {
+            return before > 0;
+        }
+    }
+}
+
+/// Whether every host reaches every LID, and whether there is a credit loop.
+pub(crate) fn inspect(fabric: &Fabric, tables: &Tables, levels: Option<&Tables>) -> (bool, bool) {
+    let (mut arrives, mut waits, lids) = (true, BTreeSet::new(), lids(fabric));
+    for source in sources(fabric) {
+        for (&lid, home) in &lids {
+            let route = path(fabric, tables, source, lid);
+            let lane = levels.map_or(0, |levels| levels[source][lid]);
+            arrives &= route.last() == Some(home);
+            if home.port != 0 && route.last() == Some(home) {
+                waits.extend(
+                    route
+                        .windows(2)
+                        .map(|turn| ((lane, turn[0]), (lane, turn[1]))),
+                );
+            }
+        }
+    }
+    (arrives, has_cycle(waits))
+}
+
+#[track_caller]
+pub(crate) fn assert_sound(routing: &Routing) {
+    assert!(routing.verdict.is_sound(), "{:?}", routing.warnings);
+    let levels = routing.service_levels.as_deref();
+    assert_eq!(
+        inspect(&routing.fabric, &routing.tables, levels),
+        (true, false)
+    );
+}
+
+/// The tables of `old`, in the order of the switches of `fabric`.
+pub(crate) fn held(old: &Routing, fabric: &Fabric) -> Vec<Arc<[u8]>> {
+    let table = |switch: &Switch| {
+        old.fabric
+            .find(switch.guid)
+            .map(|at| old.tables[at].clone())
+    };
+    fabric
+        .switches
+        .iter()
+        .map(|switch| table(switch).unwrap_or_default())
+        .collect()
+}
+
+/// What can happen while the waves are written, with the blocks of each landing in any order.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Risks {
+    pub(crate) forwarding_loop: bool,
+    pub(crate) credit_loop: bool,
+    /// A host's route that worked before stops for a while.
+    pub(crate) interruption: bool,
+}
+
+/// Also checks that the waves hold just the blocks that differ.
+pub(crate) fn risks(old: &Tables, new: &Routing) -> Risks {
+    let (fabric, lids) = (&*new.fabric, lids(&new.fabric));
+    let waves = new.waves.iter().enumerate();
+    let placed = waves.flat_map(|(wave, blocks)| {
+        blocks
+            .iter()
+            .map(move |at| ((at.switch, usize::from(at.block)), wave))
+    });
+    let wave_of: BTreeMap<(usize, usize), usize> = placed.collect();
+    let mut differing = BTreeSet::new();
+    for (switch, table) in new.tables.iter().enumerate() {
+        let changed = (0..table.len()).filter(|&lid| entry(old, switch, lid).port != table[lid]);
+        differing.extend(changed.map(|lid| (switch, lid / BLOCK)));
+    }
+    assert!(wave_of.keys().eq(&differing) && blocks(new) == differing.len());
+
+    let mut risks = Risks::default();
+    for wave in 0..new.waves.len() {
+        let mut waits = BTreeSet::new();
+        for (&lid, &home) in &lids {
+            let choices = |switch: usize| {
+                let (before, after) = (entry(old, switch, lid), entry(&new.tables, switch, lid));
+                let written = wave_of.get(&(switch, lid / BLOCK)).copied().unwrap_or(0);
+                [
+                    if written < wave { after } else { before },
+                    if written <= wave { after } else { before },
+                ]
+            };
+            let all = (0..fabric.switches.len()).flat_map(choices);
+            let hops = all.filter_map(|exit| Some((exit.switch, behind(fabric, exit)?)));
+            risks.forwarding_loop |= has_cycle(hops.collect());
+            let reached = |starts: Vec<usize>| {
+                let (mut seen, mut pending) = (BTreeSet::new(), starts);
+                while let Some(switch) = pending.pop() {
+                    let unseen = choices(switch)
+                        .into_iter()
+                        .filter(|&exit| seen.insert(exit));
+                    pending.extend(unseen.filter_map(|exit| behind(fabric, exit)));
+                }
+                seen
+            };
+            let served =
+                sources(fabric).filter(|&from| path(fabric, old, from, lid).last() == Some(&home));
+            let is_dead_end = |&exit: &Exit| exit != home && behind(fabric, exit).is_none();
+            risks.interruption |= reached(served.collect()).iter().any(is_dead_end);
+            for exit in reached(sources(fabric).filter(|_| home.port != 0).collect()) {
+                waits.extend(
+                    behind(fabric, exit)
+                        .into_iter()
+                        .flat_map(choices)
+                        .map(|next| (exit, next)),
+                );
+            }
+        }
+        risks.credit_loop |= has_cycle(waits);
+    }
+    risks
+}

@@ -1,0 +1,111 @@
+//! Random fabrics through random events. `RSM_SEEDS=10000` tries more.
+
+use fastrand::Rng;
+use rsm_routing::{Fabric, Options, Previous, route, verify};
+use rsm_wire::{Rate, Speed, Width};
+
+use crate::kit::*;
+
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("RSM_SEEDS").map_or(150, |count| count.parse().unwrap())
+}
+
+/// Connected, with parallel and looped cables, mixed rates, and hosts on some of the switches.
+fn random_fabric(random: &mut Rng) -> Fabric {
+    let count = random.usize(1..20);
+    let mut fabric = bare(count);
+    let mut order: Vec<usize> = (0..count).collect();
+    random.shuffle(&mut order);
+    let rates = [
+        edr(),
+        edr(),
+        Rate::of_link(Width::X4, [Speed::EDR, Speed::QDR][random.usize(..2)]),
+    ];
+    for place in 1..count {
+        let before = order[random.usize(place.saturating_sub(4)..place)];
+        cable(&mut fabric, order[place], before, edr());
+    }
+    for _ in 0..random.usize(..=2 * count) {
+        let (a, b) = (random.usize(..count), random.usize(..count));
+        cable(&mut fabric, a, b, rates[random.usize(..3)]);
+    }
+    let (hosted, most_lmc) = (random.usize(1..=count), random.u8(..3));
+    for _ in 0..random.usize(..3 * count) {
+        add_host(&mut fabric, random.usize(..hosted), random.u8(..=most_lmc));
+    }
+    fabric
+}
+
+/// The fabric with a few of its cables, hosts and switches away.
+fn damaged(whole: &Fabric, random: &mut Rng) -> Fabric {
+    let mut cables = [trunks(whole), host_ports(whole)].concat();
+    random.shuffle(&mut cables);
+    cables.truncate(random.usize(..4));
+    let switch =
+        Some(random.usize(..8 * whole.switches.len())).filter(|&at| at < whole.switches.len());
+    without(whole, &cables, switch.as_slice())
+}
+
+#[test]
+fn every_state_of_any_fabric_gets_sound_routes() {
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let whole = random_fabric(&mut random);
+        let name = ["auto", "auto", "updn", "dfsssp"][random.usize(..4)];
+        let roots = whole.switches.iter().map(|each| each.guid);
+        let roots = roots.filter(|_| random.u8(..6) == 0).collect();
+        let options = Options {
+            roots,
+            lanes: 8,
+            ..engine(name)
+        };
+        let mut old = fresh_with(&whole, &options);
+        for step in 0..8 {
+            let fabric = damaged(&whole, &mut random);
+            let before = held(&old, &fabric);
+            let previous = match random.u8(..5) {
+                0 => Previous::Found(&before),
+                _ => Previous::Own(&old),
+            };
+            let case = format!("seed {seed}, step {step}, {name}");
+            let new = route(fabric.clone(), previous, &options).expect(&case);
+            let levels = new.service_levels.as_deref();
+            assert_eq!(
+                Ok(&new.verdict),
+                verify(&fabric, &new.tables, levels).as_ref(),
+                "{case}"
+            );
+            let (arrives, has_loop) = inspect(&fabric, &new.tables, levels);
+            assert!(!has_loop && (arrives || !is_connected(&fabric)), "{case}");
+            let is_admitted = new.reason.contains("brief loop");
+            assert!(
+                is_admitted || !risks(&before, &new).forwarding_loop,
+                "{case}"
+            );
+            old = new;
+        }
+    }
+}
+
+#[test]
+fn a_lost_cable_is_nearly_always_repaired_with_no_risk() {
+    let (mut repairs, mut risky) = (0, Vec::new());
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let whole = random_fabric(&mut random);
+        let cable = random.choice(trunks(&whole));
+        let cut = without(&whole, cable.as_slice(), &[]);
+        if !is_connected(&cut) {
+            continue;
+        }
+        let first = fresh(&whole);
+        let mended = repaired(&first, &cut);
+        let back = repaired(&mended, &whole);
+        assert!(back.tables == first.tables, "seed {seed}");
+        for risks in [risks(&first.tables, &mended), risks(&mended.tables, &back)] {
+            repairs += 1;
+            risky.extend((risks != Risks::default()).then_some((seed, risks)));
+        }
+    }
+    assert!(risky.len() * 50 < repairs, "of {repairs}: {risky:?}");
+}
