@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 
 use rsm_engine::{ErrorKind, Options, Port, Registry, TransportPlugin};
 use rsm_plugin::{Binding, Received};
-use rsm_tests::{Lab, PATIENCE, Run, mlx_libraries, plugin, rsm, wait_until};
+use rsm_tests::{Lab, PATIENCE, Run, Served, mlx_libraries, plugin, rsm, wait_until};
 use rsm_wire::*;
 use tempfile::NamedTempFile;
 
@@ -89,17 +89,10 @@ fn sim() {
 
 #[test]
 fn socket() {
-    let (fabric, folder) = (fabric_file(), tempfile::tempdir().unwrap());
-    let path = folder.path().join("fabric");
-    let mut server = rsm()
-        .arg("sim")
-        .arg(fabric.path())
-        .arg("--socket")
-        .arg(&path)
-        .start();
-    server.wait_for_output("Serving");
+    let fabric = fabric_file();
+    let served = Served::new(fabric.path().to_str().unwrap());
     let options = Options::new()
-        .with("path", path.display())
+        .with("path", served.socket().display())
         .with("node", "a,b");
     conforms("sim", "socket", options, &[ALONE, TOGETHER]);
 }
@@ -338,20 +331,21 @@ fn is_sm_lasts_as_long_as_the_port(hosts: &Hosts) {
     wait_until("IsSM to clear", || !is_sm(&*port));
 }
 
+/// ibsim and its client block each other for ever with a few hundred MADs in flight.
 fn any_thread_may_send_while_one_receives(hosts: &Hosts) {
     let port = &*hosts.open(0, &[DIRECTED]);
     let answered: BTreeSet<_> = thread::scope(|scope| {
-        for first in [0, 100, 200, 300] {
+        for first in [0, 25, 50, 75] {
             let probe = |id| get(AttributeId::NODE_INFO, &[1]).with_transaction_id(id);
             scope.spawn(move || {
-                (first..first + 100).for_each(|id| post(port, &Address::DIRECTED, probe(id)))
+                (first..first + 25).for_each(|id| post(port, &Address::DIRECTED, probe(id)))
             });
         }
-        (0..400)
+        (0..100)
             .map(|_| Header::read_padded(&next(port).1).transaction_id() as u32)
             .collect()
     });
-    assert_eq!(answered, (0..400).collect());
+    assert_eq!(answered, (0..100).collect());
 }
 
 /// It leaves the link Active for the checks that follow.
