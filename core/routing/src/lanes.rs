@@ -150,7 +150,10 @@ pub(crate) fn assign(
     for pair in pairs.iter_mut().filter(|pair| pair.lane.is_none()) {
         list_turns(pair.ends, &mut turns);
         let lane = lanes.iter_mut().position(|lane| lane.admit(&turns));
-        pair.lane = Some(lane.ok_or_else(|| shortage(allowed))? as u8);
+        pair.lane =
+            Some(lane.ok_or_else(|| {
+                format!("its routes need more lanes than the {allowed} it may use")
+            })? as u8);
     }
 
     let Some(top @ 1..) = pairs.iter().filter_map(|pair| pair.lane).max() else {
@@ -169,13 +172,6 @@ pub(crate) fn assign(
         by_switch,
         lanes: top + 1,
     }))
-}
-
-fn shortage(allowed: usize) -> String {
-    match allowed {
-        1 => "its routes need several lanes, and it has one (-Q allows more)".to_owned(),
-        _ => format!("its routes need more than {allowed} lanes"),
-    }
 }
 
 /// Long routes are the hardest to fit.

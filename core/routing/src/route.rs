@@ -80,10 +80,19 @@ pub enum Error {
 pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Routing, Error> {
     let targets = fabric.targets()?;
     let own = match previous {
-        Previous::Own(old) if old.memory.options == *options => Some(old),
+        // The lanes follow the links, so they are no reason to start afresh.
+        Previous::Own(old)
+            if *options
+                == Options {
+                    lanes: options.lanes,
+                    ..old.memory.options.clone()
+                } =>
+        {
+            Some(old)
+        }
         _ => None,
     };
-    if let Some(old) = own.filter(|old| *old.fabric == fabric) {
+    if let Some(old) = own.filter(|old| *old.fabric == fabric && old.memory.options == *options) {
         return Ok(Routing {
             waves: Vec::new(),
             ..old.clone()

@@ -20,7 +20,7 @@ mod plugins;
 
 mod ports;
 
-// mod route;
+mod route;
 
 mod sim;
 
@@ -53,7 +53,7 @@ commands! {
 
     Check => check,
 
-    // Route => route,
+    Route => route,
 
     Ports => ports,
 

@@ -32,7 +32,12 @@ fn a_fallback_is_never_silent() {
     let torus = spec("torus:5x5");
     let routing = fresh_with(&torus, &engine("magic, ftree,file,dfsssp,updn"));
     assert!(routing.fell_back && routing.engine == "updn");
-    let causes = ["no such engine", "not a fat tree", "needs lfts_file", "-Q"];
+    let causes = [
+        "no such engine",
+        "not a fat tree",
+        "needs lfts_file",
+        "more lanes",
+    ];
     assert_eq!(routing.warnings.len(), causes.len());
     for (warning, cause) in routing.warnings.iter().zip(causes) {
         assert!(

@@ -1,0 +1,172 @@
+//! `rsm route`.
+
+mod picture;
+mod placement;
+mod report;
+mod what_if;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use rsm_config::{Config, Policy};
+use rsm_routing::{Fabric, Options, Previous, TableFile, quality, route};
+use rsm_topology::Topology;
+use rsm_wire::Printable;
+
+use self::report::{Repair, Report};
+use crate::plugins::PluginArgs;
+use crate::report::render;
+
+/// Route a fabric offline, and report soundness, hops, link load and bandwidth
+///
+/// It exits with status 1 if the routes are not sound.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// An ibnetdiscover dump, an ibsim net file, or a spec such as ft3:8 or torus:4x4x4
+    fabric: PathBuf,
+
+    /// The engines to try, divided by commas: auto, ftree, updn, minhop, dfsssp, file, or a plugin
+    #[arg(
+        short = 'R',
+        long = "routing_engine",
+        alias = "routing-engine",
+        value_name = "ENGINES"
+    )]
+    engines: Vec<String>,
+
+    /// The top switches for updn and ftree, a GUID a line
+    #[arg(
+        short = 'a',
+        long = "root_guid_file",
+        alias = "root-guid-file",
+        value_name = "FILE"
+    )]
+    root_guid_file: Option<PathBuf>,
+
+    /// The tables for the file engine, in OpenSM's dump format
+    #[arg(
+        short = 'U',
+        long = "lfts_file",
+        alias = "lfts-file",
+        value_name = "FILE"
+    )]
+    lfts_file: Option<PathBuf>,
+
+    /// Give each host 2 to this power of LIDs
+    #[arg(short, long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=7))]
+    lmc: u8,
+
+    /// The most lanes that dfsssp may use
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u8).range(1..=8))]
+    lanes: u8,
+
+    /// Report on the repair after this cable, or this whole node, fails; may be repeated
+    #[arg(long, value_name = "NODE[:PORT]")]
+    remove: Vec<String>,
+
+    /// Write the tables in OpenSM's dump format
+    #[arg(long, value_name = "FILE")]
+    dump: Option<PathBuf>,
+
+    /// Draw the switches by tier, with the cables coloured by load
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    plugins: PluginArgs,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let options = options(&args)?;
+    let topology = Topology::load(&args.fabric)?;
+    let whole = Fabric::from_topology(&topology, args.lmc)?;
+    let damaged = what_if::remove(&whole, &topology, &args.remove)?;
+    drop(topology);
+
+    let mut routing = route(whole, Previous::None, &options)?;
+    let mut figures = quality(&routing.fabric, &routing.tables)?;
+    let (whole, mut repair) = (routing.fabric.clone(), None);
+    if !args.remove.is_empty() {
+        let after = route(damaged, Previous::Own(&routing), &options)?;
+        repair = Some(Repair::new(&routing, &figures, &after));
+        figures = quality(&after.fabric, &after.tables)?;
+        routing = after;
+    }
+
+    for warning in &routing.warnings {
+        eprintln!("rsm: warning: {warning}");
+    }
+    let name = args
+        .fabric
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let report = Report::new(&name, &routing, &figures, repair);
+    if let Some(path) = &args.dump {
+        write_file(path, |file| rsm_routing::dump(&routing, file))?;
+    }
+    if let Some(path) = &args.svg {
+        write_file(path, |file| {
+            picture::draw(file, &report, &whole, &routing.fabric, &figures)
+        })?;
+    }
+    io::stdout().write_all(render(&report, args.json).as_bytes())?;
+    Ok(ExitCode::from(u8::from(!routing.verdict.is_sound())))
+}
+
+fn options(args: &Args) -> Result<Options> {
+    // The manager goes on without a file that it cannot read. Here, that would answer another question.
+    for path in args.root_guid_file.iter().chain(&args.lfts_file) {
+        path.metadata()
+            .with_context(|| format!("cannot read {}", shown(path)))?;
+    }
+    let policy = Policy::load(Config {
+        root_guid_file: args.root_guid_file.clone(),
+        lfts_file: args.lfts_file.clone(),
+        partition_config_file: None,
+        ..Config::default()
+    })?;
+    for finding in &policy.findings {
+        eprintln!("{finding}");
+    }
+    let table_file = args.lfts_file.as_deref().zip(policy.lfts.clone());
+    let mut engines = args.engines.clone();
+    if engines.is_empty() && table_file.is_some() {
+        engines.push("file".to_owned());
+    }
+    Ok(Options {
+        engines,
+        roots: policy.root_guids.clone(),
+        lanes: args.lanes,
+        table_file: table_file.map(|(path, text)| TableFile {
+            path: shown(path),
+            text,
+        }),
+        external: rsm_daemon::routing_engines(
+            &args.plugins.registry()?,
+            &rsm_daemon::plugin_options(&policy.config),
+        )?,
+    })
+}
+
+fn shown(path: &Path) -> String {
+    Printable(&path.to_string_lossy()).to_string()
+}
+
+fn write_file(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
+    let written = File::create(path).map(BufWriter::new).and_then(|mut file| {
+        write(&mut file)?;
+        file.flush()
+    });
+    written.with_context(|| format!("cannot write {}", shown(path)))
+}

@@ -1,0 +1,201 @@
+//! What `rsm route` prints. The JSON's names are released: add to them, and never rename one.
+
+use std::fmt;
+
+use rsm_routing::{Exit, Fabric, Peer, Quality, Routing};
+use rsm_wire::Printable;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    pub(super) fabric: String,
+    pub(super) switches: usize,
+    pub(super) hosts: usize,
+    /// Between switches.
+    pub(super) cables: usize,
+    pub(super) engine: String,
+    reason: String,
+    fell_back: bool,
+    warnings: Vec<String>,
+    pub(super) sound: bool,
+    unreachable: u64,
+    credit_loop: Vec<String>,
+    lanes: u8,
+    mean_hops: f64,
+    max_hops: u32,
+    mean_link_load: f64,
+    busiest_link: u64,
+    busiest_link_name: Option<String>,
+    pub(super) random_bandwidth: f64,
+    shift_bandwidth: f64,
+    worst_shift_load: u32,
+    repair: Option<Repair>,
+}
+
+/// What `--remove` changed.
+#[derive(Serialize)]
+pub(super) struct Repair {
+    lost_switches: usize,
+    lost_hosts: usize,
+    lost_cables: usize,
+    blocks: usize,
+    waves: usize,
+    random_bandwidth_before: f64,
+}
+
+/// Each cable between two switches, by both of its ends.
+pub(super) fn cables(fabric: &Fabric) -> impl Iterator<Item = [Exit; 2]> {
+    fabric
+        .switches
+        .iter()
+        .enumerate()
+        .flat_map(|(switch, owner)| {
+            let peers = (0..=u8::MAX).zip(&owner.ports);
+            peers.filter_map(move |(near, peer)| match *peer {
+                Peer::Switch { index, port, .. } if index > switch => Some([
+                    Exit { switch, port: near },
+                    Exit {
+                        switch: index,
+                        port,
+                    },
+                ]),
+                _ => None,
+            })
+        })
+}
+
+impl Repair {
+    pub(super) fn new(before: &Routing, figures: &Quality, after: &Routing) -> Self {
+        let hosts = after
+            .fabric
+            .switches
+            .iter()
+            .map(|each| each.hosts() as usize);
+        Self {
+            lost_switches: before.tables.len() - after.tables.len(),
+            lost_hosts: figures.hosts - hosts.sum::<usize>(),
+            lost_cables: cables(&before.fabric).count() - cables(&after.fabric).count(),
+            blocks: after.waves.iter().map(Vec::len).sum(),
+            waves: after.waves.len(),
+            random_bandwidth_before: rounded(figures.random_bandwidth),
+        }
+    }
+}
+
+fn rounded(figure: f64) -> f64 {
+    (figure * 1e4).round() / 1e4
+}
+
+impl Report {
+    pub(super) fn new(
+        name: &str,
+        routing: &Routing,
+        figures: &Quality,
+        repair: Option<Repair>,
+    ) -> Self {
+        let (fabric, verdict) = (&routing.fabric, &routing.verdict);
+        let load = |exit: &Exit| figures.link_loads[exit.switch][usize::from(exit.port)];
+        let links: Vec<Exit> = cables(fabric).flatten().collect();
+        let all_load: u64 = links.iter().map(load).sum();
+        let busiest = links.iter().rev().max_by_key(|&exit| load(exit));
+        Self {
+            fabric: Printable(name).to_string(),
+            switches: fabric.switches.len(),
+            hosts: figures.hosts,
+            cables: links.len() / 2,
+            engine: Printable(&routing.engine).to_string(),
+            reason: routing.reason.clone(),
+            fell_back: routing.fell_back,
+            warnings: routing.warnings.clone(),
+            sound: verdict.is_sound(),
+            unreachable: verdict.unreachable,
+            credit_loop: verdict
+                .credit_loop
+                .iter()
+                .map(|&exit| fabric.describe(exit))
+                .collect(),
+            lanes: routing.lanes,
+            mean_hops: rounded(figures.mean_hops),
+            max_hops: figures.max_hops,
+            mean_link_load: rounded(all_load as f64 / links.len().max(1) as f64),
+            busiest_link: figures.busiest_link,
+            busiest_link_name: busiest.map(|&exit| fabric.describe(exit)),
+            random_bandwidth: rounded(figures.random_bandwidth),
+            shift_bandwidth: rounded(figures.shift_bandwidth),
+            worst_shift_load: figures.worst_shift_load,
+            repair,
+        }
+    }
+
+    pub(super) fn size(&self) -> String {
+        sizes(self.switches, self.hosts, self.cables)
+    }
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+fn sizes(switches: usize, hosts: usize, cables: usize) -> String {
+    format!(
+        "{}, {}, {} between switches",
+        counted(switches, "switch", "switches"),
+        counted(hosts, "host", "hosts"),
+        counted(cables, "cable", "cables"),
+    )
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Fabric     {}: {}", self.fabric, self.size())?;
+        if let Some(repair) = &self.repair {
+            let lost = sizes(repair.lost_switches, repair.lost_hosts, repair.lost_cables);
+            let blocks = counted(repair.blocks, "table block", "table blocks");
+            writeln!(f, "Removed    {lost}")?;
+            writeln!(
+                f,
+                "Repair     {blocks} in {}",
+                counted(repair.waves, "wave", "waves")
+            )?;
+        }
+        writeln!(f, "Engine     {} ({})", self.engine, self.reason)?;
+        let reach = match self.unreachable {
+            0 => "every host reaches every LID".to_owned(),
+            count => format!("{count} routes do not arrive"),
+        };
+        let loops = match self.credit_loop.len() {
+            0 => "no credit loop".to_owned(),
+            count => format!("a credit loop of {count} links"),
+        };
+        let lanes = counted(self.lanes.into(), "lane", "lanes");
+        let sound = if self.sound { "yes" } else { "NO" };
+        writeln!(f, "Sound      {sound}: {reach}; {loops} on {lanes}")?;
+        if self.hosts < 2 {
+            return Ok(());
+        }
+        writeln!(
+            f,
+            "Hops       {:.2} switches on average, {} at most",
+            self.mean_hops, self.max_hops
+        )?;
+        if let Some(name) = &self.busiest_link_name {
+            let (mean, most) = (self.mean_link_load, self.busiest_link);
+            writeln!(f, "Link load  {mean:.0} routes on average, {most} at most")?;
+            writeln!(f, "Busiest    {name}")?;
+        }
+        write!(
+            f,
+            "Bandwidth  {:.3} of a link for each flow of a random permutation",
+            self.random_bandwidth
+        )?;
+        if let Some(repair) = &self.repair {
+            write!(f, " ({:.3} before)", repair.random_bandwidth_before)?;
+        }
+        let flows = counted(self.worst_shift_load as usize, "flow", "flows");
+        writeln!(
+            f,
+            "\nShifts     {:.3} of a link, with at most {flows} on one",
+            self.shift_bandwidth
+        )
+    }
+}
