@@ -544,7 +544,12 @@ fn long_messages_arrive_whole_and_exact(hosts: &Hosts) {
     for (id, length) in (100..).zip([0, 64, 200, 201, 400, 40_000]) {
         let request = message(query(Method::GET_MULTI, id), length);
         post(&*client, &Address::gsi(LIDS[1]), &request);
-        let (from, arrived) = next(&*server);
+        // A segment that is sent again for a late ACK looks like a retry of the request before.
+        let is_repeat =
+            |mad: &[u8]| Header::read_padded(mad).transaction_id() as u32 == id as u32 - 1;
+        let (from, arrived) = std::iter::repeat_with(|| next(&*server))
+            .find(|(_, mad)| !is_repeat(mad))
+            .unwrap();
         assert!(compared(&arrived) == compared(&request), "{length}");
 
         let table = message(

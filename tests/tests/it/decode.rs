@@ -129,6 +129,12 @@ fn every_way_to_write_the_bytes_gives_the_same_fields() {
     let each = |form: &dyn Fn(&[u8]) -> String| mads.map(|mad| form(mad.as_ref())).concat();
     for text in [
         hex::encode(&both),
+        lines(&both, 16, |at, bytes| {
+            format!("{at:08x}: {}  cafe..00 11.....", bytes.join(" "))
+        }),
+        lines(&both, 16, |at, bytes| {
+            format!("{at:07o} {}  >cafe..00 11.....<", bytes.join(" "))
+        }),
         each(&|mad| hex::encode_upper(mad) + "\r\n"),
         lines(&both, 30, |_, bytes| bytes.concat()),
         format!(
@@ -239,6 +245,57 @@ fn a_capture_that_wireshark_saved_again_reads_the_same() {
 }
 
 #[test]
+#[ignore = "needs tshark"]
+fn wireshark_reads_the_capture_of_a_bring_up_as_we_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("capture");
+    let report = rsm()
+        .args(["--sim", "ft2:4", "--once", "--capture"])
+        .arg(&file)
+        .succeeds();
+    let tshark = |flags: &str| {
+        Command::new("tshark")
+            .arg("-r")
+            .arg(&file)
+            .args(flags.split(' '))
+            .succeeds()
+    };
+    assert_eq!(tshark("-Y _ws.malformed"), "");
+
+    let mads = decode(fs::read(&file).unwrap());
+    let mads = mads.as_array().unwrap();
+    let summary = |mad: &Value| {
+        let field = |name: &str| {
+            mad["sections"][0]["fields"][name]["value"]
+                .as_u64()
+                .unwrap()
+        };
+        format!(
+            "{:#04x}\t{:#06x}\t{:#010x}\n",
+            field("method"),
+            field("attribute"),
+            field("modifier")
+        )
+    };
+    let theirs = tshark(
+        "-T fields -e infiniband.mad.method -e infiniband.mad.attributeid -e infiniband.mad.attributemodifier",
+    );
+    assert_eq!(mads.iter().map(summary).collect::<String>(), theirs);
+    let sets = theirs
+        .lines()
+        .filter(|line| line.starts_with("0x02"))
+        .count();
+    assert!(
+        report.contains(&format!(" {sets} Sets")),
+        "{sets}: {report}"
+    );
+
+    // Its hex dump has the packets' headers too.
+    let sections = |mads: &[Value]| Vec::from_iter(mads.iter().map(|mad| mad["sections"].clone()));
+    assert!(sections(decode(tshark("-x")).as_array().unwrap()) == sections(mads));
+}
+
+#[test]
 fn a_description_cannot_steer_the_terminal() {
     let text = rsm()
         .arg("decode")
@@ -275,6 +332,10 @@ fn bad_input_is_refused_with_its_place_and_cause() {
         (
             "0000000 8101 8101 0080 0200 0000 0000 0000 0000\n".into(),
             "swap each pair of bytes",
+        ),
+        (
+            format!("{}\n*\n", &digits[..64]).into(),
+            "standard input:2: `*` hides lines",
         ),
         (ethernet, "link type 1 is not InfiniBand"),
     ] {

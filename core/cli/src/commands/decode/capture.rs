@@ -221,7 +221,7 @@ fn inside_erf(record: &[u8]) -> Option<(Duration, &[u8])> {
 }
 
 /// The source, the destination and the MAD of a datagram from or to QP0 or QP1.
-fn inside_packet(packet: &[u8]) -> Option<(Lid, Lid, &[u8])> {
+pub(super) fn inside_packet(packet: &[u8]) -> Option<(Lid, Lid, &[u8])> {
     let (route, rest) = packet.split_first_chunk::<8>()?;
     let rest = match route[1] & 3 {
         2 => rest,

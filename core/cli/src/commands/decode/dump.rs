@@ -3,6 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use rsm_wire::{Header, MAD_SIZE, Printable, RmppHeader};
 
+use super::capture::inside_packet;
+
+/// A MAD with every header and both CRCs, padded to 8.
+const LONGEST_PACKET: usize = 336;
+
 type Each<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 /// What must stand between a line and the one before for the two to be separate MADs, from the
@@ -65,7 +70,8 @@ pub(super) fn read(name: &str, input: &[u8], each: Each) -> Result<()> {
             )
         };
         let mut cuts = [Gap::LineEnd, Gap::BlankLine].into_iter().map(cut);
-        let pieces = cuts.find(|pieces| pieces.iter().all(|(_, piece)| begins_mad(piece)));
+        let pieces =
+            cuts.find(|pieces| pieces.iter().all(|(_, piece)| begins_mad(unwrapped(piece))));
         for (number, piece) in pieces.unwrap_or_else(|| cut(Gap::Certain)) {
             split(piece, each).with_context(|| format!("{name}:{number}"))?;
         }
@@ -85,7 +91,11 @@ impl Dump {
                 Gap::BlankLine
             });
         }
-        if line == "*" && self.origin.is_some() {
+        if line == "*" {
+            ensure!(
+                self.origin.is_some(),
+                "`*` hides lines, and no offsets tell how many; dump again with -v"
+            );
             self.repeats = true;
             return Ok(gap);
         }
@@ -133,12 +143,14 @@ impl Dump {
         let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let rest = rest.trim_start();
         let digits = without_prefix(first.trim_end_matches(':'));
-        let Ok(offset) = usize::from_str_radix(digits, 16) else {
+        // Seven digits are od's, which counts in octal.
+        let is_od = first.len() == 7 && digits == first;
+        let Ok(offset) = usize::from_str_radix(digits, if is_od { 8 } else { 16 }) else {
             return Ok(None);
         };
         let word = words(rest).next().map_or(0, str::len);
         ensure!(
-            (digits.len(), word) != (7, 4) || first.ends_with(':'),
+            !is_od || word <= 2,
             "plain hexdump and od swap each pair of bytes; use `hexdump -C` or `xxd`"
         );
         let is_offset = match word {
@@ -149,12 +161,14 @@ impl Dump {
                         || (word == 2 && (offset == 0 || self.origin.is_some())))
             }
         };
-        // Two spaces set off the text, and also the halves of a line of single bytes.
-        let hex = rest.split('|').next().unwrap_or_default();
-        let hex = hex
-            .split(if word == 2 { "   " } else { "  " })
-            .next()
-            .unwrap_or_default();
+        // Two spaces set off the text, and after eight single bytes only the line's second half.
+        let ends_hex =
+            |&(at, _): &(usize, &str)| word != 2 || at != 23 || rest[at..].starts_with("   ");
+        let end = rest
+            .match_indices("  ")
+            .find(ends_hex)
+            .map_or(rest.len(), |(at, _)| at);
+        let hex = rest[..end].split('|').next().unwrap_or_default();
         Ok(is_offset.then_some((offset, hex)))
     }
 
@@ -205,8 +219,17 @@ fn begins_mad(bytes: &[u8]) -> bool {
     })
 }
 
-/// Bytes are packets of 256, the last of which may be cut short, or one whole RMPP message.
+/// The MAD, if the bytes are one whole packet as Wireshark shows it. No packet begins as a MAD does.
+fn unwrapped(bytes: &[u8]) -> &[u8] {
+    let is_packet = bytes.len() <= LONGEST_PACKET && !begins_mad(bytes);
+    inside_packet(bytes)
+        .filter(|_| is_packet)
+        .map_or(bytes, |(.., mad)| mad)
+}
+
+/// Bytes are MADs of 256, the last of which may be cut short, or one RMPP message, or one packet.
 fn split(bytes: &[u8], each: Each) -> Result<()> {
+    let bytes = unwrapped(bytes);
     let first = RmppHeader::read_padded(bytes);
     let are_packets =
         bytes.len().is_multiple_of(MAD_SIZE) && bytes.chunks(MAD_SIZE).all(begins_mad);
