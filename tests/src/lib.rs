@@ -5,6 +5,7 @@
 
 mod artefacts;
 mod c;
+mod exec;
 mod lab;
 mod mlx;
 mod process;

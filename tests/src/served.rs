@@ -18,10 +18,14 @@ pub struct Served {
 impl Served {
     /// Serves a spec or a file. The hosts of a spec are `h0`, `h1` and so on.
     pub fn new(fabric: &str) -> Self {
+        Self::with_flags(fabric, &[])
+    }
+
+    pub fn with_flags(fabric: &str, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut process = rsm()
             .args(["sim", fabric, "--socket"])
-            .arg(folder.path().join("sim"))
+            .arg(folder.path().join("sim")).args(flags)
             .start();
         process.wait_for_output("Serving");
         Self { process, folder }

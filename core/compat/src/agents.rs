@@ -67,17 +67,14 @@ impl Agents {
         descriptor: &Arc<Descriptor>,
         binding: Binding,
     ) -> Result<u32> {
-        let class = binding.class;
-        let valid = matches!(class.0, 0x01..=0x4F | 0x81)
-            && (class.has_rmpp() || !binding.rmpp)
-            && (!class.has_oui() || (1..=0xFF_FFFF).contains(&binding.oui));
+        binding.check()?;
         // A transport binds one OUI for each class and version.
         let clashes = |other: &Binding| {
             let both_answer = other.methods != 0 && binding.methods != 0;
             same_class(other, &binding)
                 && (other.methods & binding.methods != 0 || both_answer && other.oui != binding.oui)
         };
-        if !valid || self.agents.iter().any(|agent| clashes(&agent.binding)) {
+        if self.agents.iter().any(|agent| clashes(&agent.binding)) {
             return Err(INVALID);
         }
         let free = (0..MAX_PER_DESCRIPTOR).find(|&id| self.get(descriptor, id).is_none());

@@ -21,6 +21,8 @@ const CALLER_TURN: Duration = Duration::from_millis(5);
 /// How soon our thread receives again after the callers have stopped.
 const STAND_BY: Duration = Duration::from_millis(2);
 const IDLE_WAIT: Duration = Duration::from_secs(1);
+const RESEND_TRIES: u32 = 20;
+const RESEND_PAUSE: Duration = Duration::from_millis(1);
 
 /// It lives as long as the process, as a device does.
 pub(crate) struct SharedPort {
@@ -125,15 +127,23 @@ impl SharedPort {
         sent.map_err(Errno::from)
     }
 
+    /// A transport with a timer of its own is busy until that has run out too. Any other failure
+    /// is one more lost packet.
+    fn resend(&self, Attempt { to, mad, timeout }: &Attempt) {
+        for _ in 0..RESEND_TRIES {
+            match self.transport.send(to, mad, *timeout) {
+                Err(error) if error.kind() == ErrorKind::Busy => thread::sleep(RESEND_PAUSE),
+                _ => return,
+            }
+        }
+    }
+
     fn run_timers(&self) {
         let mut state = self.state.lock();
         loop {
             let again = state.requests.expire(Instant::now());
             MutexGuard::unlocked(&mut state, || {
-                for Attempt { to, mad, timeout } in again {
-                    // A resend that fails is one more lost packet.
-                    let _ = self.transport.send(&to, &mad, timeout);
-                }
+                again.iter().for_each(|attempt| self.resend(attempt));
             });
             state.alarm = state.requests.next_deadline();
             match state.alarm {

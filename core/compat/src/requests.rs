@@ -13,9 +13,6 @@ use crate::agents::Agent;
 use crate::boundary::{INVALID, Result};
 use crate::descriptor::Message;
 
-/// A transport with a timer of its own refuses a resend until that has run out too.
-const GRACE: Duration = Duration::from_millis(10);
-
 /// A class, and the lower half of a transaction ID on the wire.
 pub(crate) type Key = (u8, u32);
 
@@ -99,7 +96,7 @@ impl Requests {
         }
         set_transaction_id(&mut attempt.mad, upper | u64::from(key.1));
         if !attempt.timeout.is_zero() {
-            let deadline = Instant::now() + attempt.timeout + GRACE;
+            let deadline = Instant::now() + attempt.timeout;
             self.insert(
                 key,
                 Request {
@@ -157,7 +154,7 @@ impl Requests {
                 continue;
             }
             request.retries -= 1;
-            request.deadline = now + request.attempt.timeout + GRACE;
+            request.deadline = now + request.attempt.timeout;
             again.push(request.attempt.clone());
             self.insert(key, request);
         }

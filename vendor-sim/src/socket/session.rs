@@ -173,7 +173,16 @@ impl Calls {
         match kind {
             POST => {
                 let (to, reply_within) = Codec::take(&mut body)?;
-                if let Err(error) = sim.send(client, &to, body, reply_within) {
+                let mut sent = sim.send(client, &to, body, reply_within);
+                // A client resends by its own clock, which may be ahead of the earlier wait's end.
+                if sent
+                    .as_ref()
+                    .is_err_and(|error| error.kind() == ErrorKind::Busy)
+                {
+                    sim.abandon(client, body);
+                    sent = sim.send(client, &to, body, reply_within);
+                }
+                if let Err(error) = sent {
                     log::debug!("a MAD is dropped: {error}");
                 }
                 Some(())

@@ -5,4 +5,5 @@ mod devices;
 mod faults;
 mod kernel;
 mod routes;
+mod socket;
 mod transport;

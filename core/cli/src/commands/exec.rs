@@ -92,22 +92,29 @@ fn find_stand_in() -> Result<PathBuf> {
 
 /// Ours goes last, so that libraries which wrap libibumad's functions still find it behind them.
 fn preload(command: &mut Command, library: &Path) -> Result<()> {
-    let mut append = |variable: &str, item: &OsStr| {
-        let earlier = env::var_os(variable).filter(|list| !list.is_empty());
-        let items = Vec::from_iter(earlier.as_deref().into_iter().chain([item]));
-        command.env(variable, items.join(OsStr::new(":")));
+    let earlier = |variable| env::var_os(variable).filter(|list| !list.is_empty());
+    let join = |items: [Option<OsString>; 2]| {
+        Vec::from_iter(items.into_iter().flatten()).join(OsStr::new(":"))
     };
+    let mut name = library.as_os_str();
     let text = library.to_string_lossy();
     if text.contains([':', ';']) {
         bail!(
             "the dynamic linker cannot preload {text}; install rsm in a folder with no `:` or `;` in its path"
         );
-    } else if let (true, Some(folder)) = (text.contains(' '), library.parent()) {
-        // A space ends a name in LD_PRELOAD, but not in the search path.
-        append("LD_LIBRARY_PATH", folder.as_ref());
-        append("LD_PRELOAD", STAND_IN.as_ref());
-    } else {
-        append("LD_PRELOAD", library.as_ref());
     }
+    if text.contains(' ') {
+        // A space ends a name in LD_PRELOAD, but not in the search path.
+        let folder = library.parent().map(OsString::from);
+        command.env(
+            "LD_LIBRARY_PATH",
+            join([folder, earlier("LD_LIBRARY_PATH")]),
+        );
+        name = STAND_IN.as_ref();
+    }
+    command.env(
+        "LD_PRELOAD",
+        join([earlier("LD_PRELOAD"), Some(name.into())]),
+    );
     Ok(())
 }
