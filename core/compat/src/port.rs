@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rsm_plugin::{Binding, ErrorKind, Port, Received};
-use rsm_wire::{Address, Class, Header, MAD_SIZE};
+use rsm_wire::{Address, AttributeId, Class, Header, MAD_SIZE};
 
 use crate::agents::Agents;
 use crate::boundary::{Errno, INVALID, Result, spawn};
@@ -101,6 +101,9 @@ impl SharedPort {
         mad: &[u8],
         (timeout, retries): (Duration, u32),
     ) -> Result {
+        if Header::read_padded(mad).attribute() == AttributeId::PORT_INFO {
+            self.is_sm.notice_close(&*self.transport);
+        }
         let mut state = self.state.lock();
         let agent = Arc::clone(state.agents.get(descriptor, agent).ok_or(INVALID)?);
         let mut attempt = Attempt {
