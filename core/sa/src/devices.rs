@@ -192,71 +192,80 @@ pub(crate) fn multicast_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> 
     select(request, reply, 0, records)
 }
 
-/// An adapter's record has 0 for both ports, and the request's do not count.
+/// The ports at a LID that the request's port number leaves. Tools give any number for an adapter,
+/// whose LID already names one port.
+fn named_ports(end: EndPort<'_>, wanted: Option<u8>) -> impl Iterator<Item = (u8, &Port)> {
+    let wanted = wanted.filter(|_| end.node.is_switch());
+    let ports = end.physical_ports();
+    ports.filter(move |&(number, _)| wanted.is_none_or(|wanted| wanted == number))
+}
+
+/// An adapter's record has 0 for both ports.
 pub(crate) fn sl_to_vl_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
     const INPUT: u64 = 1 << 1;
     const OUTPUT: u64 = 1 << 2;
     let (wanted, mask) = (request.record::<SlToVlRecord>(), request.mask());
     let records = candidates(request).flat_map(|end| {
-        let numbers = move |component, wanted| {
-            end.physical_ports().filter_map(move |(number, port)| {
-                if !end.node.is_switch() {
-                    return Some((0, port));
-                }
-                (!mask.has(component) || number == wanted).then_some((number, port))
-            })
-        };
-        numbers(OUTPUT, wanted.output_port()).flat_map(move |(output, port)| {
+        let shown = move |number| if end.node.is_switch() { number } else { 0 };
+        let outputs = named_ports(end, mask.given(OUTPUT, wanted.output_port()));
+        outputs.flat_map(move |(output, port)| {
             let record = SlToVlRecord::default()
                 .with_lid(end.lid())
-                .with_output_port(output)
+                .with_output_port(shown(output))
                 .with_lanes(port.sl_to_vl.unwrap_or_default());
-            numbers(INPUT, wanted.input_port()).map(move |(input, _)| record.with_input_port(input))
+            let inputs = named_ports(end, mask.given(INPUT, wanted.input_port()));
+            inputs.map(move |(input, _)| record.with_input_port(shown(input)))
         })
     });
     select(request, reply, INPUT | OUTPUT, records)
 }
 
 pub(crate) fn arbitration_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
+    const PORT: u64 = 1 << 1;
+    let wanted = request.record::<VlArbitrationRecord>().port();
     let table = |port: &Port, block: u8| {
         let mut written = port.vl_arbitration.iter().flat_map(|blocks| blocks.iter());
         let found = written.find(|(number, _)| *number == block);
         found.map_or(VlArbitration::default(), |(_, table)| *table)
     };
     let records = candidates(request).flat_map(|end| {
-        end.physical_ports().flat_map(move |(number, port)| {
+        named_ports(end, request.mask().given(PORT, wanted)).flat_map(move |(number, port)| {
             let record = VlArbitrationRecord::default().with_lid(end.lid());
             let record = record.with_port(number);
             (1..=4).map(move |block| record.with_block(block).with_table(table(port, block)))
         })
     });
-    select(request, reply, 0, records)
+    select(request, reply, PORT, records)
 }
 
+/// Only for trusted requesters (IBA vol. 1, 15.4.1.1), and only the tables that the manager knows.
 pub(crate) fn pkey_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
-    // IBA vol. 1, 15.4.1.1: only for trusted requesters.
+    const BLOCK: u64 = 1 << 1;
+    const PORT: u64 = 1 << 2;
     if !request.trusted {
         return Err(Status::REQUEST_INVALID);
     }
+    let (wanted, mask) = (request.record::<PKeyTableRecord>(), request.mask());
     let records = candidates(request).flat_map(|end| {
-        end.physical_ports().flat_map(move |(number, port)| {
+        let ports = named_ports(end, mask.given(PORT, wanted.port()));
+        let tables = ports.filter_map(|(number, port)| Some((number, port.pkeys.as_deref()?)));
+        tables.flat_map(move |(number, keys)| {
             let entries = match &end.node.switch {
                 Some(switch) if number != 0 => switch.info.partition_enforcement_cap(),
                 _ => end.node.info.partition_cap(),
             };
-            let mut blocks = port
-                .pkeys
-                .as_deref()
-                .unwrap_or_default()
-                .chunks(PKeyBlock::ENTRIES);
             let record = PKeyTableRecord::default().with_lid(end.lid());
-            (0..entries.div_ceil(PKeyBlock::ENTRIES as u16)).map(move |block| {
-                let keys = blocks.next().unwrap_or_default().iter().copied().collect();
-                record.with_port(number).with_block(block).with_keys(keys)
-            })
+            (0..entries.div_ceil(PKeyBlock::ENTRIES as u16))
+                .filter(move |&block| !mask.has(BLOCK) || block == wanted.block())
+                .map(move |block| {
+                    let keys = keys.iter().skip(usize::from(block) * PKeyBlock::ENTRIES);
+                    // OpenSM replies with this one field little-endian, and saquery reads it so.
+                    let record = record.with_port(number).with_block(block.swap_bytes());
+                    record.with_keys(keys.copied().collect())
+                })
         })
     });
-    select(request, reply, 0, records)
+    select(request, reply, BLOCK | PORT, records)
 }
 
 pub(crate) fn guid_tables(

@@ -28,9 +28,10 @@ impl<'a> EndPort<'a> {
         Self::of(subnet, subnet.port_by_guid(guid)?)
     }
 
+    /// In the order of their LIDs.
     pub(crate) fn all(subnet: &'a Subnet) -> impl Iterator<Item = Self> {
-        let ports = subnet.nodes().end_ports();
-        ports.filter_map(|(id, _)| Self::of(subnet, id))
+        let lids = (1..=subnet.top_lid().0).map(Lid);
+        lids.filter_map(|lid| Self::by_lid(subnet, lid).filter(|end| end.lid() == lid))
     }
 
     pub(crate) fn lid(self) -> Lid {

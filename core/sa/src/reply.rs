@@ -49,6 +49,7 @@ impl<'a> Reply<'a> {
         let status = match outcome {
             Ok(()) if self.stride == 0 && !self.is_table() => Status::NO_RECORDS,
             Ok(()) => Status::SUCCESS,
+            Err(Status::NO_RECORDS) if self.is_table() => Status::SUCCESS,
             Err(status) => status,
         };
         let mut header = self.request.reply(status);

@@ -64,7 +64,7 @@ impl Services {
     ) -> Outcome<ServiceRecord> {
         let (mut record, mask) = (request.record::<ServiceRecord>(), request.mask());
         if !mask.has(SERVICE_ID | GID) {
-            return Err(Status::INSUFFICIENT_COMPONENTS);
+            return Err(Status::REQUEST_INVALID);
         }
         let owner = aliases.resolve(request.subnet, record.gid().guid());
         let owner = owner.ok_or(Status::INVALID_GID)?;
@@ -94,7 +94,7 @@ impl Services {
             payer,
         };
         self.records.insert(identity(&record), service);
-        Ok(record)
+        Ok(as_shown(record, request))
     }
 
     fn charge(&mut self, request: &Request<'_>) -> Outcome<Guid> {

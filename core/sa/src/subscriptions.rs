@@ -61,9 +61,16 @@ impl Subscription {
     }
 }
 
+fn is_violation(trap: TrapNumber) -> bool {
+    (TrapNumber::BAD_M_KEY.0..=TrapNumber::BAD_P_KEY_AT_SWITCH.0).contains(&trap.0)
+}
+
 fn is_about_security(notice: &Notice) -> bool {
-    let bad_keys = TrapNumber::BAD_M_KEY.0..=TrapNumber::BAD_P_KEY_AT_SWITCH.0;
-    notice.kind() == SECURITY || notice.is_generic() && bad_keys.contains(&notice.trap().0)
+    notice.kind() == SECURITY || notice.is_generic() && is_violation(notice.trap())
+}
+
+fn asks_for_violations(info: &InformInfo) -> bool {
+    info.is_generic() != 0 && is_violation(info.trap())
 }
 
 impl Subscriptions {
@@ -82,7 +89,7 @@ impl Subscriptions {
             .map(|(&key, _)| key);
         match (asked.subscribe(), same) {
             (0, Some(key)) => drop(self.records.remove(&key)),
-            (1, _) => {
+            (1, _) if request.trusted || !asks_for_violations(&asked) => {
                 let mut keys = (0..MAX_SUBSCRIPTIONS_PER_PORT as u16).map(|number| (port, number));
                 let key = same.or_else(|| keys.find(|key| !self.records.contains_key(key)));
                 let (address, trusted) = (*request.from, request.trusted);

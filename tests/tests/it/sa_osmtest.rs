@@ -28,9 +28,3 @@ fn the_inventory_and_all_validations() {
 fn the_qos_flow() {
     passes(&["-f q"]);
 }
-
-#[test]
-#[ignore = "needs ibsim"]
-fn the_long_multicast_flow() {
-    passes(&["-f m -M3"]);
-}

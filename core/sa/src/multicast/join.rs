@@ -187,8 +187,7 @@ impl Groups {
         }
     }
 
-    /// Drops the join states that the request names. The reply has those that are left or, if
-    /// none is, those that went.
+    /// Drops the join states that the request names. The reply has those that are left.
     pub(crate) fn leave(&mut self, request: &Request<'_>) -> Outcome<McMemberRecord> {
         let asked = request.record::<McMemberRecord>();
         if !request.mask().has(MGID | TO_JOIN) {
@@ -209,9 +208,9 @@ impl Groups {
             return Err(Status::REQUEST_INVALID);
         }
         let state = held.state & !asked.join_state();
-        let left = (state != 0).then_some(Membership { state, ..held });
-        self.set_member(asked.mgid(), name, left);
-        Ok(left.unwrap_or(held).record(&group, asked.port_gid()))
+        let left = Membership { state, ..held };
+        self.set_member(asked.mgid(), name, (state != 0).then_some(left));
+        Ok(left.record(&group, asked.port_gid()))
     }
 
     fn membership(&self, mgid: Gid, name: Guid) -> Option<(McMemberRecord, Membership)> {

@@ -108,8 +108,12 @@ impl fmt::Display for RefusedJoin {
         } = self;
         write!(
             f,
-            "refused the join of \"{node}\" port {port} ({port_guid}) to {mgid}: {reason}"
-        )
+            "refused the join of \"{node}\" port {port} ({port_guid}) to "
+        )?;
+        match mgid {
+            Gid(0) => write!(f, "a new group: {reason}"),
+            _ => write!(f, "{mgid}: {reason}"),
+        }
     }
 }
 

@@ -59,7 +59,7 @@ impl<'a> Finder<'a> {
         let end = EndPort::by_guid(subnet, guid)
             .or_else(|| self.registry.read().aliases.resolve(subnet, guid))
             .filter(|_| self.request.is_local(gid));
-        Ok(self.side(end.ok_or(Status::INVALID_GID)?, guid))
+        Ok(self.side(end.ok_or(Status::NO_RECORDS)?, guid))
     }
 
     /// A GID in another subnet is reached through the router with the lowest GUID.
@@ -70,7 +70,7 @@ impl<'a> Finder<'a> {
         let routers = self.request.visible_ports();
         let routers = routers.filter(|end| end.node.info.node_type() == NodeType::ROUTER);
         let router = routers.min_by_key(|end| end.guid());
-        Ok(Side::new(router.ok_or(Status::INVALID_GID)?, gid))
+        Ok(Side::new(router.ok_or(Status::NO_RECORDS)?, gid))
     }
 
     /// The side that a GID, a LID or both name; `None` if neither is given.
@@ -81,7 +81,7 @@ impl<'a> Finder<'a> {
         let end = EndPort::by_lid(self.request.subnet, lid).ok_or(Status::NO_RECORDS)?;
         match by_gid.unwrap_or(self.side(end, end.guid())) {
             side if side.end.id == end.id => Ok(Some(side.only(lid))),
-            _ => Err(Status::NO_RECORDS),
+            _ => Err(Status::REQUEST_INVALID),
         }
     }
 
@@ -163,7 +163,8 @@ pub(crate) fn multipaths(
     let finder = Finder { request, registry };
     let sides = gids.ok_or(Status::REQUEST_INVALID)?.iter();
     let sides = sides.map(|&gid| finder.by_gid(Gid(u128::from_be_bytes(gid))));
-    let sides = sides.collect::<Outcome<Vec<_>>>()?;
+    let sides: Outcome<Vec<_>> = sides.collect();
+    let sides = sides.map_err(|_| Status::INVALID_GID)?;
     let (sources, destinations) = sides.split_at(counts[0]);
 
     let (wanted, mask) = as_path_request(&asked, mask);

@@ -159,6 +159,11 @@ fn lane_and_key_tables_are_those_of_the_port() {
             PKeyBlock::default()
         ]
     );
+    assert_eq!(blocks[1].as_bytes()[2..4], [1, 0], "as saquery reads it");
+    let second = get(7, wanted.with_block(1).with_port(9));
+    assert_eq!(rig.one(1, second.trusted()), Ok(blocks[1]));
+    let wanted = VlArbitrationRecord::default().with_lid(rig.lid(1));
+    assert_eq!(rig.one(1, get(7, wanted.with_block(1))).unwrap().port(), 1);
 }
 
 #[test]

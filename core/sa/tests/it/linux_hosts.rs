@@ -130,6 +130,7 @@ fn a_leave_drops_only_the_states_that_it_names() {
     assert_eq!(rig.leave(1, mgid(1), 1).unwrap().join_state(), 8);
     assert_eq!(rig.leave(1, mgid(1), 1), Err(Status::REQUEST_INVALID));
     assert_eq!(rig.sa.counters().members, 1);
+    assert_eq!(rig.leave(1, mgid(1), 8).unwrap().join_state(), 0);
 }
 
 #[test]

@@ -138,7 +138,7 @@ fn ports_are_named_by_gid_or_lid_or_left_open() {
     assert_eq!(rig.one(1, get(LIDS | GIDS, path)), Ok(path));
     assert_eq!(
         rig.one(1, get(LIDS | GIDS, path.with_source_lid(rig.lid(2)))),
-        Err(Status::NO_RECORDS)
+        Err(Status::REQUEST_INVALID)
     );
     assert_eq!(
         rig.one(1, get(LIDS, path.with_source_lid(Lid(999)))),
@@ -147,8 +147,9 @@ fn ports_are_named_by_gid_or_lid_or_left_open() {
     let nobody = Gid::new(Gid::DEFAULT_PREFIX, Guid(5));
     assert_eq!(
         rig.one(1, get(GIDS, path.with_destination_gid(nobody))),
-        Err(Status::INVALID_GID)
+        Err(Status::NO_RECORDS)
     );
+    assert_eq!(rig.count(1, table(GIDS, path.with_source_gid(nobody))), 0);
     assert_eq!(rig.count(1, table(0x8, path)), 14);
     assert_eq!(rig.count(1, all::<PathRecord>()), 14 * 14);
     assert_eq!(rig.one(1, get(0x8, path)), Err(Status::TOO_MANY_RECORDS));
@@ -292,7 +293,7 @@ fn another_subnet_is_reached_through_a_router() {
     let abroad = Gid::new(0xFEC0 << 48, Guid(9));
     let mut rig = Rig::new();
     let query = get(GIDS, rig.pair(1, 1).with_destination_gid(abroad));
-    assert_eq!(rig.one(1, query), Err(Status::INVALID_GID));
+    assert_eq!(rig.one(1, query), Err(Status::NO_RECORDS));
     rig.fabric.nodes[7].node_type = NodeType::ROUTER;
     rig.restore();
     let path = rig.one(1, query).unwrap();

@@ -32,10 +32,7 @@ fn a_service_is_found_by_id_name_or_data_until_it_is_deleted() {
     assert_eq!(rig.one(1, delete(NAMED, wanted)), Ok(wanted));
     assert_eq!(rig.one(2, get(1, wanted)), Err(Status::NO_RECORDS));
     assert_eq!(rig.one(1, delete(NAMED, wanted)), Err(Status::NO_RECORDS));
-    assert_eq!(
-        rig.one(1, set(1, wanted)),
-        Err(Status::INSUFFICIENT_COMPONENTS)
-    );
+    assert_eq!(rig.one(1, set(1, wanted)), Err(Status::REQUEST_INVALID));
 }
 
 #[test]
@@ -72,8 +69,8 @@ fn writing_for_another_port_needs_trust() {
 #[test]
 fn a_service_key_is_shown_only_to_the_trusted() {
     let mut rig = Rig::new();
-    rig.one(1, set(NAMED | 0x20, service(&rig, 1, 7).with_key(99)))
-        .unwrap();
+    let echoed = rig.one(1, set(NAMED | 0x20, service(&rig, 1, 7).with_key(99)));
+    assert_eq!(echoed.unwrap().key(), 0);
     let keys = [0, 1].map(|key| {
         rig.one(2, all::<ServiceRecord>().with_key(key))
             .unwrap()

@@ -90,7 +90,11 @@ fn a_device_s_trap_is_forwarded_by_its_lid() {
 fn key_violations_go_only_to_the_trusted_and_without_the_key() {
     let mut rig = Rig::new();
     rig.one(1, set(0, interest(ANY))).unwrap();
-    rig.one(2, set(0, interest(ANY)).trusted()).unwrap();
+    assert_eq!(
+        rig.one(1, set(0, interest(256))),
+        Err(Status::REQUEST_INVALID)
+    );
+    rig.one(2, set(0, interest(256)).trusted()).unwrap();
     rig.sa.handle_trap(
         Notice::generic(TrapNumber::BAD_M_KEY, 2, 1, rig.lid(5)).with_details([9; 54]),
     );
