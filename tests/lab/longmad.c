@@ -1,7 +1,8 @@
 /* Preloaded ahead of libumad2sim, in the manager and its clients alike: carries SA MADs whole,
  * as the kernel's RMPP does. ibsim alone delivers just their first 224 bytes. What does not fit
  * goes through a file in the folder named by LONGMAD, and the MAD carries the file's name.
- * An SA request that gets no answer also expires, which it never does on ibsim. */
+ * An SA request that gets no answer also expires, which it never does on ibsim. So does a trap,
+ * whose TrapRepress ibsim discards: a standby OpenSM would wait for that for ever. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 enum { FIRST_FD = 1024, FDS = 64, MAD_SIZE = 256, DELIVERED = 224, COMMON_HEADER = 24, SA_DATA = 56, SA_CLASS = 3 };
-enum { WAITING = 512, TICK_MS = 100, TID_LOW = 12, RESPONSE = 0x80 };
+enum { WAITING = 512, TICK_MS = 100, TID_LOW = 12, RESPONSE = 0x80, TRAP = 5 };
 #define MARK "longmad-"
 #define NEXT(name) ({ static __typeof__(name) *next; next ?: (next = dlsym(RTLD_NEXT, #name)); })
 
@@ -28,6 +29,7 @@ static pthread_mutex_t waiting_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int is_simulated(int fd) { return fd >= FIRST_FD && fd < FIRST_FD + FDS; }
 static int rmpp_active(const uint8_t *mad) { return mad[26] & 1; }
+static int expires(const uint8_t *mad) { return mad[1] == SA_CLASS ? !(mad[3] & RESPONSE) : mad[3] == TRAP; }
 
 static long now_ms(void) {
     struct timespec t;
@@ -85,9 +87,9 @@ ssize_t write(int fd, const void *buffer, size_t size) {
     if (!is_simulated(fd) || size < umad_size() + SA_DATA) return NEXT(write)(fd, buffer, size);
     const uint8_t *mad = umad_get_mad((void *)buffer);
     size_t length = size - umad_size();
+    if (mad[1] == SA_CLASS && length > MAD_SIZE && !rmpp_active(mad)) return errno = EINVAL, -1;
+    if (expires(mad) && ((const ib_user_mad_t *)buffer)->timeout_ms) start_timer(fd, buffer);
     if (mad[1] != SA_CLASS) return NEXT(write)(fd, buffer, size);
-    if (length > MAD_SIZE && !rmpp_active(mad)) return errno = EINVAL, -1;
-    if (!(mad[3] & RESPONSE) && ((const ib_user_mad_t *)buffer)->timeout_ms) start_timer(fd, buffer);
 
     uint8_t packet[sizeof(ib_user_mad_t) + MAD_SIZE] = {0}, *sent = umad_get_mad(packet);
     memcpy(packet, buffer, umad_size() + (length < MAD_SIZE ? length : MAD_SIZE));
@@ -110,7 +112,7 @@ static ssize_t receive(int fd) {
     if (size < 0) return free(umad), errno = EAGAIN, -1;
     uint8_t *mad = umad_get_mad(umad);
     memset(mad + DELIVERED, 0, MAD_SIZE - DELIVERED);
-    if (mad[1] == SA_CLASS && (mad[3] & RESPONSE || umad->status)) stop_timer(fd, mad);
+    if (umad->status ? expires(mad) : mad[1] == SA_CLASS && mad[3] & RESPONSE) stop_timer(fd, mad);
     if (mad[1] == SA_CLASS && !memcmp(mad + SA_DATA, MARK, strlen(MARK))) {
         FILE *file = spill_file((char *)mad + SA_DATA, "r");
         fseek(file, 0, SEEK_END);

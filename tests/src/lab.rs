@@ -300,3 +300,19 @@ impl Drop for Manager {
 fn read_log(folder: &Path) -> String {
     String::from_utf8_lossy(&fs::read(folder.join("sm.log")).unwrap_or_default()).into_owned()
 }
+
+/// The value after `name` in the output of saquery or smpquery, which join the two with dots.
+#[track_caller]
+pub fn field<'a>(output: &'a str, name: &str) -> &'a str {
+    let value = |line: &'a str| {
+        line.trim()
+            .strip_prefix(name)?
+            .trim_start_matches(':')
+            .strip_prefix('.')
+    };
+    let found = output
+        .lines()
+        .find_map(value)
+        .unwrap_or_else(|| panic!("no {name} in\n{output}"));
+    found.trim_start_matches('.')
+}

@@ -14,7 +14,7 @@ mod wait;
 
 pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
 pub use c::compile_c;
-pub use lab::{Counts, Lab, Manager, Verdict, lab_tool};
+pub use lab::{Counts, Lab, Manager, Verdict, field, lab_tool};
 pub use mlx::mlx_libraries;
 pub use process::{Finished, Process, Run};
 pub use served::{Controlled, Served};

@@ -25,7 +25,8 @@ impl Served {
         let folder = tempfile::tempdir().unwrap();
         let mut process = rsm()
             .args(["sim", fabric, "--socket"])
-            .arg(folder.path().join("sim")).args(flags)
+            .arg(folder.path().join("sim"))
+            .args(flags)
             .start();
         process.wait_for_output("Serving");
         Self { process, folder }

@@ -33,6 +33,23 @@ pub(super) fn live_defaults() -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Clears away the sockets of killed managers, whose names no later process would use again.
+fn remove_dead(prefix: &str) -> io::Result<()> {
+    for entry in fs::read_dir(folder())?.flatten() {
+        let is_refused = || {
+            UnixStream::connect(entry.path())
+                .is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+        };
+        if entry.file_name().to_string_lossy().starts_with(prefix)
+            && entry.file_type().is_ok_and(|kind| kind.is_socket())
+            && is_refused()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
+}
+
 /// A socket's file, which is removed when this is dropped.
 pub(crate) struct SocketFile(PathBuf);
 
@@ -45,6 +62,7 @@ impl SocketFile {
             .recursive(true)
             .mode(0o700)
             .create(&folder)
+            .and_then(|()| remove_dead(&format!("{port}-")))
             .and_then(|()| match bind(port.to_string()) {
                 Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
                     bind(format!("{port}-{}", process::id()))

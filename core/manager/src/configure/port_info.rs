@@ -106,21 +106,25 @@ fn set_switch_port(fabric: &Fabric, config: &Config, port: PortId, info: &mut Po
             enforces && config.part_enforce.outbound() && switch.info.outbound_enforcement_cap(),
         );
     }
-    // 0 leaves a mask as it is.
-    let mask = |forced: u8, supported: u8, enabled: u8| {
+    // 0 leaves a mask as it is, and the code `all` has the port itself enable what it supports.
+    let mask = |forced: u8, all: u8, supported: u8, enabled: u8| {
         if forced & supported == enabled {
             0
+        } else if forced == all {
+            all
         } else {
             forced & supported
         }
     };
     info.set_width_enabled(mask(
         config.force_link_width,
+        0xFF,
         held.width_supported(),
         held.width_enabled(),
     ));
     info.set_speed_enabled(mask(
         config.force_link_speed,
+        0x0F,
         held.speed_supported(),
         held.speed_enabled(),
     ));
@@ -133,7 +137,7 @@ fn set_switch_port(fabric: &Fabric, config: &Config, port: PortId, info: &mut Po
             match (config.force_link_speed_ext, held.speed_ext_enabled()) {
                 (NO_EXTENDED_SPEEDS, 0 | NO_EXTENDED_SPEEDS) => 0,
                 (NO_EXTENDED_SPEEDS, _) => NO_EXTENDED_SPEEDS,
-                (forced, enabled) => mask(forced, held.speed_ext_supported(), enabled),
+                (forced, enabled) => mask(forced, 0x1F, held.speed_ext_supported(), enabled),
             },
         );
     }
@@ -175,6 +179,8 @@ fn differing_fields(asked: PortInfo, held: PortInfo) -> impl Iterator<Item = &'s
 }
 
 fn note_changes(cx: &Context, port: PortId, asked: PortInfo, held: PortInfo) {
+    // A call to register again is no setting.
+    let asked = asked.with_client_reregister(false);
     for field in differing_fields(asked, held).take_while(|_| cx.dry_run) {
         let kind = match field.name {
             "lid" | "lmc" => ChangeKind::Lid,
@@ -269,6 +275,9 @@ fn confirm(fabric: &mut Fabric, policy: &Policy, id: PortId, mut info: PortInfo)
     // A dry run's answer is its own request.
     if info.state() == PortState::NO_CHANGE {
         info.set_state(port.info.state());
+    }
+    if info.link_down_default_state() == PhysicalState::NO_CHANGE {
+        info.set_link_down_default_state(port.info.link_down_default_state());
     }
     // The reply hides a new key from the old one that asked.
     if info.m_key() == 0 && info.m_key_protection() != 0 {

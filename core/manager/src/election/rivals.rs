@@ -1,5 +1,6 @@
 //! What a master does about other masters and higher standbys.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use rsm_wire::{
@@ -26,21 +27,17 @@ pub(crate) enum Contest {
     Won,
 }
 
-/// The other masters, and the standbys that outrank this manager; masters first.
+/// The other masters, then the managers that outrank this one. Like OpenSM, it does not wait for
+/// one that is discovering to become a standby.
 fn rivals(cx: &Context) -> Vec<SmInfo> {
     let (own, electorate) = (own_info(cx), cx.electorate.borrow());
-    let masters = electorate
-        .in_state(SmState::MASTER)
-        .into_iter()
-        .filter(|info| !electorate.has_given_up_on(info.guid()));
-    masters
-        .chain(
-            electorate
-                .in_state(SmState::STANDBY)
-                .into_iter()
-                .filter(|info| rank(info) > rank(&own)),
-        )
-        .collect()
+    let is_heeded = |info: &SmInfo| !electorate.has_given_up_on(info.guid());
+    let heeded = |state| electorate.in_state(state).into_iter().filter(is_heeded);
+    let mut higher = electorate.in_state(SmState::STANDBY);
+    higher.extend(heeded(SmState::DISCOVERING));
+    higher.retain(|info| rank(info) > rank(&own));
+    higher.sort_by_key(|info| Reverse(rank(info)));
+    heeded(SmState::MASTER).chain(higher).collect()
 }
 
 pub(crate) fn has_rival(cx: &Context) -> bool {
