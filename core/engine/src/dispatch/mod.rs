@@ -19,7 +19,7 @@ pub(crate) use link::Link;
 pub use receiver::refusal;
 
 use crate::threads::{PATIENCE, Thread, Watch, Watchdog};
-use crate::{Claim, Count, Counters, DropReason, Options, Port, ReceiverPlugin, Result, Wrapper};
+use crate::{Claim, Counters, DropReason, Options, Port, ReceiverPlugin, Result, Wrapper};
 use claims::Claims;
 use queue::Queue;
 use receiver::{Code, Receiver, refuse};
@@ -200,18 +200,27 @@ impl Dispatcher {
     }
 
     pub(crate) fn reconfigure(&self, host: &Options) {
-        for plugin in self
-            .routes
-            .iter()
-            .flatten()
-            .filter_map(|route| route.receiver.plugin())
-        {
-            if let Err(error) = plugin.reconfigure(host) {
-                self.context.counters.add(Count::PluginErrors);
-                log::warn!(
-                    "receiver {} keeps its old options: {error}",
-                    plugin.info().name
-                );
+        for route in self.routes.iter().flatten() {
+            let Some(plugin) = route.receiver.plugin() else {
+                continue;
+            };
+            let (receiver, context, host) = (
+                Arc::clone(&route.receiver),
+                Arc::clone(&self.context),
+                host.clone(),
+            );
+            let call = move || receiver.reconfigure(&context, &host);
+            if self.watchdog.is_none() {
+                call();
+                continue;
+            }
+            // A receiver that is stuck may hold a lock that this call needs.
+            match Thread::spawn(
+                &format!("the reload of receiver {}", plugin.info().name),
+                call,
+            ) {
+                Ok(thread) => thread.join_by(Instant::now() + PATIENCE),
+                Err(error) => log::error!("{error}"),
             }
         }
     }

@@ -11,7 +11,8 @@ use rsm_wire::{Class, Header, MAD_SIZE, Mad, Method, RmppHeader, SaHeader, Smp, 
 use super::Context;
 use crate::counters::worth_logging;
 use crate::{
-    Count, DropReason, Error, ErrorKind, Handler, Outcome, ReceiverPlugin, Request, Result, Wrapper,
+    Count, DropReason, Error, ErrorKind, Handler, Options, Outcome, ReceiverPlugin, Request,
+    Result, Wrapper,
 };
 
 pub(super) enum Code {
@@ -38,6 +39,13 @@ impl Receiver {
         match &self.code {
             Code::Plugin(plugin) => Some(plugin),
             Code::Handler(_) => None,
+        }
+    }
+
+    pub(super) fn reconfigure(&self, context: &Context, host: &Options) {
+        if let Some(Err(error)) = self.plugin().map(|plugin| plugin.reconfigure(host)) {
+            context.counters.add(Count::PluginErrors);
+            log::warn!("receiver {} keeps its old options: {error}", self.name);
         }
     }
 

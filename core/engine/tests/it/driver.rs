@@ -13,6 +13,7 @@ use crate::support::*;
 const IMPATIENT: Duration = Duration::from_millis(40);
 
 /// With modifier 1, it stays in the call until the watchdog has named it, or with 2 for ever.
+/// It never returns from a reload.
 struct Sleeper<const PROMISES: bool>;
 
 impl<const PROMISES: bool> Receiver for Sleeper<PROMISES> {
@@ -21,6 +22,12 @@ impl<const PROMISES: bool> Receiver for Sleeper<PROMISES> {
 
     fn new(_: &Options) -> Result<Self> {
         Ok(Self)
+    }
+
+    fn reconfigure(&self, _: &Options) -> Result<()> {
+        loop {
+            thread::park();
+        }
     }
 
     fn receive(&self, request: &rsm_plugin::Request<'_>, reply: &mut Reply<'_>) -> Result<()> {
@@ -72,7 +79,7 @@ fn workers_keep_each_requesters_order() {
 }
 
 #[test]
-fn a_stuck_receiver_is_named_and_holds_up_neither_the_others_nor_the_end() {
+fn a_stuck_receiver_is_named_and_holds_up_no_other_request_no_reload_and_no_stop() {
     static STUCK: Plugin = Plugin::receiver::<Sleeper<false>>(c"stuck", c"");
     let (cable, mut engine) = (
         Cable::new(),
@@ -94,8 +101,10 @@ fn a_stuck_receiver_is_named_and_holds_up_neither_the_others_nor_the_end() {
     wait_until(|| logged("receiver stuck has been stuck in one call for 40ms") > 0);
     deliver(&cable, &mut driver, &mut engine, 1, get(2, 2));
     assert_eq!(cable.next_sent().transaction_id(), 2);
+    engine.reconfigure(&Options::new());
+    assert_eq!(logged("the reload of receiver stuck is still busy"), 1);
     drop((driver, engine));
-    assert!(logged("receiver stuck is still busy, and is left behind") > 0);
+    assert!(logged("receiver stuck is still busy, and is left behind") > 1);
     assert_eq!(Arc::strong_count(&cable), 1, "the port must close");
 }
 
