@@ -64,6 +64,7 @@ fn wanted_map(fabric: &Fabric, policy: &Policy, port: PortId, routing_lanes: u8)
     let kind = kind_of(fabric, port);
     let has_table = match kind {
         PortKind::SwitchExternal if fabric.info(port).vl_cap() > VirtualLanes::ONE => true,
+        PortKind::SwitchPort0 if !is_link(fabric, port) => false,
         _ => fabric
             .info(fabric.end_port_of(port))
             .capabilities()
