@@ -2,29 +2,17 @@
 
 use rsm_tests::Lab;
 
-/// Runs the flows in order from one host. The others read the inventory that `-f c` writes.
-fn passes(flows: &[&str]) {
+#[test]
+#[ignore = "needs ibsim"]
+fn the_inventory_all_validations_and_the_qos_flow_pass() {
     let lab = Lab::new("ft2:4");
     let mut manager = lab.rsm("h0", "", &["-Q"]);
     manager.wait_up();
-    for flow in flows {
-        let output = lab.run("h1", &format!("osmtest {flow}"));
+    // The others read the inventory that the first writes.
+    for flow in ["c", "a", "q"] {
+        let output = lab.run("h1", &format!("osmtest -f {flow}"));
         let verdict = output.lines().rfind(|line| line.starts_with("OSMTEST:"));
-        assert!(
-            verdict.is_some_and(|line| line.ends_with(" PASS")),
-            "{flow}:\n{output}"
-        );
+        let passed = verdict.is_some_and(|line| line.ends_with(" PASS"));
+        assert!(passed, "-f {flow}:\n{output}");
     }
-}
-
-#[test]
-#[ignore = "needs ibsim"]
-fn the_inventory_and_all_validations() {
-    passes(&["-f c", "-f a"]);
-}
-
-#[test]
-#[ignore = "needs ibsim"]
-fn the_qos_flow() {
-    passes(&["-f q"]);
 }
