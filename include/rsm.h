@@ -209,7 +209,7 @@
 /**
  * The level of librsm's interface that this header declares. It rises when something is added.
  */
-#define RSM_API_LEVEL 1
+#define RSM_VERSION_LEVEL 1
 
 /**
  * The plugins, their options and one transport. It may be freed before what was made from it.
@@ -220,6 +220,11 @@ typedef struct RsmContext RsmContext;
  * The MAD-wrapper pool, the transactions and the dispatcher of one port.
  */
 typedef struct RsmEngine RsmEngine;
+
+/**
+ * A subnet manager with its SA, which runs on threads of its own.
+ */
+typedef struct RsmManager RsmManager;
 
 /**
  * An open port.
@@ -1259,6 +1264,40 @@ typedef void (*RsmCompleted)(void *user, const struct RsmCompletion *completion)
 typedef void (*RsmLogCallback)(void *user, uint32_t level, const char *text);
 
 /**
+ * What a running manager says of itself.
+ */
+typedef struct RsmManagerState {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * Its port's GUID, once that has been read.
+   */
+  uint64_t guid;
+  /**
+   * How many sweeps it has made that read every port.
+   */
+  uint64_t heavy_sweeps;
+  /**
+   * How many things are wrong in the fabric or on this host. The log names them.
+   */
+  uint32_t problems;
+  /**
+   * Its port's LID, once that has one.
+   */
+  uint16_t lid;
+  /**
+   * 0 not active, 1 discovering, 2 standby, 3 master.
+   */
+  uint8_t role;
+  /**
+   * 1 if it is master, and its last sweep set up every port that it found.
+   */
+  uint8_t is_up;
+} RsmManagerState;
+
+/**
  * The records in a reply from the SA, in wire order. Record n is at `records + n * stride`.
  */
 typedef struct RsmTable {
@@ -1496,8 +1535,8 @@ RsmStatus rsm_engine_outstanding(const struct RsmEngine *engine,
 
 /**
  * Appends the log to a file from now on, up to `level`: one of `RSM_LOG_*`, or 0 for nothing.
- * Call it again to reopen the file. Until one of the `rsm_log_to_*` calls is made, warnings and
- * errors go to standard error, or whatever the variable RUST_LOG asks for.
+ * The path "stderr" is standard error. Call it again to reopen the file. Until an `rsm_log_to_*`
+ * call is made, standard error gets warnings and errors, or what the variable RUST_LOG asks for.
  */
 RsmStatus rsm_log_to_file(const char *path, uint32_t level);
 
@@ -1580,6 +1619,68 @@ RsmStatus rsm_port_request_alloc(const struct RsmPort *port,
  * Frees the buffer of an `_alloc` call.
  */
 void rsm_mad_free(uint8_t *buffer);
+
+/**
+ * Makes a manager that is not yet running, with the context's transport and plugins as they are
+ * now. Like the `rsm` program it reads OpenSM's files in /etc/opensm and keeps LIDs in
+ * OSM_CACHE_DIR, but on a simulated fabric it touches no file that was not named.
+ */
+RsmStatus rsm_manager_new(const struct RsmContext *context, struct RsmManager **manager);
+
+/**
+ * Stops a manager if it runs, and frees it.
+ */
+void rsm_manager_free(struct RsmManager *manager);
+
+/**
+ * Sets an option by its name in opensm.conf, such as "guid", "sm_priority" or "routing_engine".
+ * It overrides the file, from the next start or reload on.
+ */
+RsmStatus rsm_manager_set(const struct RsmManager *manager, const char *name, const char *value);
+
+/**
+ * Names the opensm.conf that the next start or reload reads.
+ */
+RsmStatus rsm_manager_set_file(const struct RsmManager *manager, const char *path);
+
+/**
+ * Names the folder for guid2lid and guid2mkey, from the next start on. With "" none is kept.
+ */
+RsmStatus rsm_manager_set_state_folder(const struct RsmManager *manager, const char *path);
+
+/**
+ * Reads the files, takes the port, and returns while the first sweep runs. The context's listeners,
+ * routing engines and loaded receivers start with it. A fault in a file reads "FILE:LINE: ...".
+ */
+RsmStatus rsm_manager_start(const struct RsmManager *manager);
+
+/**
+ * Hands over to a standby if there is one, and closes the port. The fabric keeps running, and the
+ * manager can be started again. If it had ended by itself, the result is the cause.
+ */
+RsmStatus rsm_manager_stop(const struct RsmManager *manager);
+
+/**
+ * Reads the files again, applies them and the options set since, and sweeps. If they are refused,
+ * the last good ones stay. An option that needs a restart is named in the log.
+ */
+RsmStatus rsm_manager_reload(const struct RsmManager *manager);
+
+/**
+ * Asks for a sweep that reads every port, and does not wait for it.
+ */
+RsmStatus rsm_manager_sweep(const struct RsmManager *manager);
+
+/**
+ * The manager's role and health. `RSM_ERROR_CLOSED` means that it does not run.
+ */
+RsmStatus rsm_manager_state(const struct RsmManager *manager, struct RsmManagerState *state);
+
+/**
+ * Waits until `RsmManagerState.is_up`, which a standby never is. After `wait_ms`, unless that is
+ * negative, the result is `RSM_ERROR_TIMED_OUT`.
+ */
+RsmStatus rsm_manager_wait_up(const struct RsmManager *manager, int32_t wait_ms);
 
 /**
  * Reads the P_Key table again. The calls that take or give a P_Key use a copy, made at the first
@@ -1674,6 +1775,18 @@ RsmStatus rsm_engine_register(const struct RsmEngine *engine,
                               void *state);
 
 /**
+ * The subnet's nodes, ports, links and paths as they are now; empty until the manager has been
+ * master. It never waits for a sweep. The snapshot does not change, any thread may read it, and it
+ * lives until `rsm_snapshot_free`, even if the manager does not.
+ */
+RsmStatus rsm_manager_snapshot(const struct RsmManager *manager, const struct RsmSubnet **snapshot);
+
+/**
+ * Frees what `rsm_manager_snapshot` gave, and no other `RsmSubnet`.
+ */
+void rsm_snapshot_free(const struct RsmSubnet *snapshot);
+
+/**
  * Why this thread's last call that did not return `RSM_OK` did not; empty if there was none.
  * The text lives until this thread's next call into librsm.
  */
@@ -1685,9 +1798,9 @@ const char *rsm_last_error(void);
 const char *rsm_version(void);
 
 /**
- * The library's `RSM_API_LEVEL`. A program works with any library at its header's level or above.
+ * The library's `RSM_VERSION_LEVEL`. A program works with any library at its header's level or above.
  */
-uint32_t rsm_api_level(void);
+uint32_t rsm_version_level(void);
 
 /**
  * Finds the records in a reply from the SA: those of a table, or the one that answers a Get, Set

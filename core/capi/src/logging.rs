@@ -68,20 +68,26 @@ fn filter_of(level: u32) -> Outcome<LevelFilter> {
 }
 
 /// Appends the log to a file from now on, up to `level`: one of `RSM_LOG_*`, or 0 for nothing.
-/// Call it again to reopen the file. Until one of the `rsm_log_to_*` calls is made, warnings and
-/// errors go to standard error, or whatever the variable RUST_LOG asks for.
+/// The path "stderr" is standard error. Call it again to reopen the file. Until an `rsm_log_to_*`
+/// call is made, standard error gets warnings and errors, or what the variable RUST_LOG asks for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rsm_log_to_file(path: *const c_char, level: u32) -> RsmStatus {
     entry(|| {
         // SAFETY: the header's rules for pointers.
         let (path, level) = (unsafe { path_at(path) }?, filter_of(level)?);
-        let file = File::options().create(true).append(true).open(path);
-        let file = file.map_err(|error| Error::from(error).context(path.display()))?;
+        let target = if path == "stderr" {
+            Target::Stderr
+        } else {
+            let file = File::options().create(true).append(true).open(path);
+            Target::Pipe(Box::new(
+                file.map_err(|error| Error::from(error).context(path.display()))?,
+            ))
+        };
         let logger = Builder::new()
             .filter_level(level)
             .format_target(false)
             .format_timestamp_millis()
-            .target(Target::Pipe(Box::new(file)))
+            .target(target)
             .build();
         switch_to(level, Box::new(move |record| logger.log(record)));
         Ok(())

@@ -149,7 +149,12 @@ pub extern "C" fn rsm_port_open_by_number(
 ) -> RsmStatus {
     entry(|| {
         require!(context, port);
-        open(context, &context.port_by_number(adapter, number)?, port)
+        let numbered = [context.port_by_number(adapter, number)?];
+        open(
+            context,
+            choose_port(&numbered, &PortChoice::First, Purpose::Other)?,
+            port,
+        )
     })
 }
 

@@ -8,7 +8,7 @@ use rsm_plugin::abi::{RSM_OK, RsmStatus};
 use rsm_plugin::bridge::{c_string, contain, status_of};
 
 /// The level of librsm's interface that this header declares. It rises when something is added.
-pub const RSM_API_LEVEL: u32 = 1;
+pub const RSM_VERSION_LEVEL: u32 = 1;
 
 /// From librsm only: nothing arrived within the wait. This is no failure.
 pub const RSM_NOTHING_YET: RsmStatus = 64;
@@ -77,10 +77,10 @@ pub extern "C" fn rsm_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// The library's `RSM_API_LEVEL`. A program works with any library at its header's level or above.
+/// The library's `RSM_VERSION_LEVEL`. A program works with any library at its header's level or above.
 #[unsafe(no_mangle)]
-pub extern "C" fn rsm_api_level() -> u32 {
-    RSM_API_LEVEL
+pub extern "C" fn rsm_version_level() -> u32 {
+    RSM_VERSION_LEVEL
 }
 
 #[cfg(test)]

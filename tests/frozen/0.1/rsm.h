@@ -1,4 +1,22 @@
-/* rsm: the plugin ABI and librsm. SPDX-License-Identifier: MIT OR Apache-2.0 */
+/*
+ * rsm: the plugin ABI and librsm. SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Rules for both:
+ * - A struct that begins with `size` may grow, only at its end. Whoever fills it in sets `size` to
+ *   its own sizeof, and whoever reads it takes what lies past `size` as zero. For an output, the
+ *   caller sets `size` and the callee writes no more than that. All other structs are frozen.
+ * - Integers are in host byte order, and MADs in wire order. Text is UTF-8, ended by a NUL.
+ * - Nobody frees the other's memory. A pointer argument is never NULL unless its comment says so,
+ *   and is borrowed until the call returns.
+ *
+ * Rules for librsm, whose functions are declared here. A plugin needs none of them.
+ * - Arguments are a handle, then inputs, then outputs. Outputs are written only on RSM_OK, unless
+ *   the comment says otherwise. A NULL where none is allowed is RSM_ERROR_INVALID.
+ * - After any result but RSM_OK, rsm_last_error() says why. No panic crosses a call.
+ * - Any thread may use any handle, and several may at once. Free a handle only after every other
+ *   call on it has returned. Handles may be freed in any order, and do not survive a fork.
+ * - Callbacks must return: no longjmp, and no C++ exception.
+ */
 
 #ifndef RSM_H
 #define RSM_H
@@ -159,28 +177,64 @@
 #define RSM_RECEIVED_TOO_LARGE 3
 
 /**
+ * Role: take Get and Set; in the SA's class also GetTable, GetTraceTable and Delete.
+ */
+#define RSM_ROLE_RESPONDER 1
+
+/**
+ * Role: take Trap and TrapRepress.
+ */
+#define RSM_ROLE_TRAPS 2
+
+/**
+ * Role: take Report.
+ */
+#define RSM_ROLE_REPORTS 4
+
+/**
+ * Send flag: go to the master subnet manager's LID on its SL, whatever `lid` and `sl` are.
+ */
+#define RSM_SEND_TO_SM 1
+
+/**
+ * Send flag: Omni-Path's 16B packets. It is always refused, with `RSM_ERROR_UNSUPPORTED`.
+ */
+#define RSM_SEND_16B 2
+
+/**
+ * Send flag: expect no reply, as for a response or a Send.
+ */
+#define RSM_SEND_NO_REPLY 4
+
+/**
+ * The level of librsm's interface that this header declares. It rises when something is added.
+ */
+#define RSM_VERSION_LEVEL 1
+
+/**
+ * The plugins, their options and one transport. It may be freed before what was made from it.
+ */
+typedef struct RsmContext RsmContext;
+
+/**
+ * The MAD-wrapper pool, the transactions and the dispatcher of one port.
+ */
+typedef struct RsmEngine RsmEngine;
+
+/**
+ * A subnet manager with its SA, which runs on threads of its own.
+ */
+typedef struct RsmManager RsmManager;
+
+/**
+ * An open port.
+ */
+typedef struct RsmPort RsmPort;
+
+/**
  * `RSM_OK` or one of `RSM_ERROR_*`. An unknown code counts as `RSM_ERROR_OTHER`.
  */
 typedef int32_t RsmStatus;
-
-/**
- * What the host does for every plugin. It lives as long as the process.
- */
-typedef struct RsmHost {
-  /**
-   * The size of this struct.
-   */
-  size_t size;
-  /**
-   * (Any thread; may block briefly.) Writes a line to the host's log. `level` is one of
-   * `RSM_LOG_*`, and `source` names the plugin.
-   */
-  void (*log)(uint32_t level, const char *source, const char *text);
-  /**
-   * (Any thread; never blocks.) The most detailed level that is logged now, or 0 for none.
-   */
-  uint32_t (*log_level)(void);
-} RsmHost;
 
 /**
  * One setting.
@@ -1086,6 +1140,205 @@ typedef struct RsmPlugin {
 } RsmPlugin;
 
 /**
+ * A message on loan from an engine's pool.
+ */
+typedef struct RsmWrapper {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The message, which starts as zeroes. It lives until the loan ends.
+   */
+  uint8_t *mad;
+  /**
+   * Its length, as asked for.
+   */
+  size_t len;
+  /**
+   * Names the loan. It is refused once the loan has ended.
+   */
+  uint64_t loan;
+} RsmWrapper;
+
+/**
+ * Where a message goes, and how long its reply is awaited. Zero is the default for each field.
+ */
+typedef struct RsmSend {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * A whole address, such as that of the request being answered; or NULL. It replaces `lid`,
+   * `qp`, `q_key`, `pkey` and `sl`.
+   */
+  const struct RsmAddress *address;
+  /**
+   * The peer's LID; 0 is the permissive one, for a directed route. A 32-bit LID is refused.
+   */
+  uint32_t lid;
+  /**
+   * The peer's queue pair. By default 0 for an SMP, and 1 otherwise.
+   */
+  uint32_t qp;
+  /**
+   * The peer's Q_Key. By default 0 for an SMP, and 0x80010000 otherwise.
+   */
+  uint32_t q_key;
+  /**
+   * `RSM_SEND_*`.
+   */
+  uint32_t flags;
+  /**
+   * How long each try waits for the reply; 1,000 ms unless it is above 0.
+   */
+  int32_t timeout_ms;
+  /**
+   * How many more tries follow the first.
+   */
+  uint32_t retries;
+  /**
+   * The partition. 0 and 0xFFFF are the default one, with whatever membership the port has.
+   * Any other key that the port does not hold is `RSM_ERROR_DENIED`.
+   */
+  uint16_t pkey;
+  /**
+   * The service level.
+   */
+  uint8_t sl;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[5];
+} RsmSend;
+
+/**
+ * What became of a message. It and all that it points to live until the callback returns.
+ */
+typedef struct RsmCompletion {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The message as it was given to `rsm_engine_send`.
+   */
+  const uint8_t *request;
+  /**
+   * Its length.
+   */
+  size_t request_len;
+  /**
+   * The whole reply; or NULL if none came or none was expected.
+   */
+  const uint8_t *reply;
+  /**
+   * Its length, or 0.
+   */
+  size_t reply_len;
+  /**
+   * The reply's sender, or else where the message was sent.
+   */
+  struct RsmAddress address;
+  /**
+   * `RSM_OK`, `RSM_ERROR_TIMED_OUT`, or `RSM_ERROR_CLOSED` if the engine is being freed.
+   */
+  RsmStatus status;
+  /**
+   * Zero.
+   */
+  uint32_t reserved;
+} RsmCompletion;
+
+/**
+ * Takes what became of a message, on the thread that is in `rsm_engine_poll` or
+ * `rsm_engine_free`. It may make any call but those two.
+ */
+typedef void (*RsmCompleted)(void *user, const struct RsmCompletion *completion);
+
+/**
+ * Takes a line of the log, without its newline. It is called on any thread, perhaps on several at
+ * once, and must not call librsm. `text` lives until it returns.
+ */
+typedef void (*RsmLogCallback)(void *user, uint32_t level, const char *text);
+
+/**
+ * What a running manager says of itself.
+ */
+typedef struct RsmManagerState {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * Its port's GUID, once that has been read.
+   */
+  uint64_t guid;
+  /**
+   * How many sweeps it has made that read every port.
+   */
+  uint64_t heavy_sweeps;
+  /**
+   * How many things are wrong in the fabric or on this host. The log names them.
+   */
+  uint32_t problems;
+  /**
+   * Its port's LID, once that has one.
+   */
+  uint16_t lid;
+  /**
+   * 0 not active, 1 discovering, 2 standby, 3 master.
+   */
+  uint8_t role;
+  /**
+   * 1 if it is master, and its last sweep set up every port that it found.
+   */
+  uint8_t is_up;
+} RsmManagerState;
+
+/**
+ * The records in a reply from the SA, in wire order. Record n is at `records + n * stride`.
+ */
+typedef struct RsmTable {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first record. It points into the reply.
+   */
+  const uint8_t *records;
+  /**
+   * The distance between records, in bytes.
+   */
+  size_t stride;
+  /**
+   * How many whole records there are.
+   */
+  size_t count;
+} RsmTable;
+
+/**
+ * What the host does for every plugin. It lives as long as the process.
+ */
+typedef struct RsmHost {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * (Any thread; may block briefly.) Writes a line to the host's log. `level` is one of
+   * `RSM_LOG_*`, and `source` names the plugin.
+   */
+  void (*log)(uint32_t level, const char *source, const char *text);
+  /**
+   * (Any thread; never blocks.) The most detailed level that is logged now, or 0 for none.
+   */
+  uint32_t (*log_level)(void);
+} RsmHost;
+
+/**
  * Success.
  */
 #define RSM_OK 0
@@ -1140,15 +1393,424 @@ typedef struct RsmPlugin {
  */
 #define RSM_ERROR_PANICKED 10
 
-/*
- * Rules for plugins:
- * - A struct that begins with `size` may grow, only at its end. Whoever fills it in sets `size` to
- *   its own sizeof, and whoever reads it takes what lies past `size` as zero. For an output, the
- *   caller sets `size` and the callee writes no more than that. All other structs are frozen.
- * - Integers are in host byte order, and MADs in wire order. Text is UTF-8, ended by a NUL.
- * - Nobody frees the other's memory. A pointer argument is never NULL unless its comment says so,
- *   and is borrowed until the call returns.
+/**
+ * From librsm only: nothing arrived within the wait. This is no failure.
  */
+#define RSM_NOTHING_YET 64
+
+/**
+ * From librsm only: the port, or the peer, refused a message.
+ */
+#define RSM_ERROR_REJECTED 65
+
+/**
+ * From librsm only: the result does not fit the caller's buffer.
+ */
+#define RSM_ERROR_OVERRUN 66
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Makes a context that holds rsm's built-in plugins.
+ */
+RsmStatus rsm_context_new(struct RsmContext **context);
+
+/**
+ * Frees a context. NULL is ignored, as by every call that frees or closes.
+ */
+void rsm_context_free(struct RsmContext *context);
+
+/**
+ * Loads a plugin library, or each .so file in a folder. One in a folder that cannot be loaded is
+ * skipped with a warning. A loaded plugin replaces the built-in one of its name.
+ */
+RsmStatus rsm_context_load(const struct RsmContext *context, const char *path);
+
+/**
+ * Adds a plugin that is linked into the caller, as if it had been loaded.
+ */
+RsmStatus rsm_context_add(const struct RsmContext *context, const struct RsmPlugin *plugin);
+
+/**
+ * Gives a plugin an option, as "NAME.KEY=VALUE". It holds for instances that start later.
+ */
+RsmStatus rsm_context_set_option(const struct RsmContext *context, const char *option);
+
+/**
+ * Starts a transport, such as "sim" or "socket", for the ports that are listed or opened from now
+ * on. Without this call they are those of "umad".
+ */
+RsmStatus rsm_context_use_transport(const struct RsmContext *context, const char *name);
+
+/**
+ * How many adapters the system has. They are numbered from 1.
+ */
+RsmStatus rsm_context_adapter_count(const struct RsmContext *context, uint32_t *count);
+
+/**
+ * The number of the adapter with a name, such as "mlx5_0".
+ */
+RsmStatus rsm_context_adapter_number(const struct RsmContext *context,
+                                     const char *name,
+                                     uint32_t *adapter);
+
+/**
+ * How many ports an adapter has, usable or not; or the whole system, if `adapter` is 0.
+ */
+RsmStatus rsm_context_port_count(const struct RsmContext *context,
+                                 uint32_t adapter,
+                                 uint32_t *count);
+
+/**
+ * Describes a port without opening it. `number` counts from 1 within the adapter, or within the
+ * system if `adapter` is 0. Number 0 is the first InfiniBand port, preferring one with a link.
+ */
+RsmStatus rsm_context_port(const struct RsmContext *context,
+                           uint32_t adapter,
+                           uint32_t number,
+                           struct RsmPortAttributes *attributes);
+
+/**
+ * Starts an engine on a port. Until the engine is freed it alone binds, sends and receives there:
+ * the port's own bindings and requests end, and its calls for those are `RSM_ERROR_BUSY`.
+ */
+RsmStatus rsm_engine_new(const struct RsmPort *port, struct RsmEngine **engine);
+
+/**
+ * Completes each message that is still in flight with `RSM_ERROR_CLOSED`, ends every loan, clears
+ * IsSM, waits up to a second for receivers that are running, and frees the engine.
+ */
+void rsm_engine_free(struct RsmEngine *engine);
+
+/**
+ * Starts one of the context's receivers, such as "class-port-info", and binds what it claims.
+ * A claim that clashes with an earlier one is `RSM_ERROR_BUSY`.
+ */
+RsmStatus rsm_engine_add_receiver(const struct RsmEngine *engine,
+                                  const struct RsmContext *context,
+                                  const char *name);
+
+/**
+ * As `rsm_port_set_is_sm`, for the engine's port.
+ */
+RsmStatus rsm_engine_set_is_sm(const struct RsmEngine *engine, uint8_t on);
+
+/**
+ * Takes a wrapper from the pool, with room for a message of `len` bytes: 256, unless it uses RMPP.
+ * The pool has 16,384, and a request in flight holds two. An empty pool is `RSM_ERROR_BUSY`.
+ */
+RsmStatus rsm_engine_take(const struct RsmEngine *engine, size_t len, struct RsmWrapper *wrapper);
+
+/**
+ * Returns a wrapper that was not sent.
+ */
+RsmStatus rsm_engine_return(const struct RsmEngine *engine, const struct RsmWrapper *wrapper);
+
+/**
+ * Sends a wrapper's message, and does not wait. The engine chooses a request's transaction ID and
+ * repeats it; one that the port refuses is logged, and times out. `RSM_OK` ends the loan, and
+ * promises exactly one call of `completed`. That and `user` may be NULL.
+ */
+RsmStatus rsm_engine_send(const struct RsmEngine *engine,
+                          const struct RsmSend *how,
+                          const struct RsmWrapper *wrapper,
+                          RsmCompleted completed,
+                          void *user);
+
+/**
+ * Runs the engine on this thread until one message is completed, or for `wait_ms`, which gives
+ * `RSM_NOTHING_YET`. A negative wait is for ever. Requests reach the receivers, and retries are
+ * sent, only during this call.
+ */
+RsmStatus rsm_engine_poll(const struct RsmEngine *engine, int32_t wait_ms);
+
+/**
+ * How many messages are still to be completed, and how many wrappers the caller holds.
+ */
+RsmStatus rsm_engine_outstanding(const struct RsmEngine *engine,
+                                 size_t *messages,
+                                 size_t *wrappers);
+
+/**
+ * Appends the log to a file from now on, up to `level`: one of `RSM_LOG_*`, or 0 for nothing.
+ * The path "stderr" is standard error. Call it again to reopen the file. Until an `rsm_log_to_*`
+ * call is made, standard error gets warnings and errors, or what the variable RUST_LOG asks for.
+ */
+RsmStatus rsm_log_to_file(const char *path, uint32_t level);
+
+/**
+ * Sends the log to syslog from now on, under the name and facility that the caller gave `openlog`.
+ */
+RsmStatus rsm_log_to_syslog(uint32_t level);
+
+/**
+ * Gives the log to `callback` from now on. `user` may be NULL. Once a later `rsm_log_to_*` call
+ * has returned, the callback is no longer running and is not called again.
+ */
+RsmStatus rsm_log_to_callback(RsmLogCallback callback, void *user, uint32_t level);
+
+/**
+ * Writes a line of the caller's own to the log, with control characters escaped.
+ */
+RsmStatus rsm_log(uint32_t level, const char *text);
+
+/**
+ * Sends a whole message, and does not wait. A request's reply, or its timeout, comes through
+ * `rsm_port_receive`: know it by the lower 32 bits of its transaction ID. If those are 0, the
+ * library chooses them. Retries are sent while some thread is in a receive or request call.
+ * A message that the port refuses is `RSM_ERROR_REJECTED`.
+ */
+RsmStatus rsm_port_send(const struct RsmPort *port,
+                        const struct RsmSend *how,
+                        const uint8_t *mad,
+                        size_t len);
+
+/**
+ * Waits up to `wait_ms` for a message: not at all if it is 0, and for ever if it is negative.
+ *
+ * - `RSM_OK`: a request or a reply is in `buffer`. A reply's own status may be an error.
+ * - `RSM_NOTHING_YET`: nothing arrived, and nothing is written.
+ * - `RSM_ERROR_TIMED_OUT`: a request from `rsm_port_send` used up its tries, and is in `buffer`.
+ * - `RSM_ERROR_REJECTED`: a retry was refused, or a response was not taken. It is in `buffer`.
+ * - `RSM_ERROR_OVERRUN`: `buffer` holds only the start of a message of `received->len` bytes.
+ *   That stays queued, so receive it with a larger buffer or an allocated one.
+ */
+RsmStatus rsm_port_receive(const struct RsmPort *port,
+                           int32_t wait_ms,
+                           uint8_t *buffer,
+                           size_t capacity,
+                           struct RsmReceived *received);
+
+/**
+ * As `rsm_port_receive`, into a buffer of the right size. Whatever the result, `*buffer` is that
+ * or NULL; give it to `rsm_mad_free`.
+ */
+RsmStatus rsm_port_receive_alloc(const struct RsmPort *port,
+                                 int32_t wait_ms,
+                                 uint8_t **buffer,
+                                 struct RsmReceived *received);
+
+/**
+ * Sends a request and waits for its own reply, for `timeout_ms` x (`retries` + 1) at most. Other
+ * messages stay queued. The results are those of `rsm_port_send` and `rsm_port_receive`.
+ * `buffer` may be `mad`.
+ */
+RsmStatus rsm_port_request(const struct RsmPort *port,
+                           const struct RsmSend *how,
+                           const uint8_t *mad,
+                           size_t len,
+                           uint8_t *buffer,
+                           size_t capacity,
+                           struct RsmReceived *received);
+
+/**
+ * As `rsm_port_request`, into a buffer as that of `rsm_port_receive_alloc`.
+ */
+RsmStatus rsm_port_request_alloc(const struct RsmPort *port,
+                                 const struct RsmSend *how,
+                                 const uint8_t *mad,
+                                 size_t len,
+                                 uint8_t **buffer,
+                                 struct RsmReceived *received);
+
+/**
+ * Frees the buffer of an `_alloc` call.
+ */
+void rsm_mad_free(uint8_t *buffer);
+
+/**
+ * Makes a manager that is not yet running, with the context's transport and plugins as they are
+ * now. Like the `rsm` program it reads OpenSM's files in /etc/opensm and keeps LIDs in
+ * OSM_CACHE_DIR, but on a simulated fabric it touches no file that was not named.
+ */
+RsmStatus rsm_manager_new(const struct RsmContext *context, struct RsmManager **manager);
+
+/**
+ * Stops a manager if it runs, and frees it.
+ */
+void rsm_manager_free(struct RsmManager *manager);
+
+/**
+ * Sets an option by its name in opensm.conf, such as "guid", "sm_priority" or "routing_engine".
+ * It overrides the file, from the next start or reload on.
+ */
+RsmStatus rsm_manager_set(const struct RsmManager *manager, const char *name, const char *value);
+
+/**
+ * Names the opensm.conf that the next start or reload reads.
+ */
+RsmStatus rsm_manager_set_file(const struct RsmManager *manager, const char *path);
+
+/**
+ * Names the folder for guid2lid and guid2mkey, from the next start on. With "" none is kept.
+ */
+RsmStatus rsm_manager_set_state_folder(const struct RsmManager *manager, const char *path);
+
+/**
+ * Reads the files, takes the port, and returns while the first sweep runs. The context's listeners,
+ * routing engines and loaded receivers start with it. A fault in a file reads "FILE:LINE: ...".
+ */
+RsmStatus rsm_manager_start(const struct RsmManager *manager);
+
+/**
+ * Hands over to a standby if there is one, and closes the port. The fabric keeps running, and the
+ * manager can be started again. If it had ended by itself, the result is the cause.
+ */
+RsmStatus rsm_manager_stop(const struct RsmManager *manager);
+
+/**
+ * Reads the files again, applies them and the options set since, and sweeps. If they are refused,
+ * the last good ones stay. An option that needs a restart is named in the log.
+ */
+RsmStatus rsm_manager_reload(const struct RsmManager *manager);
+
+/**
+ * Asks for a sweep that reads every port, and does not wait for it.
+ */
+RsmStatus rsm_manager_sweep(const struct RsmManager *manager);
+
+/**
+ * The manager's role and health. `RSM_ERROR_CLOSED` means that it does not run.
+ */
+RsmStatus rsm_manager_state(const struct RsmManager *manager, struct RsmManagerState *state);
+
+/**
+ * Waits until `RsmManagerState.is_up`, which a standby never is. After `wait_ms`, unless that is
+ * negative, the result is `RSM_ERROR_TIMED_OUT`.
+ */
+RsmStatus rsm_manager_wait_up(const struct RsmManager *manager, int32_t wait_ms);
+
+/**
+ * Reads the P_Key table again. The calls that take or give a P_Key use a copy, made at the first
+ * of them, so call this after a manager may have changed the table.
+ */
+RsmStatus rsm_port_refresh_pkeys(const struct RsmPort *port);
+
+/**
+ * Copies the P_Key table, and stores its length. If that is above `capacity`, the result is
+ * `RSM_ERROR_OVERRUN`, and only `count` is written.
+ */
+RsmStatus rsm_port_pkeys(const struct RsmPort *port,
+                         uint16_t *pkeys,
+                         size_t capacity,
+                         size_t *count);
+
+/**
+ * Where a P_Key is in the table. 0xFFFF and 0x7FFF match only themselves; another key also matches
+ * the same partition with the other membership.
+ */
+RsmStatus rsm_port_find_pkey(const struct RsmPort *port, uint16_t pkey, uint16_t *index);
+
+/**
+ * The P_Key with which to manage `lid`, which is `hops` directed hops away: 0xFFFF if the port
+ * holds it, or else 0x7FFF for the port itself. Anything else is `RSM_ERROR_DENIED`.
+ */
+RsmStatus rsm_port_management_pkey(const struct RsmPort *port,
+                                   uint32_t lid,
+                                   uint8_t hops,
+                                   uint16_t *pkey);
+
+/**
+ * Opens a port by name: "mlx5_0:1", "mlx5_0" for an adapter's first usable port, a GUID such as
+ * "0x2c90300001234", a number within the system, or "" for the first usable port of all.
+ */
+RsmStatus rsm_port_open(const struct RsmContext *context, const char *name, struct RsmPort **port);
+
+/**
+ * Opens the port with a GUID.
+ */
+RsmStatus rsm_port_open_by_guid(const struct RsmContext *context,
+                                uint64_t guid,
+                                struct RsmPort **port);
+
+/**
+ * Opens the port that `rsm_context_port` describes for the same numbers.
+ */
+RsmStatus rsm_port_open_by_number(const struct RsmContext *context,
+                                  uint32_t adapter,
+                                  uint32_t number,
+                                  struct RsmPort **port);
+
+/**
+ * Closes a port, which gives up its bindings and IsSM. An engine keeps it open until it is freed.
+ */
+void rsm_port_close(struct RsmPort *port);
+
+/**
+ * The port as it is now: its LID, LMC, state and node type, the SM's LID and SL, the issm path.
+ */
+RsmStatus rsm_port_attributes(const struct RsmPort *port, struct RsmPortAttributes *attributes);
+
+/**
+ * Binds a class and version, replacing an earlier binding. The port then takes the requests in
+ * `binding->methods` and those of `roles`, a set of `RSM_ROLE_*`. A class that is only sent needs
+ * no call: it is bound at its first use, with RMPP if it has that.
+ */
+RsmStatus rsm_port_bind(const struct RsmPort *port,
+                        const struct RsmBinding *binding,
+                        uint32_t roles);
+
+/**
+ * Undoes `rsm_port_bind`.
+ */
+RsmStatus rsm_port_unbind(const struct RsmPort *port, uint8_t mgmt_class, uint8_t class_version);
+
+/**
+ * Sets IsSM if `on` is not 0, and else clears it. Bind SMInfo's classes first: other managers ask
+ * at once. `RSM_ERROR_BUSY` means that another manager runs on this port.
+ */
+RsmStatus rsm_port_set_is_sm(const struct RsmPort *port, uint8_t on);
+
+/**
+ * Registers a receiver of the caller's own with the dispatcher, and binds what it claims. `name`
+ * is as a plugin's. The table and its claims are copied. `state` may be NULL; `receive` gets it
+ * until the engine is freed. A receiver may call the engine unless it has
+ * `RSM_RECEIVER_NEVER_BLOCKS`.
+ */
+RsmStatus rsm_engine_register(const struct RsmEngine *engine,
+                              const char *name,
+                              const struct RsmReceiver *receiver,
+                              void *state);
+
+/**
+ * The subnet's nodes, ports, links and paths as they are now; empty until the manager has been
+ * master. It never waits for a sweep. The snapshot does not change, any thread may read it, and it
+ * lives until `rsm_snapshot_free`, even if the manager does not.
+ */
+RsmStatus rsm_manager_snapshot(const struct RsmManager *manager, const struct RsmSubnet **snapshot);
+
+/**
+ * Frees what `rsm_manager_snapshot` gave, and no other `RsmSubnet`.
+ */
+void rsm_snapshot_free(const struct RsmSubnet *snapshot);
+
+/**
+ * Why this thread's last call that did not return `RSM_OK` did not; empty if there was none.
+ * The text lives until this thread's next call into librsm.
+ */
+const char *rsm_last_error(void);
+
+/**
+ * The library's release, such as "1.2.3". The text lives as long as the process.
+ */
+const char *rsm_version(void);
+
+/**
+ * The library's `RSM_VERSION_LEVEL`. A program works with any library at its header's level or above.
+ */
+uint32_t rsm_version_level(void);
+
+/**
+ * Finds the records in a reply from the SA: those of a table, or the one that answers a Get, Set
+ * or Delete. The status "no records" gives a count of 0, and any other is `RSM_ERROR_REJECTED`.
+ */
+RsmStatus rsm_table_read(const uint8_t *mad, size_t len, struct RsmTable *table);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
 
 /**
  * The one symbol that a plugin library exports; see `RsmPlugin`.

@@ -1,0 +1,325 @@
+//! The whole manager, in the caller's process.
+
+use std::env;
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rsm_config::{Finding, Flags, Policy, Severity, Stored};
+use rsm_daemon::{Daemon, Handle, Settings};
+use rsm_engine::{PortChoice, Purpose, Registry, TransportPlugin, choose_port};
+use rsm_plugin::abi::*;
+use rsm_plugin::bridge::Growable;
+use rsm_wire::SmState;
+
+use crate::context::RsmContext;
+use crate::ffi::{Lent, free, path_at, require, text, wait_of};
+use crate::status::{Failure, Outcome, entry, fail};
+
+/// The options that only the `rsm` program acts on.
+const PROCESS_OPTIONS: [&str; 7] = [
+    "daemon",
+    "log_file",
+    "log_flags",
+    "log_max_size",
+    "accum_log_file",
+    "log_prefix",
+    "dump_files_dir",
+];
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+/// A subnet manager with its SA, which runs on threads of its own.
+pub struct RsmManager {
+    registry: Registry,
+    transport: TransportPlugin,
+    state: Mutex<State>,
+}
+
+struct State {
+    flags: Flags,
+    state_folder: Option<PathBuf>,
+    running: Option<(Daemon, Arc<Policy>)>,
+}
+
+/// What a running manager says of itself.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RsmManagerState {
+    /// The size of this struct.
+    pub size: usize,
+    /// Its port's GUID, once that has been read.
+    pub guid: u64,
+    /// How many sweeps it has made that read every port.
+    pub heavy_sweeps: u64,
+    /// How many things are wrong in the fabric or on this host. The log names them.
+    pub problems: u32,
+    /// Its port's LID, once that has one.
+    pub lid: u16,
+    /// 0 not active, 1 discovering, 2 standby, 3 master.
+    pub role: u8,
+    /// 1 if it is master, and its last sweep set up every port that it found.
+    pub is_up: u8,
+}
+
+// SAFETY: it is `repr(C)`, begins with its size, and holds only integers.
+unsafe impl Growable for RsmManagerState {}
+
+impl From<rsm_config::Error> for Failure {
+    fn from(error: rsm_config::Error) -> Self {
+        Self::new(RSM_ERROR_INVALID, error.to_string())
+    }
+}
+
+fn not_running<T>() -> Outcome<T> {
+    fail(
+        RSM_ERROR_CLOSED,
+        "the manager is not running; call rsm_manager_start",
+    )
+}
+
+/// Logs what the reader of the options should know.
+fn accept(policy: Policy) -> Arc<Policy> {
+    for finding @ Finding { severity, .. } in &policy.findings {
+        log::log!(
+            if *severity == Severity::Advice {
+                log::Level::Info
+            } else {
+                log::Level::Warn
+            },
+            "{finding}"
+        );
+    }
+    let changed = policy.config.changed_options().map(|(name, _)| name);
+    let unused: Vec<_> = changed
+        .filter(|name| PROCESS_OPTIONS.contains(name))
+        .collect();
+    if !unused.is_empty() {
+        log::warn!(
+            "an embedded manager does not act on {}; its log is set by rsm_log_to_*",
+            unused.join(", ")
+        );
+    }
+    Arc::new(policy)
+}
+
+impl RsmManager {
+    pub(crate) fn handle(&self) -> Outcome<Handle> {
+        self.state
+            .lock()
+            .running
+            .as_ref()
+            .map_or_else(not_running, |(daemon, _)| Ok(daemon.handle().clone()))
+    }
+
+    fn describe(&self) -> Outcome<RsmManagerState> {
+        let status = self.handle()?.status()?;
+        let manager = &status.manager;
+        let is_whole = manager.last_sweep.as_ref().is_some_and(|sweep| sweep.whole);
+        Ok(RsmManagerState {
+            guid: manager.guid.0,
+            heavy_sweeps: manager.counters.heavy_sweeps,
+            problems: (manager.problems.len() + status.troubles.len()) as u32,
+            lid: manager.lid.0,
+            role: manager.role.0,
+            is_up: (manager.role == SmState::MASTER && is_whole).into(),
+            ..Growable::empty()
+        })
+    }
+}
+
+/// Makes a manager that is not yet running, with the context's transport and plugins as they are
+/// now. Like the `rsm` program it reads OpenSM's files in /etc/opensm and keeps LIDs in
+/// OSM_CACHE_DIR, but on a simulated fabric it touches no file that was not named.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_new(
+    context: Option<&RsmContext>,
+    manager: Option<&mut MaybeUninit<Box<RsmManager>>>,
+) -> RsmStatus {
+    entry(|| {
+        require!(context, manager);
+        let transport = context.transport()?;
+        let is_simulated = matches!(&*transport.info().name, "sim" | "socket");
+        let is_folder_named = env::var_os("OSM_CACHE_DIR").is_some_and(|folder| !folder.is_empty());
+        let mut flags = Flags::default();
+        flags.ignore_system_files = is_simulated;
+        let state = State {
+            flags,
+            state_folder: (!is_simulated || is_folder_named).then(Stored::folder),
+            running: None,
+        };
+        manager.write(Box::new(RsmManager {
+            registry: context.registry.lock().clone(),
+            transport,
+            state: Mutex::new(state),
+        }));
+        Ok(())
+    })
+}
+
+/// Stops a manager if it runs, and frees it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_free(manager: Option<Box<RsmManager>>) {
+    free(manager);
+}
+
+/// Sets an option by its name in opensm.conf, such as "guid", "sm_priority" or "routing_engine".
+/// It overrides the file, from the next start or reload on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rsm_manager_set(
+    manager: Option<&RsmManager>,
+    name: *const c_char,
+    value: *const c_char,
+) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        // SAFETY: the header's rules for pointers.
+        let (name, value) = unsafe { (text(name, "name")?, text(value, "value")?) };
+        Ok(manager.state.lock().flags.set(name, value)?)
+    })
+}
+
+/// Names the opensm.conf that the next start or reload reads.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rsm_manager_set_file(
+    manager: Option<&RsmManager>,
+    path: *const c_char,
+) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        // SAFETY: the header's rules for pointers.
+        manager.state.lock().flags.file = Some(unsafe { path_at(path) }?.into());
+        Ok(())
+    })
+}
+
+/// Names the folder for guid2lid and guid2mkey, from the next start on. With "" none is kept.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rsm_manager_set_state_folder(
+    manager: Option<&RsmManager>,
+    path: *const c_char,
+) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        // SAFETY: the header's rules for pointers.
+        let path = unsafe { path_at(path) }?;
+        manager.state.lock().state_folder = (path != "").then(|| path.into());
+        Ok(())
+    })
+}
+
+/// Reads the files, takes the port, and returns while the first sweep runs. The context's listeners,
+/// routing engines and loaded receivers start with it. A fault in a file reads "FILE:LINE: ...".
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        let mut state = manager.state.lock();
+        if state.running.is_some() {
+            return fail(RSM_ERROR_BUSY, "the manager has been started already");
+        }
+        let (policy, transport) = (accept(state.flags.load()?), manager.transport.clone());
+        let choice = policy
+            .config
+            .guid
+            .map_or(PortChoice::First, PortChoice::Guid);
+        // By GUID, so that a port which is opened again is the same one.
+        let port = PortChoice::Guid(
+            choose_port(&transport.ports()?, &choice, Purpose::Manager)?.port_guid,
+        );
+        let settings = Settings {
+            policy: Arc::clone(&policy),
+            registry: manager.registry.clone(),
+            state_folder: state.state_folder.clone(),
+            ..Settings::default()
+        };
+        let daemon = Daemon::start(
+            move || transport.open_chosen(&port, Purpose::Manager),
+            settings,
+        )?;
+        state.running = Some((daemon, policy));
+        Ok(())
+    })
+}
+
+/// Hands over to a standby if there is one, and closes the port. The fabric keeps running, and the
+/// manager can be started again. If it had ended by itself, the result is the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_stop(manager: Option<&RsmManager>) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        // The lock is not held meanwhile, since a listener may be about to take it.
+        let running = manager.state.lock().running.take();
+        running.map_or_else(not_running, |(daemon, _)| Ok(daemon.stop()?))
+    })
+}
+
+/// Reads the files again, applies them and the options set since, and sweeps. If they are refused,
+/// the last good ones stay. An option that needs a restart is named in the log.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_reload(manager: Option<&RsmManager>) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        let State {
+            flags,
+            running: Some((daemon, policy)),
+            ..
+        } = &mut *manager.state.lock()
+        else {
+            return not_running();
+        };
+        let next = accept(flags.reload(policy)?);
+        daemon.handle().reload(Arc::clone(&next))?;
+        *policy = next;
+        Ok(())
+    })
+}
+
+/// Asks for a sweep that reads every port, and does not wait for it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_sweep(manager: Option<&RsmManager>) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        manager.handle()?.sweep()?;
+        Ok(())
+    })
+}
+
+/// The manager's role and health. `RSM_ERROR_CLOSED` means that it does not run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rsm_manager_state(
+    manager: Option<&RsmManager>,
+    state: *mut RsmManagerState,
+) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        // SAFETY: the header's rules for pointers.
+        unsafe { Lent::at(state, "state") }?.write(manager.describe()?);
+        Ok(())
+    })
+}
+
+/// Waits until `RsmManagerState.is_up`, which a standby never is. After `wait_ms`, unless that is
+/// negative, the result is `RSM_ERROR_TIMED_OUT`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_manager_wait_up(manager: Option<&RsmManager>, wait_ms: i32) -> RsmStatus {
+    entry(|| {
+        require!(manager);
+        let start = Instant::now();
+        loop {
+            let state = manager.describe()?;
+            if state.is_up != 0 {
+                return Ok(());
+            } else if start.elapsed() >= wait_of(wait_ms) {
+                let why = manager
+                    .handle()?
+                    .obstacle()?
+                    .unwrap_or_else(|| format!("the manager's role is {}", SmState(state.role)));
+                return fail(RSM_ERROR_TIMED_OUT, format!("the subnet is not up: {why}"));
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    })
+}
