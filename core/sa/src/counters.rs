@@ -17,7 +17,7 @@ pub struct Counters {
     pub dropped_not_master: u64,
     pub joins_refused: u64,
     pub reports_sent: u64,
-    /// Notices that some subscribers missed, because the queue of Reports was full.
+    /// Reports that found no room. While the whole queue is full, a notice counts once.
     pub reports_dropped: u64,
 
     pub groups: usize,

@@ -1,17 +1,19 @@
 //! What keeps one host from using up the SA. docs/sa.md states each figure.
 
 /// The records of one reply. Every port of the largest subnet fits.
-pub const MAX_TABLE_BYTES: usize = 32 << 20;
+pub(crate) const MAX_TABLE_BYTES: usize = 32 << 20;
 
 /// One node may keep one in this many multicast LIDs in use. Groups made in advance are free.
-pub const MLID_SHARE: usize = 4;
+pub(crate) const MLID_SHARE: usize = 4;
 
-pub const MAX_SERVICES_PER_NODE: usize = 256;
+pub(crate) const MAX_SERVICES_PER_NODE: usize = 256;
 
 /// Services outlive their ports, so their total needs a limit of its own.
-pub const MAX_SERVICES: usize = 1 << 18;
+pub(crate) const MAX_SERVICES: usize = 1 << 18;
 
-pub const MAX_SUBSCRIPTIONS_PER_PORT: usize = 64;
+pub(crate) const MAX_SUBSCRIPTIONS_PER_PORT: usize = 64;
 
 /// Reports that wait to be sent.
-pub const MAX_QUEUED_REPORTS: usize = 1 << 16;
+pub(crate) const MAX_QUEUED_REPORTS: usize = 1 << 16;
+
+pub(crate) const MAX_QUEUED_REPORTS_PER_PORT: usize = MAX_QUEUED_REPORTS / 4;

@@ -1,6 +1,6 @@
 //! Subscriptions to notices, and the Reports that carry them (IBA vol. 1, 13.4.11).
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use rsm_subnet::Subnet;
 use rsm_wire::{
@@ -9,7 +9,8 @@ use rsm_wire::{
 };
 
 use crate::end_port::EndPort;
-use crate::limits::{MAX_QUEUED_REPORTS, MAX_SUBSCRIPTIONS_PER_PORT};
+use crate::limits::MAX_SUBSCRIPTIONS_PER_PORT;
+use crate::outbox::Outbox;
 use crate::reply::{Outcome, Reply};
 use crate::request::Request;
 
@@ -34,7 +35,7 @@ struct Subscription {
 pub(crate) struct Subscriptions {
     /// By the subscriber's port and the record's number.
     records: BTreeMap<(Guid, u16), Subscription>,
-    outbox: VecDeque<(Address, Notice)>,
+    outbox: Outbox,
     pub queued: u64,
     pub dropped: u64,
 }
@@ -170,17 +171,20 @@ impl Subscriptions {
                 continue;
             };
             last_told = Some(listener);
-            if self.outbox.len() == MAX_QUEUED_REPORTS {
-                self.dropped += 1;
-                return;
-            }
             let mut to = held.address;
             to.q_key = Address::GSI_Q_KEY;
             if subnet.port_by_lid(to.lid) != Some(subscriber.id) {
                 to.lid = subscriber.lid();
             }
-            self.queued += 1;
-            self.outbox.push_back((to, *notice));
+            if self.outbox.push(port, to, *notice) {
+                self.queued += 1;
+                continue;
+            }
+            self.dropped += 1;
+            // Else a whole cluster that goes down would cost ports times subscribers.
+            if self.outbox.is_full() {
+                return;
+            }
         }
     }
 
@@ -194,7 +198,7 @@ impl Subscriptions {
 
     /// The next Report, with no transaction ID yet.
     pub(crate) fn next_report(&mut self) -> Option<(Address, Mad)> {
-        let (to, notice) = self.outbox.pop_front()?;
+        let (to, notice) = self.outbox.pop()?;
         let header = SaHeader::request(Method::REPORT, AttributeId::NOTICE, 0);
         let header = header.with_attribute_offset((Notice::SIZE / 8) as u16);
         Some((to, Mad::join(header, notice)))

@@ -145,18 +145,29 @@ fn a_subscription_ends_on_request_or_with_its_port() {
 }
 
 #[test]
-fn subscriptions_and_waiting_reports_are_bounded() {
+fn one_port_cannot_use_up_the_subscriptions() {
     let mut rig = Rig::new();
     for trap in 100..164 {
         rig.one(1, set(0, interest(trap))).unwrap();
     }
     assert_eq!(rig.one(1, set(0, interest(64))), Err(Status::NO_RESOURCES));
-    rig.one(2, set(0, interest(128))).unwrap();
+    rig.one(2, set(0, interest(64))).unwrap();
+}
+
+#[test]
+fn waiting_reports_are_bounded_and_subscribers_take_turns() {
+    let mut rig = Rig::new();
     let trap = Notice::generic(TrapNumber::LINK_STATE_CHANGE, 1, 2, rig.lid(LEAF_0));
-    (0..32_768 + 5).for_each(|_| rig.sa.handle_trap(trap));
-    let counters = rig.sa.counters();
-    assert_eq!(
-        (counters.reports_sent, counters.reports_dropped),
-        (65_536, 5)
-    );
+    let mut subscribe_and_trap = |hosts: &[usize], count| {
+        for &host in hosts {
+            rig.one(host, set(0, interest(128))).unwrap();
+        }
+        (0..count).for_each(|_| rig.sa.handle_trap(trap));
+        rig.sa.counters().reports_sent
+    };
+    assert_eq!(subscribe_and_trap(&[1], 20_000), 16_384);
+    assert_eq!(subscribe_and_trap(&[2], 1), 16_385);
+    assert_eq!(subscribe_and_trap(&[3, 4, 5], 20_000), 65_536);
+    let second = std::iter::from_fn(|| rig.sa.poll_output(rig.now)).nth(1);
+    assert!(matches!(second, Some(Output::Report { to, .. }) if to.lid == rig.lid(2)));
 }
