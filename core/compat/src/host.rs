@@ -1,9 +1,9 @@
 //! The process's one transport, its ports, and the open descriptors.
 
 use std::collections::HashMap;
-use std::env;
 use std::ffi::c_int;
 use std::sync::{Arc, OnceLock};
+use std::{env, process};
 
 use parking_lot::{Mutex, RwLock};
 use rsm_engine::{Registry, TransportPlugin};
@@ -17,6 +17,7 @@ use crate::port::SharedPort;
 pub(crate) struct Host {
     pub(crate) transport_name: String,
     transport: TransportPlugin,
+    process: u32,
     /// As they were at the start. A port is known by its index here.
     ports: Vec<PortAttributes>,
     opened: Mutex<HashMap<usize, &'static SharedPort>>,
@@ -25,9 +26,10 @@ pub(crate) struct Host {
 
 type Open = (&'static SharedPort, Arc<Descriptor>);
 
+static HOST: OnceLock<Option<Host>> = OnceLock::new();
+
 /// Starts the transport on the first call, so that a shell between `rsm exec` and the program pays nothing.
 pub(crate) fn host() -> Result<&'static Host> {
-    static HOST: OnceLock<Option<Host>> = OnceLock::new();
     let start = || {
         let _ = env_logger::try_init_from_env(env_logger::Env::new().default_filter_or("warn"));
         without_signals(Host::from_environment)
@@ -35,6 +37,18 @@ pub(crate) fn host() -> Result<&'static Host> {
             .ok()
     };
     HOST.get_or_init(start).as_ref().ok_or(NO_DEVICE)
+}
+
+/// With no kernel between it and the adapter, a transport may leave IsSM set after the process.
+extern "C" fn at_exit() {
+    let host = HOST.get().and_then(Option::as_ref);
+    // A forked child must leave its parent's ports alone.
+    let host = host.filter(|host| host.process == process::id());
+    if let Some(opened) = host.and_then(|host| host.opened.try_lock()) {
+        opened
+            .values()
+            .for_each(|port| port.is_sm.give_up(&*port.transport));
+    }
 }
 
 impl Host {
@@ -55,9 +69,14 @@ impl Host {
             registry.set_option(option)?;
         }
         let transport = registry.transport(&transport_name, &Options::new())?;
+        let ports = transport.ports()?;
+        // Last, so that it runs before any clean-up that the transport's libraries have registered.
+        // SAFETY: the function lives as long as this library, which is what `atexit` is tied to.
+        unsafe { libc::atexit(at_exit) };
         Ok(Self {
             transport_name,
-            ports: transport.ports()?,
+            process: process::id(),
+            ports,
             transport,
             opened: Mutex::default(),
             descriptors: RwLock::default(),

@@ -69,4 +69,16 @@ impl IsSm {
             let _ = port.set_is_sm(false);
         }
     }
+
+    /// Clears IsSM although the device is open. It waits little for the lock, since a signal handler may call `exit`.
+    pub(crate) fn give_up(&self, port: &dyn Port) {
+        if self
+            .held
+            .try_lock_for(RETRY_INTERVAL)
+            .and_then(|mut held| held.take())
+            .is_some()
+        {
+            let _ = port.set_is_sm(false);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use rsm_tests::{Run, Served, library, plugin, rsm, rsm_path};
+use rsm_tests::{Run, Served, library, mlx_libraries, plugin, rsm, rsm_path};
 
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
@@ -164,4 +164,15 @@ fn the_stand_in_is_found_in_the_install_prefix() {
     );
     let installed = install(&library("rsm_umad"), "lib/rsm");
     assert_has(&exec.succeeds(), installed.to_str().unwrap());
+}
+
+#[test]
+fn an_exit_clears_is_sm_on_a_transport_that_has_no_kernel() {
+    let mut exec = rsm();
+    exec.env("MLX_STAND_IN", "fabric=ft2:4");
+    exec.args(["exec", "--transport", "mlx", "--plugin-option"]);
+    exec.arg(format!("mlx.directory={}", mlx_libraries().display()));
+    exec.args(["bash", "-c", "exec 3< /dev/infiniband/rsm-issm0"]);
+    // Only handles are left, which end with the process. IsSM would make four.
+    assert_has(&exec.run().expect(0).stderr, "stand-in: 3 outstanding");
 }
