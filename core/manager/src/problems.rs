@@ -1,8 +1,11 @@
 //! Lists what is wrong now, and logs what is newly wrong.
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
 use rsm_config::Config;
 use rsm_subnet::PortId;
-use rsm_wire::Width;
+use rsm_wire::{Rate, Width};
 
 use crate::context::Context;
 use crate::fabric::{CALM, Fabric, place};
@@ -76,6 +79,7 @@ pub(crate) fn gather(cx: &Context) -> Vec<Problem> {
         );
         problems.push(at(port, ProblemKind::Flapping, text));
     }
+    let usual = LazyCell::new(|| usual_mbps(&fabric));
     for (id, node) in fabric.nodes.iter() {
         for (number, port) in node.known_ports() {
             let near = id.port(number);
@@ -86,6 +90,7 @@ pub(crate) fn gather(cx: &Context) -> Vec<Problem> {
                 problems.push(at(near, ProblemKind::OverLimit, text));
             }
             if let Some(far) = port.peer.filter(|&far| near < far)
+                && !(is_restricted(&fabric, [near, far]) && mbps(&fabric, near) >= *usual)
                 && let Some(text) = slowness(&fabric, &policy.config, near, far)
             {
                 let far = place(&fabric.nodes, &policy, far);
@@ -105,6 +110,38 @@ pub(crate) fn gather(cx: &Context) -> Vec<Problem> {
         text,
     }));
     problems
+}
+
+/// Whether an end keeps some width or speed disabled. That is no fault, unless it leaves the link
+/// slower than most.
+fn is_restricted(fabric: &Fabric, ends: [PortId; 2]) -> bool {
+    ends.map(|end| fabric.info(end)).iter().any(|info| {
+        (
+            info.width_enabled(),
+            info.speed_enabled(),
+            info.speed_ext_enabled(),
+        ) != (
+            info.width_supported(),
+            info.speed_supported(),
+            info.speed_ext_supported(),
+        )
+    })
+}
+
+fn mbps(fabric: &Fabric, port: PortId) -> u32 {
+    fabric.nodes[port.node]
+        .rate(port.number)
+        .map_or(0, Rate::mbps)
+}
+
+/// The rate that most links have.
+fn usual_mbps(fabric: &Fabric) -> u32 {
+    let mut counts = BTreeMap::<u32, usize>::new();
+    for (near, _) in fabric.nodes.links() {
+        *counts.entry(mbps(fabric, near)).or_default() += 1;
+    }
+    let commonest = counts.into_iter().max_by_key(|&(_, count)| count);
+    commonest.map_or(0, |(mbps, _)| mbps)
 }
 
 fn slowness(fabric: &Fabric, config: &Config, near: PortId, far: PortId) -> Option<String> {

@@ -1,6 +1,8 @@
 //! Bring-up through the real libibumad on ibsim, judged by programs that share no code with rsm.
 
 use rsm_tests::{Lab, Manager, Run, field, plugin, rsm_path};
+use rsm_topology::Topology;
+use rsm_wire::{Speed, Width};
 use serde_json::Value;
 
 fn bring_up(lab: &Lab, flags: &[&str]) -> Manager {
@@ -170,4 +172,35 @@ fn a_dry_run_beside_opensm_sends_no_set_and_is_not_seen() {
         "{report}"
     );
     assert!(!opensm.log().contains("Num:144"), "{}", opensm.log());
+}
+
+#[test]
+#[ignore = "needs ibsim"]
+fn status_names_the_one_slow_link_and_no_other() {
+    let mut fabric = Topology::generate("ft2:4").unwrap();
+    let (end, link) = fabric
+        .cables()
+        .find(|(end, _)| fabric.nodes[end.node].name == "h5")
+        .unwrap();
+    fabric.link(end, link.peer, Width::X1, Speed::SDR);
+    let lab = Lab::from_topology(&fabric);
+    let report = lab
+        .rsm("h0", "", &["-o", "--json"])
+        .process
+        .wait()
+        .expect(0)
+        .stdout;
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let problems = report["problems"].as_array().unwrap();
+    assert!(
+        problems.len() == 1 && problems[0]["kind"] == "slow_link",
+        "{problems:?}"
+    );
+    let named = problems[0].to_string();
+    assert!(
+        ["h5", "leaf2", "1x SDR"]
+            .iter()
+            .all(|word| named.contains(word)),
+        "{named}"
+    );
 }

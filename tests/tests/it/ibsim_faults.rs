@@ -7,7 +7,6 @@ use std::{env, fs, thread};
 use rsm_config::Stored;
 use rsm_tests::{Lab, Run, rsm_path, wait_until};
 use rsm_topology::Topology;
-use rsm_wire::Speed;
 
 /// ibsim reports a loss at once, and a trap that it loses is found by the next light sweep.
 const FLAGS: &[&str] = &["-s", "1"];
@@ -23,11 +22,7 @@ fn set_loss(lab: &mut Lab, switches: &[&str], percent: u8) {
 fn two_hundred_faults_under_loss_end_sound() {
     let seed = env::var("RSM_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut fabric = Topology::generate("ft3:6").unwrap();
-    // A link that ibsim resets comes back at its top speed, and routes follow the speeds.
-    for (end, link) in fabric.cables().collect::<Vec<_>>() {
-        fabric.link(end, link.peer, link.width, Speed::HDR);
-    }
+    let fabric = Topology::generate("ft3:6").unwrap();
     let name = |node: usize| fabric.nodes[node].name.as_str();
     let switches: Vec<_> = fabric.switches().map(|(node, _)| name(node)).collect();
     let cables: Vec<_> = fabric
