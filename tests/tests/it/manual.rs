@@ -36,17 +36,19 @@ fn script(page: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Runs a script in an empty folder, as an operator with rsm installed would.
-fn run(script: &str) -> Result<(), String> {
+/// Runs a script in an empty folder, as an operator with rsm installed to `prefix` would.
+fn run(script: &str, prefix: &Path) -> Result<(), String> {
     // Whatever a page leaves running in the background ends with it.
     const SETUP: &str = r#"trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT; "#;
     let (folder, runtime) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let path = env::var_os("PATH").unwrap();
-    let path = std::iter::once(build_dir().to_owned()).chain(env::split_paths(&path));
+    let path = std::iter::once(prefix.join("bin")).chain(env::split_paths(&path));
     let finished = Command::new("bash")
         .args(["-e", "-c", &format!("{SETUP}{script}")])
         .current_dir(&folder)
         .env("PATH", env::join_paths(path).unwrap())
+        .env("PKG_CONFIG_PATH", prefix.join("lib/pkgconfig"))
+        .env("LD_LIBRARY_PATH", prefix.join("lib"))
         .env("RSM_RUNTIME_DIR", runtime.path())
         .env("OSM_CACHE_DIR", runtime.path())
         .env_remove("NOTIFY_SOCKET")
@@ -61,21 +63,28 @@ fn run(script: &str) -> Result<(), String> {
 
 #[test]
 fn a_failing_command_fails_its_page_at_its_line() {
-    let page = "```console\n$ false\n```\n```sh\nname=rsm\n```\n\n- A step:\n  ```sh\n  $name --version\n  $name --no-such-flag\n  true\n  ```\n";
-    let said = run(&script(page)).unwrap_err();
+    let page = "```console\n$ false\n```\n```sh\nname=bash\n```\n\n- A step:\n  ```sh\n  $name --version\n  $name --no-such-flag\n  true\n  ```\n";
+    let said = run(&script(page), checkout()).unwrap_err();
     assert!(said.contains("failed at line 11"), "{said}");
 }
 
 #[test]
 #[ignore = "needs opensm, infiniband-diags and the other programs that the manual shows"]
 fn every_sh_block_runs() {
+    let prefix = tempfile::tempdir().unwrap();
+    let mut install = Command::new(checkout().join("packaging/install"));
+    install
+        .arg("--from")
+        .args([build_dir(), prefix.path()])
+        .env_remove("DESTDIR")
+        .succeeds();
     let mut failures = String::new();
     let mut ran = 0;
     for page in pages() {
         let script = script(&fs::read_to_string(&page).unwrap());
         if !script.trim().is_empty() {
             ran += 1;
-            if let Err(said) = run(&script) {
+            if let Err(said) = run(&script, prefix.path()) {
                 failures += &format!("\n== {}\n{said}", page.display());
             }
         }

@@ -215,8 +215,6 @@ options! {
         /// The rules that give each path its SL, MTU and rate.
         qos_policy_file: Option<PathBuf> = Some(DEFAULT_QOS_POLICY.into()), Or(Text, NULL),
             flag('Y', "qos_policy_file", Value("FILE"));
-        /// The most lanes that QoS uses; 0 means 15.
-        qos_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
         /// The 4 KiB units of high-priority data between low-priority turns; 255 is no limit, and -1
         /// means 0, one packet.
         qos_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
@@ -227,8 +225,6 @@ options! {
         /// The lane of each SL, divided by commas; 15 drops the SL. If not set, SL n takes lane n, and
         /// SL 15 lane 7.
         qos_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
-        /// `qos_max_vls` for adapters.
-        qos_ca_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
         /// `qos_high_limit` for adapters.
         qos_ca_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
         /// `qos_vlarb_high` for adapters.
@@ -237,8 +233,6 @@ options! {
         qos_ca_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_sl2vl` for adapters.
         qos_ca_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
-        /// `qos_max_vls` for a switch's port 0.
-        qos_sw0_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
         /// `qos_high_limit` for a switch's port 0.
         qos_sw0_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
         /// `qos_vlarb_high` for a switch's port 0.
@@ -247,8 +241,6 @@ options! {
         qos_sw0_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_sl2vl` for a switch's port 0.
         qos_sw0_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
-        /// `qos_max_vls` for a switch's external ports.
-        qos_swe_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
         /// `qos_high_limit` for a switch's external ports.
         qos_swe_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
         /// `qos_vlarb_high` for a switch's external ports.
@@ -257,8 +249,6 @@ options! {
         qos_swe_vlarb_low: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_sl2vl` for a switch's external ports.
         qos_swe_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
-        /// `qos_max_vls` for routers.
-        qos_rtr_max_vls: Option<u8> = None, Or(Number(1..=15), "0");
         /// `qos_high_limit` for routers.
         qos_rtr_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
         /// `qos_vlarb_high` for routers.

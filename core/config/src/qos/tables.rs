@@ -27,8 +27,6 @@ pub struct LaneWeight {
 /// What one kind of port should hold, before it is fitted to the lanes that a port has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QosTables {
-    /// The most lanes to use, from 1 to 15.
-    pub max_vls: u8,
     /// PortInfo's VLHighLimit.
     pub high_limit: u8,
     /// The high-priority table: at most 64 entries, and the rest are zero.
@@ -42,30 +40,26 @@ pub struct QosTables {
 impl QosTables {
     pub(crate) fn new(config: &Config, kind: PortKind) -> Self {
         let c = config;
-        let (max_vls, high_limit, high, low, sl2vl) = match kind {
+        let (high_limit, high, low, sl2vl) = match kind {
             PortKind::Adapter => (
-                c.qos_ca_max_vls,
                 c.qos_ca_high_limit,
                 &c.qos_ca_vlarb_high,
                 &c.qos_ca_vlarb_low,
                 c.qos_ca_sl2vl,
             ),
             PortKind::SwitchPort0 => (
-                c.qos_sw0_max_vls,
                 c.qos_sw0_high_limit,
                 &c.qos_sw0_vlarb_high,
                 &c.qos_sw0_vlarb_low,
                 c.qos_sw0_sl2vl,
             ),
             PortKind::SwitchExternal => (
-                c.qos_swe_max_vls,
                 c.qos_swe_high_limit,
                 &c.qos_swe_vlarb_high,
                 &c.qos_swe_vlarb_low,
                 c.qos_swe_sl2vl,
             ),
             PortKind::Router => (
-                c.qos_rtr_max_vls,
                 c.qos_rtr_high_limit,
                 &c.qos_rtr_vlarb_high,
                 &c.qos_rtr_vlarb_low,
@@ -83,7 +77,6 @@ impl QosTables {
                 .unwrap_or_else(|| (0..15).map(entry).collect())
         };
         Self {
-            max_vls: max_vls.or(c.qos_max_vls).unwrap_or(15),
             high_limit: high_limit.or(c.qos_high_limit).unwrap_or(0),
             vlarb_high: table(high, &c.qos_vlarb_high, true),
             vlarb_low: table(low, &c.qos_vlarb_low, false),

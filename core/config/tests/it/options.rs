@@ -53,7 +53,7 @@ fn a_kind_of_port_falls_back_on_the_general_qos_options_and_then_on_the_defaults
     assert_eq!(switch.vlarb_high[..2], [entry(0, 4), entry(1, 0)]);
     assert_eq!(switch.sl2vl[..6], [0, 1, 2, 3, 15, 0]);
     assert_eq!(adapter.sl2vl[13..], [13, 14, 7]);
-    assert_eq!((adapter.high_limit, adapter.max_vls), (6, 15));
+    assert_eq!(adapter.high_limit, 6);
 }
 
 #[test]
@@ -79,11 +79,11 @@ fn a_bad_value_is_an_error_at_its_line() {
 fn options_that_we_lack_are_named_in_one_warning_unless_at_their_defaults() {
     let text = "perfmgr FALSE\nconsole_port 0x2710\nar_sl_mask 0xffff\nforce_log_flush TRUE\n\
                 cc_ca_cong_setting_ccti_min 3 0\nscatter_ports 8\nar_mode 1\nport_shifting TRUE\n\
-                port_shifting FALSE\n";
+                port_shifting FALSE\nqos_max_vls 15\nqos_ca_max_vls 4\n";
     assert_eq!(
         findings(&load(text, "", "").unwrap()),
         [
-            "opensm.conf:6: rsm lacks these options, so they have no effect: scatter_ports (line 6), ar_mode (line 7)"
+            "opensm.conf:6: rsm lacks these options, so they have no effect: scatter_ports (line 6), ar_mode (line 7), qos_ca_max_vls (line 11)"
         ]
     );
     let given = flags("-z --console local --perfmgr -A").load().unwrap();
