@@ -164,7 +164,6 @@ impl Layout {
                 .try_for_each(|target| plan.mend(target, &ideal.routes.tables, &mut tree))?,
             None => {
                 plan.seed(&new)?;
-                plan.refine(&new);
             }
         }
         let routes = plan.into();

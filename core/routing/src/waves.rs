@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rsm_wire::NO_ROUTE;
 
 use crate::fabric::Target;
 use crate::graph::{Graph, NONE};
@@ -43,6 +44,20 @@ pub(crate) fn order(
     }
     // Blocks of different numbers share no LID, so each number has waves of its own.
     let order_block = |(block, switches): (usize, Vec<usize>)| {
+        // Where no switch has a route yet, there is none to disturb.
+        let is_blank = |table: &Arc<[u8]>| {
+            table
+                .iter()
+                .skip(block * BLOCK)
+                .take(BLOCK)
+                .all(|&port| port == NO_ROUTE)
+        };
+        if switches.is_empty() || old.iter().all(is_blank) {
+            return (
+                Vec::from_iter((!switches.is_empty()).then_some(switches)),
+                0,
+            );
+        }
         let first =
             |block: usize| targets.partition_point(|each| usize::from(each.lid) < block * BLOCK);
         let mut change = Change {

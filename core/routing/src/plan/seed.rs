@@ -174,11 +174,18 @@ impl Seeder {
             }
             let choices = survey.ways.choices(graph, switch);
             let distance = u64::from(survey.ways.distance[switch]);
-            let (late, early) = choices.split_at(scatter(key ^ distance << 48, choices.len()));
-            let mut choices = early.iter().chain(late).map(|&channel| channel as usize);
-            let legal = |&at: &usize| tree.admits(graph.channels[at].to(), plan.ranks[at]);
-            if let Some(channel) = choices.find(legal) {
-                tree.attach(switch, channel, &plan.ranks);
+            let mut place = scatter(key ^ distance << 48, choices.len());
+            for _ in choices {
+                let channel = choices[place] as usize;
+                if tree.admits(graph.channels[channel].to(), plan.ranks[channel]) {
+                    tree.attach(switch, channel, &plan.ranks);
+                    break;
+                }
+                place = if place + 1 < choices.len() {
+                    place + 1
+                } else {
+                    0
+                };
             }
         }
         let price = |channel, _| plan.price(channel, plan.loads[offset][channel]);

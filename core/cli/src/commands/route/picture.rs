@@ -1,5 +1,6 @@
 //! `--svg`.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use rsm_routing::{Exit, Fabric, Peer, Quality};
@@ -97,7 +98,7 @@ pub(super) fn draw(
         let crowd = if index < FIRST_OVERLOADED {
             all
         } else {
-            cables.len() + all / 16
+            cables.len() + all / 100
         };
         let strength = (60.0 / crowd as f64).sqrt().clamp(0.03, 1.0);
         let (width, opacity) = (0.4 + 1.4 * strength, (1.4 * strength).min(0.95));
@@ -269,9 +270,17 @@ fn names(fabric: &Fabric, spots: &[Spot]) -> Vec<String> {
     let mut names = vec![String::new(); spots.len()];
     let mut from_the_left: Vec<usize> = (0..spots.len()).collect();
     from_the_left.sort_by(|&a, &b| spots[a].x.total_cmp(&spots[b].x));
+    let mut namesakes: HashMap<&str, usize> = HashMap::new();
+    for switch in &fabric.switches {
+        *namesakes.entry(&switch.name).or_default() += 1;
+    }
     let mut taken: Vec<&Spot> = Vec::new();
     for switch in from_the_left {
-        let (spot, name) = (&spots[switch], short_name(&fabric.switches[switch].name));
+        let (spot, owner) = (&spots[switch], &fabric.switches[switch]);
+        let name = match namesakes[&*owner.name] {
+            1 => short_name(&owner.name),
+            _ => owner.guid.to_string(),
+        };
         let apart = if spot.room < 12.0 { 36.0 } else { 0.0 };
         let is_clear = taken
             .iter()

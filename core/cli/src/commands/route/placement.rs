@@ -1,5 +1,6 @@
 //! Where each switch goes in the picture.
 
+use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 
 use rsm_routing::{Fabric, Peer};
@@ -43,7 +44,7 @@ pub(super) fn place(fabric: &Fabric) -> Placement {
     let tiers = tiers(fabric, &neighbours);
     match tiers.iter().max() {
         Some(0) | None => in_a_ring(tiers.len()),
-        Some(&top) => in_rows(&neighbours, &tiers, top),
+        Some(&top) => in_rows(fabric, &neighbours, &tiers, top),
     }
 }
 
@@ -51,30 +52,41 @@ pub(super) fn place(fabric: &Fabric) -> Placement {
 fn tiers(fabric: &Fabric, neighbours: &[Vec<usize>]) -> Vec<usize> {
     let hosts: Vec<u32> = fabric.switches.iter().map(|each| each.hosts()).collect();
     let most = hosts.iter().copied().max().unwrap_or(0);
-    let mut tiers = vec![None; hosts.len()];
-    let mut level: Vec<usize> = (0..hosts.len())
-        .filter(|&at| 4 * hosts[at] > most)
-        .collect();
-    for tier in 0..hosts.len() {
-        level.retain(|&at| tiers[at].is_none() && tiers[at].replace(tier).is_none());
+    let is_full = |at: usize| 4 * hosts[at] > most;
+    let first = hops_from(neighbours, is_full);
+    // A leaf with few hosts turns up beyond its spines, at a dead end.
+    let wiring = |at: usize| BTreeSet::from_iter(&neighbours[at]);
+    let is_stray_leaf = |at: usize| {
+        let cousins = neighbours[at]
+            .iter()
+            .take(1)
+            .flat_map(|&spine| &neighbours[spine]);
+        let mut leaves = cousins.filter(|&&other| is_full(other));
+        match first[at] {
+            0 | 1 => false,
+            2 => leaves.any(|&leaf| wiring(at).is_subset(&wiring(leaf))),
+            _ => {
+                neighbours[at].iter().all(|&next| first[next] < first[at])
+                    && (hosts[at] > 1 || wiring(at).len() == 1)
+            }
+        }
+    };
+    hops_from(neighbours, |at| is_full(at) || is_stray_leaf(at))
+}
+
+/// 0 where there is no way.
+fn hops_from(neighbours: &[Vec<usize>], is_start: impl Fn(usize) -> bool) -> Vec<usize> {
+    let mut hops = vec![None; neighbours.len()];
+    let mut level: Vec<usize> = (0..hops.len()).filter(|&at| is_start(at)).collect();
+    for count in 0..hops.len() {
+        level.retain(|&at| hops[at].is_none() && hops[at].replace(count).is_none());
         level = level
             .iter()
             .flat_map(|&at| &neighbours[at])
             .copied()
             .collect();
     }
-    // A leaf with few hosts is found beyond its spines, and is cabled just as other leaves are.
-    let wiring = |at: usize| std::collections::BTreeSet::from_iter(&neighbours[at]);
-    let is_leaf = |at: usize| {
-        let cousins = neighbours[at]
-            .iter()
-            .take(1)
-            .flat_map(|&spine| &neighbours[spine]);
-        let mut leaves = cousins.filter(|&&other| tiers[other] == Some(0));
-        tiers[at] == Some(2) && leaves.any(|&leaf| wiring(at).is_subset(&wiring(leaf)))
-    };
-    let settled = |at: usize| tiers[at].filter(|_| !is_leaf(at)).unwrap_or(0);
-    (0..hosts.len()).map(settled).collect()
+    hops.into_iter().map(Option::unwrap_or_default).collect()
 }
 
 /// For each switch of the chosen tiers, the lowest index that cables within those tiers join it to.
@@ -93,7 +105,7 @@ fn groups(neighbours: &[Vec<usize>], is_inside: impl Fn(usize) -> bool) -> Vec<u
 }
 
 /// The lower tiers are sorted by pod, and the top one by the plane that each switch belongs to.
-fn in_rows(neighbours: &[Vec<usize>], tiers: &[usize], top: usize) -> Placement {
+fn in_rows(fabric: &Fabric, neighbours: &[Vec<usize>], tiers: &[usize], top: usize) -> Placement {
     let pods: Vec<Vec<usize>> = (1..=top)
         .map(|limit| groups(neighbours, |at| tiers[at] <= limit))
         .collect();
@@ -111,8 +123,17 @@ fn in_rows(neighbours: &[Vec<usize>], tiers: &[usize], top: usize) -> Placement 
     for tier in 0..=top {
         let members = (0..tiers.len()).filter(|&at| tiers[at] == tier);
         let plane = |at: usize| if tier > 1 { planes[at] } else { 0 };
+        // Shorter names first, so that leaf9 comes before leaf10.
+        let name = |at: usize| (fabric.switches[at].name.len(), &fabric.switches[at].name);
+        let within = |at: usize| {
+            if tier > 0 && tier < top {
+                planes[at]
+            } else {
+                0
+            }
+        };
         let mut row: Vec<_> = members
-            .map(|at| ((family(at), plane(at)), planes[at], at))
+            .map(|at| ((family(at), plane(at)), (within(at), name(at)), at))
             .collect();
         row.sort_unstable();
         let runs = row.chunk_by(|a, b| a.0 == b.0);
