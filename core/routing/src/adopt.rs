@@ -6,7 +6,7 @@ use crate::fabric::Target;
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
-use crate::quality::rough_bandwidth;
+
 use crate::repair::Kept;
 use crate::tables::Entries;
 use crate::tree::Tree;
@@ -14,8 +14,6 @@ use crate::verify::{Findings, Judge};
 
 /// Found tables are mended if no more than this share of their routes is broken.
 const MOST_BROKEN: f64 = 0.1;
-/// Our own routes must be this many times better before the operator is told.
-const WORTH_TELLING: f64 = 1.1;
 
 /// Takes over the tables that the switches hold, if they are sound or nearly so.
 pub(crate) fn found(site: Site, tables: &[Arc<[u8]>]) -> Option<Kept> {
@@ -26,36 +24,14 @@ pub(crate) fn found(site: Site, tables: &[Arc<[u8]>]) -> Option<Kept> {
     if has_loop || findings.unreachable as f64 >= MOST_BROKEN * routes {
         return None;
     }
-    let own = Method {
-        order: Order::best(&site.graph).0,
-        detours: Detours::Allowed,
-    };
-    let bandwidth = |tables: &[Arc<[u8]>], site: &Site| {
-        let judge = Judge::new(&site.fabric, tables, None).ok()?;
-        Some(rough_bandwidth(&judge, &site.targets))
-    };
-    let possible = bandwidth(&site.seeded(&own).ok()?.tables.finish(), &site)?;
-    let method = bend(own.order, &site, &findings);
+    let best = Order::best(&site.graph).0;
+    let method = bend(best.clone(), &site, &findings);
     let (layout, mended) = fill_gaps(site, &method, tables).ok()?;
-    let given = bandwidth(&layout.routes.tables, &layout.site)?;
     let note = match mended {
         0 => "kept the sound routes that the switches held".to_owned(),
         _ => format!("kept the routes that the switches held, and mended those to {mended} LIDs"),
     };
-    let is_own_order = matches!(method.order, Order::UpDown(_));
-    let mut kept = Kept::new(method, layout, note);
-    if is_own_order {
-        kept = kept.open_to_review();
-    }
-    if possible > WORTH_TELLING * given {
-        kept.warnings.push(format!(
-            "the routes that were found in the switches give a flow {:.0}% of a link where rsm's \
-             own give {:.0}%; a reload replaces them",
-            100.0 * given,
-            100.0 * possible
-        ));
-    }
-    Some(kept)
+    Kept::new(method, layout, note).reviewed(best)
 }
 
 /// The tables of a file with its gaps filled, and the number of LIDs that had gaps.
@@ -118,7 +94,7 @@ fn fill_gaps(
         }
     }
     for target in &broken {
-        plan.mend(target, tables, &mut tree)?;
+        plan.mend(target, tables, &[], &mut tree)?;
     }
     let (routes, mended) = (plan.into(), broken.len());
     Ok((Layout { site, routes }, mended))

@@ -114,9 +114,17 @@ impl From<Kept> for Laid {
             1 => format!("{}; repaired round 1 missing cable", kept.note),
             count => format!("{}; repaired round {count} missing cables", kept.note),
         };
+        let shortfall = kept.shortfall.map(|(given, possible)| {
+            format!(
+                "the routes in use, kept so as not to disturb traffic, give a flow {:.0}% of a link \
+                 where fresh ones give {:.0}%; a reload replaces them",
+                100.0 * given,
+                100.0 * possible
+            )
+        });
         Self {
             tables: kept.tables(),
-            warnings: kept.warnings.clone(),
+            warnings: kept.warnings.iter().cloned().chain(shortfall).collect(),
             kept: Some(kept),
             note,
             ..Self::default()

@@ -43,8 +43,15 @@ impl Channel {
 pub(crate) struct Graph {
     /// Those that enter one switch lie together, since searches run from a destination outwards.
     pub(crate) channels: Vec<Channel>,
-    /// By channel: how many times longer than the fastest link it takes to carry a packet.
+    /// By channel.
+    pub(crate) mbps: Vec<u32>,
+    /// The median of those.
+    pub(crate) usual_mbps: u32,
+    /// By channel: how many times longer than a usual link it takes to carry a packet.
     pub(crate) slowness: Vec<f32>,
+    /// By channel: how many flows' company it is like for one flow to be alone on it. This is 0
+    /// unless it is slower than both the usual host and the fastest link.
+    pub(crate) drag: Vec<f32>,
     /// By switch.
     pub(crate) hosts: Vec<u32>,
     pub(crate) all_hosts: u32,
@@ -62,7 +69,7 @@ impl Graph {
         let stride = widths.max().unwrap_or(0) + 1;
         let mut by_port = vec![NONE; fabric.switches.len() * stride];
         let (mut first_in, mut channels, mut speeds) = (vec![0], Vec::new(), Vec::new());
-        let mut arrivals = Vec::new();
+        let (mut arrivals, mut host_speeds) = (Vec::new(), Vec::new());
         for (to, switch) in fabric.switches.iter().enumerate() {
             for (number, peer) in switch.peers() {
                 if let Peer::Switch { index, port, rate } = peer
@@ -77,6 +84,8 @@ impl Graph {
                     });
                     arrivals.push(to * stride + usize::from(number));
                     speeds.push(rate.mbps());
+                } else if let Peer::Host { rate, .. } = peer {
+                    host_speeds.push(rate.mbps());
                 }
             }
             first_in.push(channels.len());
@@ -84,15 +93,26 @@ impl Graph {
         for (channel, arrival) in channels.iter_mut().zip(arrivals) {
             channel.back = by_port[arrival];
         }
-        let fastest = speeds.iter().copied().max().unwrap_or(0) as f32;
-        let slowness = |&mbps: &u32| match mbps {
-            0 => 1.0,
-            _ => fastest / mbps as f32,
+        let fastest = speeds.iter().copied().max().unwrap_or(0);
+        let (usual_mbps, flow_mbps) = (median(speeds.clone()), median(host_speeds).min(fastest));
+        // A rate that has no figure counts as the usual one.
+        let times = |whole: u32, mbps: u32| {
+            if whole.min(mbps) == 0 {
+                1.0
+            } else {
+                whole as f32 / mbps as f32
+            }
         };
         let hosts: Vec<u32> = fabric.switches.iter().map(|each| each.hosts()).collect();
         Self {
             channels,
-            slowness: speeds.iter().map(slowness).collect(),
+            slowness: speeds.iter().map(|&mbps| times(usual_mbps, mbps)).collect(),
+            drag: speeds
+                .iter()
+                .map(|&mbps| times(flow_mbps, mbps).max(1.0) - 1.0)
+                .collect(),
+            mbps: speeds,
+            usual_mbps,
             all_hosts: hosts.iter().sum(),
             hosts,
             islands: fabric.islands(),
@@ -129,6 +149,25 @@ impl Graph {
         self.by_port[switch * self.stride + usize::from(port).min(self.stride - 1)]
     }
 
+    /// By channel: the one that leaves by the same port in another graph of the same switches.
+    pub(crate) fn counterparts(&self, other: &Self) -> Vec<Option<usize>> {
+        let found = self
+            .channels
+            .iter()
+            .map(|channel| other.behind(channel.from(), channel.port));
+        found
+            .map(|at| (at != NONE).then_some(at as usize))
+            .collect()
+    }
+
+    /// The channels that are slower in another graph of the same switches, or not there at all.
+    pub(crate) fn slower_in(&self, other: &Self) -> Vec<usize> {
+        let counterparts = self.counterparts(other);
+        let is_slower =
+            |&at: &usize| counterparts[at].is_none_or(|there| other.mbps[there] < self.mbps[at]);
+        (0..counterparts.len()).filter(is_slower).collect()
+    }
+
     /// Hops from the nearest of `starts`; `u32::MAX` where there is no way.
     pub(crate) fn distances(&self, starts: &[usize]) -> Vec<u32> {
         let mut distances = vec![u32::MAX; self.switches()];
@@ -147,5 +186,12 @@ impl Graph {
             }
         }
         distances
+    }
+}
+
+fn median(mut values: Vec<u32>) -> u32 {
+    match values.len() {
+        0 => 0,
+        count => *values.select_nth_unstable(count / 2).1,
     }
 }

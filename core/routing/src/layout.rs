@@ -88,65 +88,62 @@ impl Layout {
         Ok(Self { site, routes })
     }
 
-    /// The routes for the same switches with other cables or hosts. Only broken routes move.
+    /// The routes for the same switches with other cables or hosts. A route moves only if it is
+    /// broken, or if a cable on it has slowed.
     ///
     /// `ideal` has all of the new site's cables and LIDs. A LID that returns takes its routes from
-    /// there, and so do all that have strayed from it when a cable returns.
+    /// there, and so do all that have strayed from it when a cable returns or recovers.
     pub(crate) fn step(
         &self,
         site: Site,
         method: &Method,
         ideal: Option<&Self>,
     ) -> Result<Self, Stranded> {
-        let (old, graph) = (&self.site.graph, &site.graph);
+        let graph = &site.graph;
         let mut plan = site.plan(method, &self.routes.tables);
-        // By old channel: the new one, which is out of range where the cable is gone.
-        let exits = old.channels.iter().map(|channel| channel.exit());
-        let heirs: Vec<usize> = exits
-            .map(|exit| graph.behind(exit.switch, exit.port) as usize)
-            .collect();
-        let survives = |heir: usize| heir < graph.channels.len();
+        let heirs = self.site.graph.counterparts(graph);
         for (loads, carried) in plan.loads.iter_mut().zip(self.loads_from(&graph.hosts)) {
-            for (&heir, load) in heirs.iter().zip(carried).filter(|each| survives(*each.0)) {
-                loads[heir] = load;
+            for (heir, load) in heirs.iter().zip(carried) {
+                if let Some(heir) = *heir {
+                    loads[heir] = load;
+                }
             }
         }
-
-        let mut suspect = vec![false; table_length(&self.site.targets)];
-        let order = &method.order;
-        for (index, (channel, &heir)) in old.channels.iter().zip(&heirs).enumerate() {
-            if !survives(heir)
-                || order.descends(&self.routes.ranks, index) != order.descends(&plan.ranks, heir)
-            {
-                mark_users(
-                    &self.routes.tables[channel.from()],
-                    channel.port,
-                    &mut suspect,
-                );
+        let mut suspect = self.harmed(&plan, &method.order, &heirs);
+        let restored = ideal.filter(|_| !graph.slower_in(&self.site.graph).is_empty());
+        if let Some(ideal) = restored {
+            for (wanted, held) in ideal.routes.tables.iter().zip(&self.routes.tables) {
+                mark_changes(wanted, held, &mut suspect);
             }
         }
-        let survivors = heirs.iter().filter(|&&heir| survives(heir)).count();
-        let restored = ideal.filter(|_| survivors < graph.channels.len());
-        for (wanted, held) in restored
-            .iter()
-            .flat_map(|ideal| ideal.routes.tables.iter().zip(&self.routes.tables))
-        {
-            mark_changes(wanted, held, &mut suspect);
+        let mut slowed = Vec::new();
+        if let Some(ideal) = ideal {
+            let heirs = ideal.site.graph.counterparts(graph);
+            slowed.extend(
+                ideal
+                    .site
+                    .graph
+                    .slower_in(graph)
+                    .iter()
+                    .filter_map(|&at| heirs[at]),
+            );
         }
 
-        let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(old));
+        let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(&self.site.graph));
         let unload = |plan: &mut Plan, tree: &mut Tree, target: &Target| {
             let loads = plan.loads.get_mut(usize::from(target.offset));
             if let Some(loads) = loads.filter(|_| target.is_host()) {
-                tree.read(old, &free, &self.routes.tables[..], target);
-                tree.count_flows_from(old, &graph.hosts);
-                for (channel, flow) in tree.flows().filter(|each| survives(heirs[each.0])) {
-                    loads[heirs[channel]] -= flow;
+                tree.read(&self.site.graph, &free, &self.routes.tables[..], target);
+                tree.count_flows_from(&self.site.graph, &graph.hosts);
+                for (channel, flow) in tree.flows() {
+                    if let Some(heir) = heirs[channel] {
+                        loads[heir] -= flow;
+                    }
                 }
             }
         };
-        let (staying, gone): (Vec<Target>, Vec<_>) =
-            self.site.targets.iter().partition(|each| site.has(each));
+        let old_targets = self.site.targets.iter();
+        let (staying, gone): (Vec<Target>, Vec<_>) = old_targets.partition(|each| site.has(each));
         for target in &gone {
             unload(&mut plan, &mut tree, target);
             plan.tables.erase(target.lid);
@@ -154,20 +151,38 @@ impl Layout {
         let start = &restored.unwrap_or(self).routes.tables;
         for target in staying.iter().filter(|each| suspect[usize::from(each.lid)]) {
             unload(&mut plan, &mut tree, target);
-            plan.mend(target, start, &mut tree)?;
+            plan.mend(target, start, &slowed, &mut tree)?;
         }
         let mut new = site.targets.clone();
         new.retain(|target| !self.site.has(target));
-        match ideal {
-            Some(ideal) => new
-                .iter()
-                .try_for_each(|target| plan.mend(target, &ideal.routes.tables, &mut tree))?,
-            None => {
-                plan.seed(&new)?;
+        if let Some(ideal) = ideal {
+            for target in &new {
+                plan.mend(target, &ideal.routes.tables, &slowed, &mut tree)?;
             }
+        } else {
+            // Refining would fit them to the hosts that are here now, and so to none that come later.
+            plan.seed(&new)?;
         }
         let routes = plan.into();
         Ok(Self { site, routes })
+    }
+
+    /// By LID: whether its routes cross a channel that in `plan` is gone, slower or turned over.
+    fn harmed(&self, plan: &Plan, order: &Order, heirs: &[Option<usize>]) -> Vec<bool> {
+        let old = &self.site.graph;
+        let is_turned = |&at: &usize| {
+            let descended = order.descends(&self.routes.ranks, at);
+            heirs[at].is_some_and(|heir| order.descends(&plan.ranks, heir) != descended)
+        };
+        let mut marks = vec![false; table_length(&self.site.targets)];
+        for at in (0..heirs.len())
+            .filter(is_turned)
+            .chain(old.slower_in(plan.graph))
+        {
+            let exit = old.channels[at].exit();
+            mark_users(&self.routes.tables[exit.switch], exit.port, &mut marks);
+        }
+        marks
     }
 
     /// The loads of these routes if the switches had other numbers of hosts.

@@ -11,8 +11,12 @@ use rsm_wire::Lid;
 use crate::graph::Graph;
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
+use crate::quality::rough_bandwidth;
 use crate::verify::Judge;
 use crate::{Fabric, Peer, Switch};
+
+/// Fresh routes must be this many times better before the operator is told.
+const WORTH_TELLING: f64 = 1.1;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Kept {
@@ -22,8 +26,10 @@ pub(crate) struct Kept {
     live: Arc<Layout>,
     /// The live layout's index for each switch that is present.
     places: Vec<usize>,
-    /// The number of hosts at which to think again about an order that was chosen to suit fewer.
+    /// The number of hosts at which to think again about routes that were laid for fewer.
     review_at: Option<u32>,
+    /// A flow's bandwidth on these routes and on fresh ones, if those were far better at the last review.
+    pub(crate) shortfall: Option<(f64, f64)>,
     /// What the engine had to say when it laid the ideal routes.
     pub(crate) note: String,
     pub(crate) warnings: Vec<String>,
@@ -38,15 +44,37 @@ impl Kept {
             ideal: Arc::clone(&layout),
             live: layout,
             review_at: None,
+            shortfall: None,
             note,
             warnings: Vec::new(),
         }
     }
 
-    /// For an order that [`Order::best`] chose.
+    /// For routes whose order rsm is free to choose. The next review comes with a quarter more hosts.
     pub(crate) fn open_to_review(mut self) -> Self {
-        self.review_at = Some(2 * self.ideal.site.graph.all_hosts + 1);
+        self.review_at = Some(self.ideal.site.graph.all_hosts * 5 / 4 + 1);
         self
+    }
+
+    /// Compares the ideal routes with fresh ones in the order `best`.
+    pub(crate) fn reviewed(mut self, best: Order) -> Option<Self> {
+        let site = &self.ideal.site;
+        let bandwidth = |tables: &[Arc<[u8]>]| {
+            let judge = Judge::new(&site.fabric, tables, None).ok()?;
+            Some(rough_bandwidth(&judge, &site.targets))
+        };
+        let fresh = site
+            .seeded(&Method {
+                order: best,
+                ..*self.method
+            })
+            .ok()?;
+        let (given, possible) = (
+            bandwidth(&self.ideal.routes.tables)?,
+            bandwidth(&fresh.tables.finish())?,
+        );
+        self.shortfall = (possible > WORTH_TELLING * given).then_some((given, possible));
+        Some(self.open_to_review())
     }
 
     pub(crate) fn tables(&self) -> Vec<Arc<[u8]>> {
@@ -72,7 +100,7 @@ impl Kept {
         let (now, places) = renumber(fabric, &self.ideal.site.fabric)?;
         // A host in the place of a lost cable ends the wait for that cable.
         let mut bases = [&self.ideal, &self.live].into_iter();
-        let (base, whole) = bases.find_map(|base| Some((base, unite(&base.site.fabric, &now)?)))?;
+        let (base, whole) = bases.find_map(|base| Some((base, unite(&base.site, &now)?)))?;
         let site = |fabric: Fabric| {
             let targets = fabric.targets().ok()?;
             Some(Site::new(Arc::new(fabric), targets))
@@ -85,18 +113,23 @@ impl Kept {
         };
         if whole != *base.site.fabric {
             let site = site(whole)?;
-            if let Some(hosts) = self.review_at
-                && site.graph.all_hosts >= hosts
+            let is_due = self
+                .review_at
+                .is_some_and(|hosts| site.graph.all_hosts >= hosts);
+            let best = is_due.then(|| Order::best(&site.graph).0);
+            if let Some(order) = best
+                .clone()
+                .filter(|best| self.can_change_to(best, base, &site.graph))
             {
-                next.review_at = Some(2 * site.graph.all_hosts);
-                if let Some(order) = self.better_order(base, &site.graph) {
-                    next.method = Arc::new(Method {
-                        order,
-                        ..*self.method
-                    });
-                }
+                next.method = Arc::new(Method {
+                    order,
+                    ..*self.method
+                });
             }
             next.ideal = Arc::new(base.step(site, &next.method, None).ok()?);
+            if let Some(best) = best {
+                next = next.reviewed(best)?;
+            }
         }
         next.live = if is_whole {
             Arc::clone(&next.ideal)
@@ -110,19 +143,20 @@ impl Kept {
         Some(next)
     }
 
-    /// A fabric whose hosts boot after its switches shows late which switches are its leaves. This
-    /// gives the order that suits `graph`, if it is far better and moves no host's route.
-    fn better_order(&self, old: &Layout, graph: &Graph) -> Option<Order> {
-        let (order, loss) = Order::best(graph);
-        if self.method.order.loss(graph) <= 2.0 * loss {
-            return None;
-        }
-        let judge = Judge::new(&old.site.fabric, &old.routes.tables, None).ok()?;
-        let findings = judge.examine(&old.site.targets);
-        let mut turns = findings.turns.iter().flatten();
-        turns
-            .all(|turns| order.allows(graph, turns))
-            .then_some(order)
+    /// A fabric whose hosts boot after its switches shows late which switches are its leaves. An
+    /// order that suits `graph` far better is taken up if that moves no host's route.
+    fn can_change_to(&self, order: &Order, old: &Layout, graph: &Graph) -> bool {
+        let allows_all = |judge: Judge| {
+            let findings = judge.examine(&old.site.targets);
+            findings
+                .turns
+                .iter()
+                .flatten()
+                .all(|turns| order.allows(graph, turns))
+        };
+        matches!(self.method.order, Order::UpDown(_))
+            && self.method.order.loss(graph) > 2.0 * order.loss(graph)
+            && Judge::new(&old.site.fabric, &old.routes.tables, None).is_ok_and(allows_all)
     }
 }
 
@@ -157,8 +191,8 @@ fn renumber(fabric: &Fabric, model: &Fabric) -> Option<(Fabric, Vec<usize>)> {
 }
 
 /// `now`, with all that it lacks of `before` put back, but for LIDs that have gone to others.
-/// `None` if it has a cable between two switches that `before` has not.
-fn unite(before: &Fabric, now: &Fabric) -> Option<Fabric> {
+/// `None` if it has a cable between switches that is new, or that was avoided as slow and no longer is.
+fn unite(before: &Site, now: &Fabric) -> Option<Fabric> {
     let mut taken = vec![false; 1 << 16];
     for target in now.targets().ok()? {
         taken[usize::from(target.lid)] = true;
@@ -166,17 +200,39 @@ fn unite(before: &Fabric, now: &Fabric) -> Option<Fabric> {
     let is_free =
         |lid: Lid, lmc: u8| lid.0 != 0 && !taken[usize::from(lid.0)..][..1 << lmc].contains(&true);
     let mut whole = now.clone();
-    for (at, (switch, old)) in whole.switches.iter_mut().zip(&before.switches).enumerate() {
+    for (at, (switch, old)) in whole
+        .switches
+        .iter_mut()
+        .zip(&before.fabric.switches)
+        .enumerate()
+    {
         if switch.lid.0 == 0 && is_free(old.lid, old.lmc) {
             (switch.lid, switch.lmc) = (old.lid, old.lmc);
         }
         let is_trunk = |peer| matches!(peer, Peer::Switch { index, .. } if index != at);
         for (peer, &held) in switch.ports.iter_mut().zip(&old.ports) {
             let is_vacant = matches!(peer, Peer::None | Peer::Host { lid: Lid(0), .. });
-            match held {
+            match (held, *peer) {
+                (
+                    Peer::Switch {
+                        index,
+                        port,
+                        rate: was,
+                    },
+                    Peer::Switch {
+                        index: far,
+                        port: end,
+                        rate,
+                    },
+                ) if (index, port) == (far, end) => {
+                    if was.mbps() < rate.mbps().min(before.graph.usual_mbps) {
+                        return None;
+                    }
+                    *peer = held;
+                }
                 _ if is_trunk(held) && is_vacant => *peer = held,
-                _ if (is_trunk(held) || is_trunk(*peer)) && *peer != held => return None,
-                Peer::Host { lid, lmc, .. } if is_vacant && is_free(lid, lmc) => *peer = held,
+                _ if is_trunk(held) || is_trunk(*peer) => return None,
+                (Peer::Host { lid, lmc, .. }, _) if is_vacant && is_free(lid, lmc) => *peer = held,
                 _ => {}
             }
         }

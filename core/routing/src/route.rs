@@ -52,6 +52,17 @@ pub struct Routing {
     memory: Arc<Memory>,
 }
 
+impl Routing {
+    /// Whether [`Previous::Replace`] would give much better routes than these, which were adopted
+    /// or have grown host by host. A warning says so too.
+    pub fn is_improvable(&self) -> bool {
+        self.memory
+            .kept
+            .as_ref()
+            .is_some_and(|kept| kept.shortfall.is_some())
+    }
+}
+
 /// What makes the next repair quick.
 #[derive(Debug)]
 struct Memory {

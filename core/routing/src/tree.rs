@@ -92,6 +92,20 @@ impl Tree {
         }
     }
 
+    /// Loosens the switches whose routes cross these channels.
+    pub(crate) fn loosen(&mut self, graph: &Graph, ranks: &[u32], channels: &[usize]) {
+        let mut is_cut = false;
+        for &channel in channels {
+            let next = &mut self.next[graph.channels[channel].from()];
+            if *next == channel as u32 {
+                (*next, is_cut) = (NONE, true);
+            }
+        }
+        if is_cut {
+            self.arrange(graph, ranks);
+        }
+    }
+
     /// Works out the rest from `next`, and loosens the switches that do not arrive legally.
     fn arrange(&mut self, graph: &Graph, ranks: &[u32]) {
         self.restart(self.home, State::Unseen);

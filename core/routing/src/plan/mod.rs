@@ -39,8 +39,9 @@ pub(crate) struct Plan<'a> {
     pub(crate) ranks: Vec<u32>,
     pub(crate) tables: Tables,
     pub(crate) loads: Loads,
-    /// What an idle link of the fastest kind costs.
+    /// What an idle link costs: a fast one, and by channel.
     hop_price: f32,
+    idle_prices: Vec<f32>,
 }
 
 /// Some switch has no legal route to a LID.
@@ -61,21 +62,26 @@ impl<'a> Plan<'a> {
             Detours::Allowed => HOP_PRICE,
             Detours::Never => 100.0,
         };
+        let flow = graph.all_hosts.max(1) as f32;
         Self {
             graph,
             ranks,
             tables,
             loads: vec![vec![0; graph.channels.len()]; offsets.max().unwrap_or(0)],
-            hop_price: per_host * graph.all_hosts.max(1) as f32,
+            hop_price: per_host * flow,
+            idle_prices: graph
+                .drag
+                .iter()
+                .map(|drag| (per_host + drag) * flow)
+                .collect(),
         }
     }
 
     /// What it costs to put one more route on a channel that has `load` already. Under a random
-    /// permutation, `all_hosts` routes make one flow, and a flow alone fills a slow link sooner.
+    /// permutation, `all_hosts` routes make one flow.
     #[inline]
     fn price(&self, channel: usize, load: u32) -> f32 {
-        let flow = self.graph.all_hosts as f32;
-        (load as f32 + flow) * self.graph.slowness[channel] - flow + self.hop_price
+        load as f32 * self.graph.slowness[channel] + self.idle_prices[channel]
     }
 
     /// Fills `shunned` with the price, by switch, of meeting the routes to a port's lower LIDs.
@@ -112,17 +118,22 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes the routes to `target` from `start`, and finds new ones for the switches whose route
-    /// is broken or illegal. Their load must not be counted yet.
+    /// is broken or illegal, or crosses one of the channels `slowed`. Their load must not be counted
+    /// yet.
     pub(crate) fn mend(
         &mut self,
         target: &Target,
         start: &[Arc<[u8]>],
+        slowed: &[usize],
         tree: &mut Tree,
     ) -> Result<(), Stranded> {
         let graph = self.graph;
         let mut shunned = vec![0.0; graph.switches()];
         self.shun_siblings(target, tree, &mut shunned);
         tree.read(graph, &self.ranks, start, target);
+        if target.is_host() {
+            tree.loosen(graph, &self.ranks, slowed);
+        }
         let loads = &self.loads[usize::from(target.offset)];
         let moving = MOVE_PRICE * graph.all_hosts.max(1) as f32;
         let price = |index: usize, _| {

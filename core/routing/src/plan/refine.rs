@@ -66,7 +66,7 @@ impl<'a> Company<'a> {
         if own.next[channel.from()] == held as u32 && own.next[channel.to()] == next {
             routes -= own.flow[channel.from()];
         }
-        REBATE * routes as f32
+        REBATE * routes as f32 * self.turns.graph.slowness[held]
     }
 }
 

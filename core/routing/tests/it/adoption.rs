@@ -107,7 +107,11 @@ fn poor_tables_are_kept_with_a_warning_until_they_are_replaced() {
             .collect();
     }
     let adopted = take_over(&fabric, &narrow);
-    assert!(adopted.adopted && adopted.warnings[0].contains("a reload replaces them"));
+    assert!(
+        adopted.adopted
+            && adopted.is_improvable()
+            && adopted.warnings[0].contains("a reload replaces them")
+    );
     assert!(take_over(&fabric, &good).warnings.is_empty());
 
     let replaced = route(fabric, Previous::Replace(&adopted), &Options::default()).unwrap();

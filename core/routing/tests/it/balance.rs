@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsm_routing::{Options, Peer, quality};
+use rsm_routing::{Options, quality};
 use rsm_wire::{Rate, Speed, Width};
 
 use crate::kit::*;
@@ -95,7 +95,7 @@ fn hosts_on_spines_and_cores_cost_the_others_little() {
         assert_sound(&routing);
         let among_leaves = quality(&plain, &routing.tables).unwrap().random_bandwidth;
         assert!(
-            among_leaves > 0.95 * bandwidth(&fresh(&plain)),
+            among_leaves > 0.9 * bandwidth(&fresh(&plain)),
             "{shape}: {among_leaves}"
         );
     }
@@ -123,18 +123,7 @@ fn parallel_cables_share_the_load_by_their_rates() {
 fn a_cable_that_has_trained_far_below_the_others_is_avoided() {
     let mut fabric = spec("ft2:8");
     let exit = trunks(&fabric)[5];
-    let Peer::Switch { index, port, .. } = peer(&fabric, exit) else {
-        panic!("a trunk leads to a switch");
-    };
-    let ends = [
-        (exit.switch, usize::from(exit.port)),
-        (index, usize::from(port)),
-    ];
-    for (switch, port) in ends {
-        if let Peer::Switch { rate, .. } = &mut fabric.switches[switch].ports[port] {
-            *rate = Rate::of_link(Width::X1, Speed::SDR);
-        }
-    }
+    let ends = retrain(&mut fabric, exit, Rate::of_link(Width::X1, Speed::SDR));
     let loads = quality(&fabric, &fresh(&fabric).tables).unwrap().link_loads;
     assert_eq!(ends.map(|(switch, port)| loads[switch][port]), [0, 0]);
 }

@@ -77,6 +77,23 @@ pub(crate) fn cable(fabric: &mut Fabric, a: usize, b: usize, rate: Rate) {
     }
 }
 
+/// Sets a trunk's rate, and returns the switch and port at each end.
+pub(crate) fn retrain(fabric: &mut Fabric, exit: Exit, new: Rate) -> [(usize, usize); 2] {
+    let Peer::Switch { index, port, .. } = peer(fabric, exit) else {
+        panic!("a trunk leads to a switch");
+    };
+    let ends = [
+        (exit.switch, usize::from(exit.port)),
+        (index, usize::from(port)),
+    ];
+    for (switch, port) in ends {
+        if let Peer::Switch { rate, .. } = &mut fabric.switches[switch].ports[port] {
+            *rate = new;
+        }
+    }
+    ends
+}
+
 /// On a new port, with the next LIDs.
 pub(crate) fn add_host(fabric: &mut Fabric, switch: usize, lmc: u8) {
     let top = lids(fabric).keys().last().copied().unwrap_or(0);

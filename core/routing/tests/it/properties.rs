@@ -43,7 +43,11 @@ fn damaged(whole: &Fabric, random: &mut Rng) -> Fabric {
     cables.truncate(random.usize(..4));
     let switch =
         Some(random.usize(..8 * whole.switches.len())).filter(|&at| at < whole.switches.len());
-    without(whole, &cables, switch.as_slice())
+    let mut fabric = without(whole, &cables, switch.as_slice());
+    if let Some(exit) = random.choice(trunks(&fabric)).filter(|_| random.bool()) {
+        retrain(&mut fabric, exit, Rate::of_link(Width::X1, Speed::EDR));
+    }
+    fabric
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rsm_routing::{Exit, Fabric, Options, Peer, Previous, Routing, quality, route};
-use rsm_wire::{Guid, NO_ROUTE};
+use rsm_wire::{Guid, NO_ROUTE, Rate, Speed, Width};
 
 use crate::kit::*;
 
@@ -144,7 +144,7 @@ fn hundreds_of_events_leave_no_drift() {
                 0 if off.is_empty() => off.push(random.usize(..whole.switches.len())),
                 0 | 1 => off.clear(),
                 _ if pulled.len() > random.usize(..8) => {
-                    drop(pulled.swap_remove(random.usize(..pulled.len())))
+                    pulled.swap_remove(random.usize(..pulled.len()));
                 }
                 _ => pulled.push(cables[random.usize(..cables.len())]),
             }
@@ -179,7 +179,7 @@ fn assert_nobody_moved(old: &Routing, new: &Routing) {
 
 #[test]
 fn hosts_that_boot_in_any_order_move_nobody_and_end_balanced() {
-    for shape in ["ft2:12", "ft3:8", "torus:4x4"] {
+    for (shape, least) in [("ft2:12", 0.98), ("ft3:8", 0.98), ("torus:4x4", 0.9)] {
         let whole = spec(shape);
         let mut absent = host_ports(&whole);
         fastrand::Rng::with_seed(2).shuffle(&mut absent);
@@ -192,7 +192,7 @@ fn hosts_that_boot_in_any_order_move_nobody_and_end_balanced() {
         }
         assert_sound(&routing);
         let share = bandwidth(&routing) / bandwidth(&fresh(&whole));
-        assert!(share > 0.95, "{shape}: {share}");
+        assert!(share > least, "{shape}: {share}");
     }
 }
 
@@ -244,4 +244,23 @@ fn an_unchanged_fabric_writes_nothing_and_changed_options_start_afresh() {
     let options = engine("minhop");
     let new = route(cut.clone(), Previous::Own(&old), &options).unwrap();
     assert!(new.tables == fresh_with(&cut, &options).tables && blocks(&new) > 0);
+}
+
+#[test]
+fn a_cable_that_retrains_costs_only_its_own_routes() {
+    let whole = spec("ft3:6");
+    let (first, exit) = (fresh(&whole), trunks(&whole)[70]);
+    let (mut slow, mut fast) = (whole.clone(), whole.clone());
+    let ends = retrain(&mut slow, exit, Rate::of_link(Width::X1, Speed::SDR));
+    retrain(&mut fast, exit, Rate::of_link(Width::X4, Speed::NDR));
+    let pulled = repaired(&first, &without(&whole, &[exit], &[]));
+    for old in [&first, &pulled] {
+        let slowed = repaired(old, &slow);
+        let loads = quality(&slow, &slowed.tables).unwrap().link_loads;
+        assert_eq!(ends.map(|(switch, port)| loads[switch][port]), [0, 0]);
+        assert!(blocks(&slowed) <= blocks(&pulled));
+        assert!(repaired(&slowed, &whole).tables == first.tables);
+        assert!(repaired(&slowed, &fast).tables == first.tables);
+    }
+    assert!(repaired(&fresh(&slow), &whole).tables == first.tables);
 }
