@@ -35,10 +35,7 @@ pub(crate) fn found(site: Site, tables: &[Arc<[u8]>]) -> Option<Kept> {
 }
 
 /// The tables of a file with its gaps filled, and the number of LIDs that had gaps.
-pub(crate) fn completed(
-    site: Site,
-    tables: &[Arc<[u8]>],
-) -> Result<(Vec<Arc<[u8]>>, usize), String> {
+pub(crate) fn completed(site: Site, tables: &[Arc<[u8]>]) -> Result<(Layout, usize), String> {
     let judge = Judge::new(&site.fabric, tables, None).map_err(|error| error.to_string())?;
     let findings = judge.examine(&site.targets);
     let method = if findings.verdict(&site.fabric).credit_loop.is_empty() {
@@ -50,9 +47,7 @@ pub(crate) fn completed(
         }
     };
     let filled = fill_gaps(site, &method, tables);
-    let (layout, mended) =
-        filled.map_err(|Stranded| "its gaps cannot be filled without a credit loop")?;
-    Ok((layout.routes.tables, mended))
+    filled.map_err(|Stranded| "its gaps cannot be filled without a credit loop".to_owned())
 }
 
 fn bend(order: Order, site: &Site, findings: &Findings) -> Method {

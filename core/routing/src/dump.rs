@@ -63,7 +63,8 @@ pub(crate) fn read(
         ranges.entry(target.guid).or_insert((target.lid, 0)).1 += 1;
     }
     let (mut section, mut matched) = (Section::None, false);
-    for (number, line) in (1..).zip(file.text.trim_start_matches('\u{FEFF}').lines()) {
+    let lines = file.text.trim_start_matches('\u{FEFF}').lines();
+    for (number, line) in (1..).zip(lines.flat_map(|line| line.split('\r'))) {
         let fault = |problem: &str| format!("{path}:{number}: {problem}");
         let mut words = line.split_whitespace();
         let first = words.next().unwrap_or("");

@@ -341,12 +341,12 @@ fn from_file(job: &Job) -> Result<Laid, String> {
         .ok_or("it needs lfts_file (-U)")?;
     let mut tables = job.blank_tables();
     dump::read(file, job.fabric, job.targets, &mut tables)?;
-    let (tables, gaps) = adopt::completed(job.site(), &tidy(job.fabric, tables))?;
+    let (layout, gaps) = adopt::completed(job.site(), &tidy(job.fabric, tables))?;
     let path = Printable(&file.path);
     let warning =
         format!("{path} lacks working routes to {gaps} LIDs, so rsm has routed those itself");
     Ok(Laid {
-        tables,
+        tables: layout.routes.tables,
         note: format!("the tables in {path}"),
         warnings: Vec::from_iter((gaps > 0).then_some(warning)),
         ..Laid::default()

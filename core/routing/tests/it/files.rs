@@ -58,6 +58,7 @@ fn a_dump_is_read_back_however_it_was_saved() {
         format!("\u{FEFF}{}", text.replace('\n', "\r\n\r\n")),
         format!("root@sm:~# cat t.dump\n{}", text.replace(' ', "\t ")),
         text.to_uppercase(),
+        text.replace('\n', "\r"),
         format!("{text}Multicast mlids [0xc000-0xc3ff] of switch Lid 3\n0xc000 x x\n"),
     ] {
         let read = loaded(&fabric, &variant);
