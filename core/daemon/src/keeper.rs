@@ -18,6 +18,7 @@ pub(crate) struct Keeper {
     /// Dropped before the worker, which then makes its last write.
     wake: Sender<()>,
     shared: Arc<Shared>,
+    folder: PathBuf,
     _worker: Worker,
 }
 
@@ -28,16 +29,30 @@ struct Shared {
     failure: Mutex<Option<String>>,
 }
 
+/// Reads what can be read, and logs the rest.
+pub(crate) fn load(folder: &Path) -> Stored {
+    let (stored, findings) = Stored::load(folder);
+    for finding in findings {
+        log::warn!("{finding}");
+    }
+    stored
+}
+
 impl Keeper {
     pub(crate) fn start(folder: PathBuf) -> Result<Self> {
         let ((wake, woken), shared) = (bounded(1), Arc::<Shared>::default());
-        let own = Arc::clone(&shared);
-        let worker = Worker::spawn("state", move || own.work(&folder, &woken))?;
+        let (own, place) = (Arc::clone(&shared), folder.clone());
+        let worker = Worker::spawn("state", move || own.work(&place, &woken))?;
         Ok(Self {
             wake,
             shared,
+            folder,
             _worker: worker,
         })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub(crate) fn store(&self, stored: Stored) {

@@ -17,7 +17,7 @@ pub(crate) struct Planner {
 impl Planner {
     pub(crate) fn start() -> Result<Self> {
         let ((jobs, queue), (done, results)) = (unbounded::<Job>(), unbounded());
-        let work = move || _ = queue.iter().try_for_each(|job| done.send(job.run()));
+        let work = move || _ = queue.iter().try_for_each(|job| done.send(job.run()).ok());
         Ok(Self {
             jobs,
             results,

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
-use rsm_config::Stored;
 use rsm_engine::{Driver, Error, ErrorKind, Limits, Listeners, Port, Result};
 use rsm_manager::{Command, Event, Setup};
 use rsm_subnet::PassiveLock;
+use rsm_wire::SmState;
 
-use crate::keeper::Keeper;
+use crate::keeper::{self, Keeper};
 use crate::planner::Planner;
 use crate::{
     Events, Output, Settings, Stack, Status, Trouble, TroubleKind, events, plugin_options,
@@ -45,6 +45,7 @@ pub(crate) struct Runner {
     listeners: Listeners,
     events: Events,
     is_sm: bool,
+    is_standby: bool,
     stop_by: Duration,
 }
 
@@ -61,13 +62,10 @@ impl Runner {
             state_folder,
             events,
         } = settings;
-        let (stored, findings) = state_folder
+        let stored = state_folder
             .as_deref()
-            .map(Stored::load)
+            .map(keeper::load)
             .unwrap_or_default();
-        for finding in findings {
-            log::warn!("{finding}");
-        }
         let options = plugin_options(&policy.config);
         let routers = routing_engines(&registry, &options)?;
         let listeners = if dry_run {
@@ -99,6 +97,7 @@ impl Runner {
             listeners: Listeners::start(listeners, &Limits::default(), Some(lock), counters)?,
             events,
             is_sm: false,
+            is_standby: false,
             stop_by: Duration::MAX,
         };
         // Here, so that a port which another manager holds fails the start.
@@ -188,14 +187,27 @@ impl Runner {
     }
 
     fn announce(&mut self, event: &Event) {
-        if matches!(event, Event::Stopped) {
-            self.stop_by = Duration::ZERO;
+        match event {
+            Event::Stopped => self.stop_by = Duration::ZERO,
+            Event::Role(role) => self.follow_role(*role),
+            _ => {}
         }
         self.events.publish(event);
         if !self.listeners.is_empty()
             && let Some(event) = events::for_listeners(event)
         {
             self.listeners.publish(event);
+        }
+    }
+
+    /// The master's guid2lid may have been copied here while this manager stood by.
+    fn follow_role(&mut self, role: SmState) {
+        let was_standby = std::mem::replace(&mut self.is_standby, role == SmState::STANDBY);
+        if was_standby
+            && self.stack.policy.config.honor_guid2lid_file
+            && let Some(keeper) = &self.keeper
+        {
+            self.command(Command::Restore(keeper::load(keeper.folder())));
         }
     }
 

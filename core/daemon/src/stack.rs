@@ -39,7 +39,7 @@ pub struct Stack {
     pub(crate) engine: Engine<Token>,
     manager: Manager,
     sa: Sa,
-    policy: Arc<Policy>,
+    pub(crate) policy: Arc<Policy>,
     is_master: bool,
     reports_in_flight: usize,
 }

@@ -30,6 +30,8 @@ pub enum Command {
     Sweep,
     /// Replaces the policy, and sweeps.
     Reload(Arc<Policy>),
+    /// Replaces the stored state, which was read again.
+    Restore(Stored),
     /// Makes the best standby master, and leaves it so until it fails or this manager reloads.
     HandOver,
     /// Hands over if there is a standby, and then yields [`Event::Stopped`].

@@ -106,6 +106,7 @@ impl Manager {
                 cx.policy.replace(policy);
                 inbox.urgent.doubt_everything();
             }
+            Command::Restore(stored) => *cx.stored.borrow_mut() = stored,
             Command::HandOver if cx.is_master() => inbox.hand_over = true,
             Command::HandOver => log::warn!("only a master can hand over"),
             Command::Stop => inbox.stop = true,

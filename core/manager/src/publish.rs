@@ -99,11 +99,13 @@ fn differences(cx: &Context, with: &Subnet, without: &Subnet, up: bool) -> Vec<E
             .is_some_and(|other| std::ptr::eq(node, other))
     };
     let counterpart = |port: PortId| {
-        Some(
-            without
-                .node_by_guid(nodes[port.node].guid())?
-                .port(port.number),
-        )
+        let guid = nodes[port.node].guid();
+        // Nearly every node keeps its ID, which saves hashing each port of a heavy sweep.
+        let has_stayed = without.nodes().get(port.node).map(Node::guid) == Some(guid);
+        let node = has_stayed
+            .then_some(port.node)
+            .or_else(|| without.node_by_guid(guid));
+        Some(node?.port(port.number))
     };
     let (mut links, mut ports) = (BTreeSet::new(), Vec::new());
     for (id, node) in nodes.iter().filter(|&(id, node)| !is_shared(id, node)) {

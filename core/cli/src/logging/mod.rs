@@ -8,7 +8,7 @@ mod writer;
 use std::io::{self, Write};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, panic, thread};
 
 use crossbeam_channel::{Sender, bounded};
 use env_logger::Target;
@@ -44,6 +44,12 @@ pub(crate) fn install(prefix: Option<&str>) {
             .unwrap_or_default()
     });
     log::set_logger(&*LOGGER).expect("only the main command sets a logger, once");
+    // In the background, standard error leads nowhere.
+    let show = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        log::error!("{panic}");
+        show(panic);
+    }));
 }
 
 /// Sets the level from the configuration. `RUST_LOG` goes before it.
