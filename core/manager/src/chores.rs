@@ -30,6 +30,7 @@ pub(crate) struct Chores<'a> {
 
 /// Work that may wait on silent devices, and so gives way to anything else.
 enum Errand {
+    BeginRetries,
     Retry,
     Canvass,
     ReadOwnPort,
@@ -139,8 +140,16 @@ impl<'a> Chores<'a> {
             Some(Errand::ReadOwnPort)
         } else if cx.is_due(self.canvass_at) {
             Some(Errand::Canvass)
-        } else if cx.is_due(self.retry_at) {
+        } else if cx
+            .fabric
+            .borrow()
+            .troubles
+            .values()
+            .any(|trouble| trouble.is_due)
+        {
             Some(Errand::Retry)
+        } else if cx.is_due(self.retry_at) {
+            Some(Errand::BeginRetries)
         } else {
             (!cx.fabric.borrow().audits.is_empty()).then_some(Errand::Audit)
         }
@@ -148,30 +157,37 @@ impl<'a> Chores<'a> {
 
     fn reschedule(&mut self, errand: &Errand) {
         match errand {
-            Errand::Retry => {
+            Errand::BeginRetries => {
                 self.retry_after = RETRY[1].min(self.retry_after * 2);
                 self.retry_at = Some(self.cx.now() + self.retry_after);
             }
             Errand::Canvass => self.canvass_at = None,
             Errand::ReadOwnPort => self.own_port_read_at = self.cx.now(),
-            Errand::Audit => {}
+            Errand::Retry | Errand::Audit => {}
         }
     }
 }
 
 async fn run(cx: &Context, errand: Errand, is_unfinished: bool) {
     match errand {
+        Errand::BeginRetries => {
+            // The first port that recovers calls for a sweep, after which the rest go on.
+            for trouble in cx.fabric.borrow_mut().troubles.values_mut() {
+                trouble.is_due = true;
+            }
+            if is_unfinished {
+                cx.inbox.borrow_mut().later(cx.now()).light = true;
+            }
+        }
         Errand::Retry => {
             let ports: Vec<_> = cx
                 .fabric
                 .borrow()
                 .troubles
                 .iter()
+                .filter(|(_, trouble)| trouble.is_due)
                 .map(|(&port, trouble)| (port, trouble.kind))
                 .collect();
-            if is_unfinished {
-                cx.inbox.borrow_mut().later(cx.now()).light = true;
-            }
             each_device(ports, async |(port, kind)| retry(cx, port, kind).await).await;
         }
         Errand::Canvass => {
@@ -209,6 +225,11 @@ async fn retry(cx: &Context, port: PortId, kind: ProblemKind) {
     if let Some(path) = path.filter(|_| kind == ProblemKind::Silent)
         && identify(cx, path, cx.policy().config.m_key).await.is_err()
     {
+        cx.fabric
+            .borrow_mut()
+            .troubles
+            .entry(port)
+            .and_modify(|trouble| trouble.is_due = false);
         return;
     }
     let fabric = &mut *cx.fabric.borrow_mut();

@@ -73,10 +73,11 @@ fn fill_gaps(
     let mut broken: Vec<&Target> = Vec::new();
     for target in &site.targets {
         tree.read(graph, &free, tables, target);
-        let is_manager = target.lid == site.fabric.manager.0;
+        // Every switch has to answer hosts and the manager.
+        let is_asker = target.is_host() || target.lid == site.fabric.manager.0;
         let is_lost = |at: usize| {
             !tree.is_attached(at)
-                && (is_manager || graph.hosts[at] > 0)
+                && (is_asker || graph.hosts[at] > 0)
                 && graph.islands[at] == graph.islands[target.switch]
         };
         if tables.port(target.switch, target.lid) != target.port

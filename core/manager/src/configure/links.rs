@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{AttributeId, PortState, SwitchInfo};
 
-use super::Interrupted;
 use super::pass::{Pass, Setback};
 use super::port_info::{changes_link, is_link, needs_set, set_port};
+use super::{Interrupted, partitions, qos};
 use crate::Phase;
 use crate::context::Context;
 use crate::fabric::Fabric;
@@ -58,11 +58,18 @@ pub(super) async fn write_settings(
     .await
 }
 
-pub(super) async fn activate(pass: &mut Pass<'_, '_>, ports: &[PortId]) -> Result<(), Interrupted> {
+pub(super) async fn activate(
+    pass: &mut Pass<'_, '_>,
+    ports: &[PortId],
+    lanes: u8,
+) -> Result<(), Interrupted> {
     let cx = pass.cx;
     advance(pass, ports, PortState::INIT, PortState::ARMED).await?;
     let armed = pass.select(ports, |fabric, port| {
         fabric.is_switch(port.node) && fabric.info(port).state() == PortState::ARMED
+    });
+    let armed_hosts = pass.select(ports, |fabric, port| {
+        !fabric.is_switch(port.node) && fabric.info(port).state() == PortState::ARMED
     });
     let switches = armed
         .chunk_by(|a, b| a.node == b.node)
@@ -81,6 +88,8 @@ pub(super) async fn activate(pass: &mut Pass<'_, '_>, ports: &[PortId]) -> Resul
     {
         return Err(Interrupted);
     }
+    partitions::write(pass, &armed_hosts).await?;
+    qos::write(pass, &armed_hosts, lanes).await?;
     advance(pass, ports, PortState::ARMED, PortState::ACTIVE).await
 }
 
@@ -120,10 +129,15 @@ async fn check_intact(cx: &Context, id: NodeId) -> Result<(), Failure> {
         // The top may have been written after the reset.
         let lid = cx.get_port(&target, 0).await?.lid();
         is_intact = lid == cx.fabric.borrow().info(id.port(0)).lid();
-        cx.inbox
-            .borrow_mut()
-            .urgent
-            .visit(cx.fabric.borrow().nodes[id].guid(), Depth::Poll);
+        let fabric = &mut *cx.fabric.borrow_mut();
+        let agenda = &mut cx.inbox.borrow_mut().urgent;
+        agenda.visit(fabric.nodes[id].guid(), Depth::Poll);
+        // A host that restarted after its keys were written would take Armed and Active too.
+        for (_, far) in Vec::from_iter(fabric.cables(id)) {
+            if fabric.info(far).state() == PortState::ARMED && !fabric.is_switch(far.node) {
+                fabric.notes_mut(far).doubt();
+            }
+        }
     }
     if !is_intact {
         let fabric = &mut *cx.fabric.borrow_mut();

@@ -83,11 +83,11 @@ async fn set_up(pass: &mut Pass<'_, '_>) -> Result<(), Interrupted> {
             .copied()
             .filter(|&port| cx.fabric.borrow().is_trunk(port))
             .collect();
-        links::activate(pass, &trunks).await?;
+        links::activate(pass, &trunks, routing.lanes).await?;
         writes.write_waves(pass).await?;
     }
     cx.planner.borrow_mut().applied = Some(Arc::clone(&routing));
-    links::activate(pass, &ports).await?;
+    links::activate(pass, &ports, routing.lanes).await?;
 
     admit_newcomers(cx);
     if !cx.dry_run {

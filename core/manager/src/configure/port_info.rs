@@ -283,6 +283,10 @@ fn confirm(fabric: &mut Fabric, policy: &Policy, id: PortId, mut info: PortInfo)
     if info.m_key() == 0 && info.m_key_protection() != 0 {
         info.set_m_key(policy.config.m_key);
     }
+    let has_fallen = info.state() < port.info.state();
     port.info = info.with_client_reregister(false);
+    if has_fallen {
+        fabric.notes_mut(id).doubt();
+    }
     fabric.notes_mut(id).settled = difference(fabric, policy, id);
 }

@@ -85,10 +85,19 @@ pub(crate) struct PortNotes {
     pub(crate) told: bool,
 }
 
+impl PortNotes {
+    /// Has the port's tables read before they are trusted again.
+    pub(crate) fn doubt(&mut self) {
+        (self.doubt_keys, self.doubt_qos) = (true, true);
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Trouble {
     pub(crate) kind: ProblemKind,
     pub(crate) text: String,
+    /// Whether its retry has come, and has not ended yet.
+    pub(crate) is_due: bool,
 }
 
 impl Trouble {
@@ -96,6 +105,7 @@ impl Trouble {
         Self {
             kind,
             text: text.into(),
+            is_due: false,
         }
     }
 }
@@ -183,6 +193,13 @@ impl Fabric {
             && self
                 .peer(port)
                 .is_some_and(|peer| self.is_switch(peer.node))
+    }
+
+    /// Whether the model has no cable at `port`, and no reason to leave one out.
+    pub(crate) fn is_unexplored(&self, port: PortId) -> bool {
+        self.peer(port).is_none()
+            && !self.troubles.contains_key(&port)
+            && !self.damper.is_damped(self.key(port))
     }
 
     /// A node's ports that have a cable, with the far ends.
@@ -311,9 +328,10 @@ impl Fabric {
 
     /// Has a node's tables read back.
     pub(crate) fn doubt(&mut self, id: NodeId) {
-        for notes in &mut self.device_mut(id).ports {
-            (notes.doubt_keys, notes.doubt_qos) = (true, true);
-        }
+        self.device_mut(id)
+            .ports
+            .iter_mut()
+            .for_each(PortNotes::doubt);
         if self.is_switch(id) {
             self.audits.insert(id);
         }

@@ -44,6 +44,8 @@ impl Fabric {
         let Some(local) = self.local.filter(|_| self.paths_broken) else {
             return;
         };
+        let queued = self.visits.keys().map(|&id| (id, self.device(id).path));
+        let queued: Vec<_> = queued.collect();
         for device in &mut self.devices {
             (device.path, device.entry) = (None, None);
         }
@@ -57,6 +59,12 @@ impl Fabric {
             }
         }
         self.paths_broken = false;
+        // Cables often go together, so a new path is in doubt too.
+        for (id, before) in queued {
+            if self.device(id).path != before {
+                self.queue_with_path(id.port(0), Depth::Poll);
+            }
+        }
     }
 
     /// Removes what no cable leads to any more.

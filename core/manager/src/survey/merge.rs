@@ -25,16 +25,34 @@ impl Survey {
         let mut unexplained = false;
         if let Some(switch) = findings.switch {
             unexplained = switch.had_change;
-            merge_switch(fabric, id, &switch);
+            // Sets that follow a reset can hide it in all but this.
+            let has_lost_every_link = switch.had_change
+                && findings
+                    .ports
+                    .iter()
+                    .all(|(_, info, _)| info.state() <= PortState::INIT)
+                && fabric
+                    .cables(id)
+                    .any(|(near, _)| fabric.info(near).state() > PortState::INIT);
+            merge_switch(fabric, id, &switch, has_lost_every_link);
         }
         for (number, info, sight) in findings.ports {
             let near = id.port(number);
             unexplained &= !merge_port(fabric, now, near, info);
             let claim = self.claims.remove(&near);
             match sight {
+                // Its trouble kept it from being probed, and has just been forgotten.
+                Sight::NotProbed if is_up(&info) && fabric.is_unexplored(near) => {
+                    fabric.queue(id, Depth::Examine);
+                }
                 Sight::NotProbed => {}
                 Sight::Trouble(trouble) => {
-                    cut_and_tell(fabric, near);
+                    // The far end leads here, and would lay the cable again at once.
+                    let entry = fabric.device(id).entry;
+                    if let Some(far) = cut_and_tell(fabric, near).filter(|&far| Some(far) == entry)
+                    {
+                        fabric.troubles.insert(far, trouble.clone());
+                    }
                     fabric.troubles.insert(near, trouble);
                 }
                 Sight::Found(_) if fabric.damper.is_damped(fabric.key(near)) => {}
@@ -115,6 +133,10 @@ impl Survey {
                         && (was_active || !is_new) =>
                 {
                     port.info = neighbour.port;
+                    // Before a port is Active, a restart need leave no trace in its PortInfo.
+                    if !was_active {
+                        fabric.notes_mut(far).doubt();
+                    }
                 }
                 // Its link trained again, perhaps because the host restarted.
                 _ => {
@@ -153,6 +175,16 @@ impl Survey {
             .map_or(ClaimStage::Made, |claim| claim.stage);
         if stage != ClaimStage::ClaimantAsked {
             self.claims.insert(near, Claim { far, stage });
+            return;
+        }
+        // It works in one direction only, so the far end cannot agree.
+        if let Some(Trouble {
+            kind: kind @ (ProblemKind::Silent | ProblemKind::Lying),
+            ..
+        }) = fabric.troubles.get(&far)
+        {
+            let text = "the cable is left out, as this device cannot be read through it";
+            fabric.troubles.insert(near, Trouble::new(*kind, text));
             return;
         }
         let trouble = duplicate(fabric, neighbour);
@@ -205,11 +237,11 @@ fn duplicate(fabric: &Fabric, neighbour: &Neighbour) -> Trouble {
 /// Cuts the cable of `near`, and has its far end read again.
 fn cut_and_tell(fabric: &mut Fabric, near: PortId) -> Option<PortId> {
     let far = fabric.cut(near)?;
-    fabric.queue(far.node, Depth::Examine);
+    fabric.queue_with_path(far, Depth::Examine);
     Some(far)
 }
 
-fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings) {
+fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_reset: bool) {
     let port0 = id.port(0);
     let addresses = |info: &PortInfo| (info.lid(), info.master_sm_lid());
     let top = found.info.linear_fdb_top();
@@ -220,7 +252,7 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings) {
             .is_some_and(|switch| switch.info.linear_fdb_top() == top);
     if !fabric.device(id).examined {
         fabric.device_mut(id).multicast_blank = top.0 == 0;
-    } else if !is_as_left {
+    } else if seems_reset || !is_as_left {
         // It was reset, or another manager has written to it.
         fabric.forget_switch(id);
     }

@@ -191,6 +191,13 @@ impl Survey {
         self.claims.retain(|near, claim| match claim.stage {
             ClaimStage::Made => {
                 claim.stage = ClaimStage::HolderRead;
+                // A holder that has given up on its cable would not look, and so could not agree.
+                let holder = claim.far..=claim.far;
+                (fabric.troubles)
+                    .extract_if(holder, |_, trouble| {
+                        trouble.kind != ProblemKind::DuplicateGuid
+                    })
+                    .next();
                 fabric.queue_with_path(claim.far, Depth::Deep);
                 true
             }

@@ -2,7 +2,7 @@
 
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{
-    AttributeId, Method, NodeDescription, NodeInfo, PortInfo, PortState, Status, SwitchInfo,
+    AttributeId, Lid, Method, NodeDescription, NodeInfo, PortInfo, PortState, Status, SwitchInfo,
 };
 
 use super::Depth;
@@ -47,7 +47,10 @@ pub(super) async fn visit(
         else {
             return Ok(None);
         };
-        ports = on_device(1..=known.port_count(), async |number| {
+        // Switches of one tier are cabled alike, and in step they would all probe one neighbour.
+        let mut numbers = Vec::from_iter(1..=known.port_count());
+        numbers.rotate_left(id.index() % usize::from(known.port_count()));
+        ports = on_device(numbers, async |number| {
             let modifier = port_modifier(number, &found.port0);
             let info = cx.get_port(&target, modifier).await?;
             look_through(cx, &target, id.port(number), modifier, info, depth).await
@@ -91,6 +94,10 @@ async fn read_switch(
     only_if_changed: bool,
 ) -> Result<Option<SwitchFindings>, Failure> {
     let mut info = SwitchInfo::read_padded(&cx.get(target, AttributeId::SWITCH_INFO, 0).await?);
+    // Some switches start with a top that no Set may carry back.
+    if info.linear_fdb_top() > Lid::LAST_UNICAST {
+        info.set_linear_fdb_top(Lid(0));
+    }
     let had_change = info.port_state_change();
     let known_top = cx.fabric.borrow().nodes[id]
         .switch
@@ -105,13 +112,12 @@ async fn read_switch(
     let mut port0 = read_end_port(cx, target, 0).await?;
     // The bit belongs to the master, unless the switch has never had one.
     if had_change && !cx.dry_run && (cx.is_master() || info.linear_fdb_top().0 == 0) {
-        cx.insist(
-            &target
-                .smp(Method::SET, AttributeId::SWITCH_INFO, 0)
-                .with_payload(info),
-        )
-        .await?;
-        info.set_port_state_change(false);
+        let clear = target.smp(Method::SET, AttributeId::SWITCH_INFO, 0);
+        match cx.insist(&clear.with_payload(info)).await {
+            // A switch that takes no Set is named when it has to take one.
+            Ok(_) | Err(Failure::Refused(_)) => info.set_port_state_change(false),
+            Err(failure) => return Err(failure),
+        }
         if port0.lid().0 != 0 {
             // A reset just before would show nowhere else, as the Set has put the old top back.
             port0 = read_end_port(cx, target, 0).await?;
@@ -135,9 +141,10 @@ async fn look_through(
     let is_wanted = {
         let fabric = cx.fabric.borrow();
         if fabric.peer(near).is_some() {
-            depth == Depth::Deep || info.state() != PortState::ACTIVE || !fabric.is_active(near)
+            let is_in_doubt = info.state() != PortState::ACTIVE || !fabric.is_active(near);
+            (depth == Depth::Deep || is_in_doubt) && from.path.then(near.number).is_some()
         } else {
-            !fabric.troubles.contains_key(&near) && !fabric.damper.is_damped(fabric.key(near))
+            fabric.is_unexplored(near)
         }
     };
     let sight = if is_wanted && is_up(&info) {
