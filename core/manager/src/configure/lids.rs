@@ -91,10 +91,11 @@ pub(super) fn assign(cx: &Context, config: &Config) -> Result<(), Interrupted> {
             .fill(Use::Taken);
     }
 
+    let trusts_stored = config.honor_guid2lid_file || fabric.doubts_held_lids && !fabric.configured;
     // Where two ports want one LID, the earlier claim wins.
     let claims: [Claim; 6] = [
         &|port| port.stored.filter(|&stored| stored == port.held),
-        &|port| port.stored.filter(|_| config.honor_guid2lid_file),
+        &|port| port.stored.filter(|_| trusts_stored),
         &|port| port.is_in_use.then_some(port.held),
         &|port| port.stored.filter(|_| port.held.0 == 0),
         &|port| Some(port.held),

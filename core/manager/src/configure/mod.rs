@@ -95,7 +95,7 @@ async fn set_up(pass: &mut Pass<'_, '_>) -> Result<(), Interrupted> {
     }
     // Only now can the SA answer the hosts that this makes register again.
     addresses::tell_active_hosts(pass, &ports).await?;
-    cx.multicast.borrow_mut().doubt_all();
+    cx.multicast.borrow_mut().doubt_all(&cx.fabric.borrow());
     multicast::write(pass).await?;
     if pass.is_clean() {
         cx.fabric.borrow_mut().unsettled.clear();

@@ -57,8 +57,19 @@ impl Multicast {
         !self.changed.is_empty()
     }
 
-    /// Members may have moved, and switches may be new.
-    pub(super) fn doubt_all(&mut self) {
+    /// Members may have moved, and switches may be new or hold another master's trees.
+    pub(super) fn doubt_all(&mut self, fabric: &Fabric) {
+        let written = fabric
+            .nodes
+            .switches()
+            .filter(|&(id, ..)| !fabric.device(id).multicast_blank);
+        if let Some(top) = written
+            .map(|(.., switch)| switch.info.multicast_fdb_top())
+            .max()
+        {
+            let last = top.0.saturating_sub(Lid::FIRST_MULTICAST.0) / GROUPS;
+            self.used.extend(0..=last);
+        }
         self.changed.clone_from(&self.used);
     }
 

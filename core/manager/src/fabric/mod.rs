@@ -37,6 +37,8 @@ pub(crate) struct Fabric {
     pub(crate) trunks_changed: bool,
     /// Whether a sweep has configured this model. Until then, routes in the switches may be adopted.
     pub(crate) configured: bool,
+    /// Whether Sets went astray before this model began, so that a port may hold another's LID.
+    pub(crate) doubts_held_lids: bool,
     /// Switches, and the manager's own adapter, that the survey has yet to read.
     pub(crate) visits: BTreeMap<NodeId, Depth>,
     /// Nodes that may differ from what is wanted.

@@ -90,6 +90,8 @@ impl Survey {
             let was_path = cut_and_tell(fabric, near)
                 .is_some_and(|old| fabric.device(old.node).entry == Some(near));
             self.rerouted |= was_path && info.node_type() == NodeType::SWITCH;
+            // It may have taken Sets that were meant for the device before it.
+            known.into_iter().for_each(|far| fabric.doubt(far.node));
         }
         if known == Some(near) || is_impostor(fabric, info, known) {
             cut_and_tell(fabric, near);
@@ -118,7 +120,8 @@ impl Survey {
                 Some(_) => {}
                 None => fabric.renew_port(end, info.port_guid(), neighbour.port),
             }
-            let ends_differ = fabric.device(far.node).examined
+            let ends_differ = far.node != near.node
+                && fabric.device(far.node).examined
                 && fabric.info(far).state() != fabric.info(near).state();
             if is_new || ends_differ && fabric.info(near).state() < fabric.info(far).state() {
                 fabric.queue(far.node, Depth::Examine);

@@ -99,6 +99,7 @@ pub(crate) async fn survey(cx: &Context) -> Result<(), CutOff> {
                 "a cable was moved unseen, so Sets may have gone astray; reading the whole fabric again"
             );
             fabric.wipe();
+            fabric.doubts_held_lids = true;
             cx.planner.borrow_mut().forget();
             survey = Survey::default();
         }
