@@ -54,7 +54,7 @@ pub enum Lie {
     NodeType,
     /// That its GUIDs are zero.
     ZeroGuid,
-    /// That its LinearFDBTop is above the unicast range, as some real switches do.
+    /// That its LinearFDBTop is above the unicast range until it is set, as some real switches do.
     LinearTop,
     /// Its replies are about another attribute than the request.
     WrongAttribute,
@@ -84,6 +84,9 @@ impl Fault {
             }
             (Self::Lies(Lie::LinearTop), AttributeId::SWITCH_INFO) => {
                 let info = SwitchInfo::read_padded(&data);
+                if info.linear_fdb_top() != Lid(0) {
+                    return;
+                }
                 reply.with_payload(info.with_linear_fdb_top(Lid::PERMISSIVE))
             }
             (Self::Lies(Lie::WrongAttribute), AttributeId(id)) => {

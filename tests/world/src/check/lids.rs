@@ -1,0 +1,93 @@
+//! LIDs are unique, and change only where they must.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rsm_topology::End;
+use rsm_wire::Lid;
+
+use super::Island;
+
+/// Each port's LID when it was last checked.
+#[derive(Default)]
+pub(crate) struct Ledger(BTreeMap<End, Entry>);
+
+struct Entry {
+    lid: Lid,
+    /// The master's port, and all managers' terms so far.
+    rule: (End, u32),
+    was_reset: bool,
+}
+
+impl Ledger {
+    pub(crate) fn note_reset(&mut self, node: usize) {
+        let [first, last] = [0, u8::MAX].map(|port| End { node, port });
+        self.0
+            .range_mut(first..=last)
+            .for_each(|(_, entry)| entry.was_reset = true);
+    }
+}
+
+impl Island<'_> {
+    /// Every LID that the port answers to.
+    pub(super) fn lids(&self, end: End) -> impl Iterator<Item = Lid> + use<> {
+        let info = self.fabric.port(end).info();
+        (info.lid().0..).take(1 << info.lmc()).map(Lid)
+    }
+
+    pub(super) fn check_lids(&self, ledger: &mut Ledger) {
+        let mut owners = HashMap::new();
+        for &end in &self.ends {
+            let lmc = if end.port == 0 {
+                0
+            } else {
+                self.policy().config.lmc
+            };
+            assert_eq!(
+                self.fabric.port(end).info().lmc(),
+                lmc,
+                "the LMC of {}",
+                self.name(end)
+            );
+            for lid in self.lids(end) {
+                assert!(lid.is_unicast(), "{} has LID {lid}", self.name(end));
+                if let Some(other) = owners.insert(lid, end) {
+                    panic!(
+                        "{} and {} share LID {lid}",
+                        self.name(end),
+                        self.name(other)
+                    );
+                }
+            }
+        }
+        let rule = (
+            self.master.end,
+            self.world
+                .managers
+                .iter()
+                .map(|manager| manager.terms)
+                .sum(),
+        );
+        for &end in &self.ends {
+            let lid = self.world.lid(end);
+            let entry = Entry {
+                lid,
+                rule,
+                was_reset: false,
+            };
+            let Some(old) = ledger.0.insert(end, entry).filter(|old| old.lid != lid) else {
+                continue;
+            };
+            // Another master cannot know a LID that the port has forgotten, and may have given away
+            // that of a port which it could not see.
+            let mut held = (old.lid.0..).take(self.lids(end).count());
+            let is_taken = held.any(|lid| owners.contains_key(&Lid(lid)));
+            assert!(
+                old.rule != rule
+                    && (old.was_reset || is_taken || self.policy().config.reassign_lids),
+                "the LID of {} changed from {} to {lid}",
+                self.name(end),
+                old.lid
+            );
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Each group's tree reaches its members and nobody else, and no other tree is left.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rsm_topology::End;
+use rsm_wire::{Gid, Lid};
+
+use super::Island;
+
+/// How many multicast LIDs are searched for trees that should be gone.
+const SEARCHED: usize = 64;
+
+impl Island<'_> {
+    pub(super) fn check_multicast(&self) {
+        let mut groups = BTreeMap::<Gid, (Lid, Vec<(End, bool)>)>::new();
+        for host in self.hosts() {
+            for (mgid, interest) in self.world.hosts.interests(host) {
+                let mlid = interest.mlid.unwrap_or_else(|| {
+                    panic!("{} still waits to join or leave {mgid}", self.name(host))
+                });
+                let (agreed, members) = groups.entry(mgid).or_insert((mlid, Vec::new()));
+                assert_eq!(
+                    mlid,
+                    *agreed,
+                    "the MLID that {} has for {mgid}",
+                    self.name(host)
+                );
+                members.push((host, interest.receives));
+            }
+        }
+        let mut in_use = BTreeSet::new();
+        for (mgid, (mlid, members)) in &groups {
+            assert!(in_use.insert(*mlid), "{mgid} shares MLID {mlid}");
+            // Hosts back to back hear all that the other sends.
+            for &(sender, _) in members
+                .iter()
+                .filter(|_| self.ends.iter().any(|end| end.port == 0))
+            {
+                let others = members
+                    .iter()
+                    .filter(|&&(member, receives)| receives && member != sender);
+                let expected = others.map(|&(member, _)| member).collect();
+                assert_eq!(
+                    self.fabric.flood(sender, *mlid),
+                    Ok(expected),
+                    "who hears {} on {mlid}",
+                    self.name(sender)
+                );
+            }
+        }
+        let unused = (Lid::FIRST_MULTICAST.0..)
+            .take(SEARCHED)
+            .map(Lid)
+            .filter(|mlid| !in_use.contains(mlid));
+        for mlid in unused {
+            for &switch in self.ends.iter().filter(|end| end.port == 0) {
+                let ports = Vec::from_iter(self.fabric.nodes()[switch.node].multicast_ports(mlid));
+                assert!(
+                    ports.is_empty(),
+                    "{} still sends {mlid} to ports {ports:?}",
+                    self.name(switch)
+                );
+            }
+        }
+    }
+}

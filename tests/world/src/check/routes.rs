@@ -1,0 +1,172 @@
+//! Routes reach every LID, hold no credit loop, and spread the load.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rsm_routing::{Options, Previous, quality, route};
+use rsm_topology::End;
+use rsm_vendor_sim::Fabric;
+use rsm_wire::Lid;
+
+use super::Island;
+use crate::World;
+
+/// The switch that a packet for `lid` goes to next, and the port by which it leaves this one.
+fn next_switch(fabric: &Fabric, node: usize, lid: Lid) -> Option<(End, usize)> {
+    let exit = End {
+        node,
+        port: fabric.nodes()[node].route(lid)?,
+    };
+    let next = fabric.peer(exit)?.node;
+    fabric.nodes()[next].is_switch().then_some((exit, next))
+}
+
+/// A LID, and a switch from which packets for it circle for ever.
+pub fn forwarding_loop(world: &World) -> Option<(Lid, usize)> {
+    let fabric = world.sim.fabric();
+    let switches: Vec<_> = fabric.topology().switches().map(|(node, _)| node).collect();
+    let mut starts = world
+        .lids()
+        .into_values()
+        .flat_map(|lid| switches.iter().map(move |&node| (lid, node)));
+    starts.find(|&(lid, start)| {
+        let mut way =
+            std::iter::successors(Some(start), |&node| Some(next_switch(fabric, node, lid)?.1));
+        way.nth(switches.len()).is_some()
+    })
+}
+
+/// Whether the routes between these hosts, all on one lane, can wait for each other in a ring.
+pub fn has_credit_loop(world: &World, hosts: &[End]) -> bool {
+    let fabric = world.sim.fabric();
+    let mut leaves: Vec<_> = hosts
+        .iter()
+        .filter_map(|&host| Some(fabric.peer(host)?.node))
+        .collect();
+    leaves.sort_unstable();
+    leaves.dedup();
+    // By switch and port: the ports of the next switch that its packets leave by.
+    let mut turns: Vec<_> = fabric
+        .topology()
+        .nodes
+        .iter()
+        .map(|node| vec![Vec::new(); node.ports.len()])
+        .collect();
+    let mut passed = vec![Lid(0); turns.len()];
+    for info in hosts.iter().map(|&host| fabric.port(host).info()) {
+        for lid in (info.lid().0..).take(1 << info.lmc()).map(Lid) {
+            for mut node in leaves.iter().copied() {
+                while std::mem::replace(&mut passed[node], lid) != lid
+                    && let Some((exit, next)) = next_switch(fabric, node, lid)
+                    && let Some((onward, _)) = next_switch(fabric, next, lid)
+                {
+                    let known: &mut Vec<End> = &mut turns[node][usize::from(exit.port)];
+                    if !known.contains(&onward) {
+                        known.push(onward);
+                    }
+                    node = next;
+                }
+            }
+        }
+    }
+    // Take away the links that nothing waits for, until only rings are left.
+    let mut waiters = HashMap::<End, usize>::new();
+    turns
+        .iter()
+        .flatten()
+        .flatten()
+        .for_each(|&link| *waiters.entry(link).or_default() += 1);
+    let links = fabric
+        .topology()
+        .cables()
+        .flat_map(|(end, link)| [end, link.peer]);
+    let mut free: Vec<_> = links.filter(|link| !waiters.contains_key(link)).collect();
+    while let Some(link) = free.pop() {
+        for onward in &turns[link.node][usize::from(link.port)] {
+            let count = waiters.get_mut(onward).unwrap();
+            *count -= 1;
+            free.extend((*count == 0).then_some(*onward));
+        }
+    }
+    waiters.values().any(|&count| count > 0)
+}
+
+impl Island<'_> {
+    pub(super) fn check_routes(&self) {
+        let has_hosts = |end| {
+            self.world
+                .cables(end)
+                .any(|(_, far)| self.fabric.owner(far).port != 0)
+        };
+        let switches = self.ends.iter().filter(|end| end.port == 0);
+        let switches: Vec<_> = switches.map(|&end| (end.node, has_hosts(end))).collect();
+        let mut leads_to = vec![Lid(0); self.fabric.nodes().len()];
+        let mut way = Vec::new();
+        for (end, lid) in self
+            .ends
+            .iter()
+            .flat_map(|&end| self.lids(end).map(move |lid| (end, lid)))
+        {
+            // A switch with no hosts has only to answer hosts and the master.
+            let is_asked_by_all = end.port != 0 || end == self.master.end;
+            for &(start, _) in switches
+                .iter()
+                .filter(|(_, has_hosts)| is_asked_by_all || *has_hosts)
+            {
+                let mut at = End {
+                    node: start,
+                    port: 0,
+                };
+                while leads_to[at.node] != lid {
+                    way.push(at.node);
+                    let port = self.fabric.nodes()[at.node].route(lid);
+                    let next = port.and_then(|port| {
+                        if port == 0 {
+                            Some(at)
+                        } else {
+                            self.world.peer(End { port, ..at })
+                        }
+                    });
+                    match next.map(|next| self.fabric.owner(next)) {
+                        Some(next) if next == end && (end.port != 0 || port == Some(0)) => break,
+                        Some(next) if next.port == 0 && way.len() <= switches.len() => at = next,
+                        _ => panic!(
+                            "the route to LID {lid} of {} ends at {}, by port {port:?}",
+                            self.name(end),
+                            self.name(at)
+                        ),
+                    }
+                }
+                way.drain(..).for_each(|node| leads_to[node] = lid);
+            }
+        }
+        assert!(
+            !has_credit_loop(self.world, &Vec::from_iter(self.hosts())),
+            "the routes hold a credit loop"
+        );
+    }
+}
+
+impl World {
+    /// The random bandwidth of the routes in the switches, over that of a fresh start on the same cables.
+    #[track_caller]
+    pub fn balance(&self, master: usize) -> f64 {
+        let Some(routing) = self.managers[master].stack().manager().routing() else {
+            return 1.0;
+        };
+        let (plan, hardware) = (&*routing.fabric, self.sim.fabric());
+        let by_guid: HashMap<_, _> = hardware
+            .topology()
+            .switches()
+            .map(|(index, node)| (node.guid, index))
+            .collect();
+        let held = plan
+            .switches
+            .iter()
+            .map(|switch| Arc::from(hardware.nodes()[by_guid[&switch.guid]].unicast_table()));
+        let fresh = route(plan.clone(), Previous::None, &Options::default()).unwrap();
+        let [held, fresh] = [held.collect(), fresh.tables]
+            .map(|tables: Vec<_>| quality(plan, &tables).unwrap().random_bandwidth);
+        if fresh > 0.0 { held / fresh } else { 1.0 }
+    }
+}

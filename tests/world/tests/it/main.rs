@@ -1,0 +1,12 @@
+//! Scenarios for the manager, one module a topic.
+
+mod bring_up;
+mod chaos;
+mod checks;
+mod election;
+mod faults;
+mod identity;
+mod keys;
+mod ports;
+mod repair;
+mod support;
