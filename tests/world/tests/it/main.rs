@@ -8,5 +8,6 @@ mod faults;
 mod identity;
 mod keys;
 mod ports;
+mod registrations;
 mod repair;
 mod support;
