@@ -61,6 +61,7 @@ fn two_hundred_faults_under_loss_end_sound() {
     }
     set_loss(&mut lab, &switches, 0);
 
+    // A manager that was cut off adopts the routes that it finds, unless they are a tenth worse.
     let bandwidth = |figures: &serde_json::Value| figures["random_bandwidth"].as_f64().unwrap();
     manager
         .process
@@ -68,7 +69,7 @@ fn two_hundred_faults_under_loss_end_sound() {
             let verdict = lab.check(&[]);
             verdict.sound
                 && verdict.figures["links"] == fresh["links"]
-                && bandwidth(&verdict.figures) >= 0.98 * bandwidth(&fresh)
+                && bandwidth(&verdict.figures) >= 0.9 * bandwidth(&fresh)
         });
     assert_eq!(lab.host_lids(), lids);
 }
