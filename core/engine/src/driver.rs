@@ -187,16 +187,26 @@ impl Driver {
         let mut received = self.port.receive(&mut self.buffer, wait)?;
         if let Received::TooLarge { len } = received {
             if len > RSM_MAX_MESSAGE {
-                // It blocks the port's queue, and only closing the port gets rid of it unread.
-                self.counters.add_drop(DropReason::TooLarge);
-                let message =
-                    format!("a message of {len} bytes is over the limit of {RSM_MAX_MESSAGE}");
-                return Err(Error::new(ErrorKind::Closed, message));
+                return self.discard(len).map(|()| Received::Nothing);
             }
             self.buffer.resize(len, 0);
             received = self.port.receive(&mut self.buffer, Duration::ZERO)?;
         }
         Ok(received)
+    }
+
+    /// The message blocks the port's queue until it is read. Closing the port instead would let
+    /// any host make a master lose IsSM.
+    fn discard(&self, len: usize) -> Result<()> {
+        self.counters.add_drop(DropReason::TooLarge);
+        if i32::try_from(len).is_err() {
+            let message =
+                format!("the transport offers a message of {len} bytes, which no port can hold");
+            return Err(Error::new(ErrorKind::Closed, message));
+        }
+        self.port
+            .receive(&mut vec![0; len], Duration::ZERO)
+            .map(drop)
     }
 
     fn bind_client(&mut self, client: Binding) -> Result<()> {

@@ -137,7 +137,10 @@ impl Manager {
 
     /// When [`Self::advance`] is due.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        self.life.as_ref().and(self.cx.wake_at.get())
+        let deadlines = [self.cx.wake_at.get(), self.cx.window.borrow().deadline()];
+        self.life
+            .as_ref()
+            .and(deadlines.into_iter().flatten().min())
     }
 
     pub fn status(&self) -> Status {

@@ -60,7 +60,7 @@ pub(crate) struct Planner {
     latest: Option<(Arc<Routing>, Options)>,
     /// Why the last job gave no routes.
     pub(crate) error: Option<String>,
-    /// Whether the policy was reloaded since the last job, which replaces poor adopted routes.
+    /// Whether the policy was reloaded since the last job, which replaces routes that could be much better.
     pub(crate) reloaded: bool,
     serial: u64,
     delivered: Option<Result<Routing, Error>>,
@@ -97,7 +97,7 @@ pub(crate) fn start(cx: &Context, policy: &Policy) -> Pending {
     let is_poor = planner
         .applied
         .as_ref()
-        .is_some_and(|routing| routing.adopted && !routing.warnings.is_empty());
+        .is_some_and(|routing| routing.is_improvable());
     let disown = std::mem::take(&mut planner.reloaded) && is_poor;
     if let Some((latest, _)) = planner
         .latest

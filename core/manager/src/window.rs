@@ -28,6 +28,8 @@ struct Slot {
     to: Address,
     smp: Smp,
     sent_at: Duration,
+    /// How often its device has said that it is busy.
+    deferrals: u8,
     answer: Option<Answer>,
     owner: Owner,
 }
@@ -42,6 +44,8 @@ enum Owner {
 pub(crate) struct Window {
     slots: Slab<Slot>,
     queue: VecDeque<usize>,
+    /// Requests to a busy device, and when each goes back into the queue.
+    resting: VecDeque<(Duration, usize)>,
     in_flight: usize,
     size: usize,
     /// Prompt answers since the size last changed.
@@ -59,6 +63,7 @@ impl Window {
         let mut window = Self {
             slots: Slab::new(),
             queue: VecDeque::new(),
+            resting: VecDeque::new(),
             in_flight: 0,
             size: WIDEST,
             streak: 0,
@@ -106,6 +111,7 @@ impl Window {
             to,
             smp,
             sent_at: Duration::ZERO,
+            deferrals: 0,
             answer: None,
             owner,
         });
@@ -134,8 +140,16 @@ impl Window {
         }
     }
 
+    /// When a request has rested long enough.
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        self.resting.front().map(|&(until, _)| until)
+    }
+
     /// The next request, if the window has room for it.
     pub(crate) fn next(&mut self, now: Duration) -> Option<Output> {
+        while let Some((_, index)) = self.resting.pop_front_if(|(until, _)| *until <= now) {
+            self.queue.push_back(index);
+        }
         while self.in_flight < self.fixed_size.unwrap_or(self.size) {
             let index = self.queue.pop_front()?;
             let slot = &mut self.slots[index];
@@ -171,6 +185,10 @@ impl Window {
             return self.lose_patience();
         };
         self.resize(now, sent_at);
+        if reply.status() == Status::BUSY && self.slots[index].deferrals < self.retries {
+            self.slots[index].deferrals += 1;
+            return self.resting.push_back((now + self.timeout, index));
+        }
         self.settle(
             index,
             match reply.status() {
@@ -253,6 +271,26 @@ mod tests {
         assert_eq!(lossy, [64, 32, 16, 8, 4, 4]);
         let calm: Vec<_> = (6..9).map(|n| round(&mut window, n * 1000, 1)).collect();
         assert_eq!(calm, [4, 5, 6]);
+    }
+
+    #[test]
+    fn a_busy_device_is_asked_again_after_a_pause_until_the_retries_run_out() {
+        let mut window = Window::new(&Config::parse("transaction_retries 2").unwrap());
+        let slot = window.submit(Address::DIRECTED, get());
+        let (mut now, mut sent_at) = (Some(Duration::ZERO), Vec::new());
+        while let Some(time) = now {
+            assert!(window.poll(slot, Waker::noop()).is_pending());
+            while let Some(Output::Request { ticket, .. }) = window.next(time) {
+                sent_at.push(time.as_millis());
+                window.complete(time, ticket, Some(get().reply(Status::BUSY).as_bytes()));
+            }
+            now = window.deadline();
+        }
+        assert_eq!(sent_at, [0, 200, 400]);
+        assert_eq!(
+            window.poll(slot, Waker::noop()),
+            Poll::Ready(Err(Failure::Silent))
+        );
     }
 
     #[test]

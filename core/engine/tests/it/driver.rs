@@ -228,3 +228,14 @@ fn a_capture_is_private_and_holds_both_directions() {
     assert!(place(request.as_bytes()) < place(reply.as_bytes()));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_message_over_the_limit_is_dropped_and_the_port_stays_open() {
+    let (cable, mut engine) = (Cable::new(), engine(Limits::default()));
+    let mut driver = cable.drive(&mut engine).unwrap();
+    let huge = vec![0; rsm_plugin::abi::RSM_MAX_MESSAGE + 1];
+    deliver(&cable, &mut driver, &mut engine, 1, huge);
+    assert_eq!(engine.counters().dropped(DropReason::TooLarge), 1);
+    deliver(&cable, &mut driver, &mut engine, 1, get(2, 7));
+    assert_eq!(cable.next_sent().transaction_id(), 7);
+}

@@ -5,6 +5,7 @@
 
 mod addresses;
 mod aliases;
+mod isolation;
 mod lids;
 mod links;
 mod multicast;
@@ -93,6 +94,7 @@ async fn set_up(pass: &mut Pass<'_, '_>) -> Result<(), Interrupted> {
     if !cx.dry_run {
         publish(cx);
     }
+    isolation::isolate(cx).await;
     // Only now can the SA answer the hosts that this makes register again.
     addresses::tell_active_hosts(pass, &ports).await?;
     cx.multicast.borrow_mut().doubt_all(&cx.fabric.borrow());

@@ -205,21 +205,26 @@ impl Electorate {
         !self.in_state(SmState::DISCOVERING).is_empty()
     }
 
+    /// A silent manager that some port names as its master.
+    pub(super) fn busy_master(&self, cx: &Context) -> Option<Guid> {
+        let fabric = cx.fabric.borrow();
+        let is_named = |lid: Lid| {
+            lid.is_unicast()
+                && fabric
+                    .nodes
+                    .end_ports()
+                    .any(|(_, port)| port.info.master_sm_lid() == lid)
+        };
+        let is_busy =
+            |peer: &Peer| peer.answer == Answer::Silent && !peer.given_up && is_named(peer.lid);
+        self.peers
+            .iter()
+            .find(|(_, peer)| is_busy(peer))
+            .map(|(&guid, _)| guid)
+    }
+
     /// Whom a discovering manager must stand by for.
     pub(super) fn leader(&self, cx: &Context, own: &SmInfo) -> Option<Guid> {
-        let fabric = cx.fabric.borrow();
-        let master_lid = fabric.local.map(|local| fabric.info(local).master_sm_lid());
-        let is_busy_master = |peer: &Peer| {
-            peer.answer == Answer::Silent
-                && !peer.given_up
-                && peer.lid.is_unicast()
-                && Some(peer.lid) == master_lid
-        };
-        let busy = self
-            .peers
-            .iter()
-            .filter(|(_, peer)| is_busy_master(peer))
-            .map(|(&guid, _)| guid);
         let discovering = self
             .in_state(SmState::DISCOVERING)
             .into_iter()
@@ -228,7 +233,7 @@ impl Electorate {
         masters
             .chain(discovering)
             .map(|info| info.guid())
-            .chain(busy)
+            .chain(self.busy_master(cx))
             .next()
     }
 

@@ -10,6 +10,7 @@ use rsm_wire::{
 
 use super::Role;
 use super::electorate::{Answer, ask, canvass, is_stale, own_info, rank};
+use super::standby::holds_its_port;
 use crate::Output;
 use crate::context::Context;
 
@@ -24,7 +25,7 @@ const INFORMATIONAL: u8 = 4;
 pub(crate) enum Contest {
     Unopposed,
     /// Another master has been at work, and the model has been wiped.
-    Won,
+    Reopened,
 }
 
 /// The other masters, then the managers that outrank this one. Like OpenSM, it does not wait for
@@ -53,28 +54,28 @@ pub(crate) async fn contest(cx: &Context, must_ask: bool) -> Result<Contest, Rol
     canvass(cx, false).await;
     for rival in rivals(cx) {
         if rank(&rival) < rank(&own_info(cx)) {
-            outwait(cx, rival.guid()).await;
-            cx.wipe();
-            let inbox = &mut *cx.inbox.borrow_mut();
-            (inbox.order, inbox.urgent.ask_managers) = (None, true);
-            return Ok(Contest::Won);
+            return Ok(outwait(cx, rival.guid()).await);
         }
         // A higher master is told too, so that it reads again what this one wrote.
         if hand_over(cx, rival.guid()).await || rival.state() == SmState::MASTER {
             return Err(Role::Standby(rival.guid()));
         }
     }
-    Ok(Contest::Unopposed)
+    let busy = cx.electorate.borrow().busy_master(cx);
+    match busy {
+        Some(rival) => Ok(outwait(cx, rival).await),
+        None => Ok(Contest::Unopposed),
+    }
 }
 
-/// Writes nothing until a lower master has stepped down.
-async fn outwait(cx: &Context, rival: Guid) {
+/// Writes nothing while another master that may be lower has not stepped down.
+async fn outwait(cx: &Context, rival: Guid) -> Contest {
     log::warn!(
         "the manager at {} is master too; waiting for it to hand over",
         cx.electorate.borrow().name(rival)
     );
     let (deadline, mut nudge_at) = (cx.now() + YIELD_TIME, cx.now());
-    while cx.now() < deadline {
+    loop {
         if cx.now() >= nudge_at {
             nudge_at = cx.now() + NUDGE;
             let fabric = cx.fabric.borrow();
@@ -83,12 +84,25 @@ async fn outwait(cx: &Context, rival: Guid) {
             }
         }
         cx.sleep(YIELD_POLL).await;
-        if !matches!(ask(cx, rival).await, Answer::Manager(info) if info.state() == SmState::MASTER)
-        {
-            return;
+        let may_be_at_work = match ask(cx, rival).await {
+            Answer::Manager(info) => {
+                info.state() == SmState::MASTER && rank(&info) < rank(&own_info(cx))
+            }
+            Answer::Silent => holds_its_port(cx, rival).await == Some(true),
+            _ => false,
+        };
+        if !may_be_at_work {
+            break;
+        }
+        if cx.now() >= deadline {
+            cx.electorate.borrow_mut().give_up_on(rival);
+            break;
         }
     }
-    cx.electorate.borrow_mut().give_up_on(rival);
+    cx.wipe();
+    let inbox = &mut *cx.inbox.borrow_mut();
+    (inbox.order, inbox.urgent.ask_managers) = (None, true);
+    Contest::Reopened
 }
 
 /// Sends the trap by which a port says that it has IsSM, so that a master asks it for SMInfo.

@@ -73,7 +73,7 @@ pub(super) async fn watch(cx: &Context, master: Guid) -> Role {
 }
 
 /// The port's agent answers however busy the manager is, and IsSM goes when the process does.
-async fn holds_its_port(cx: &Context, master: Guid) -> Option<bool> {
+pub(super) async fn holds_its_port(cx: &Context, master: Guid) -> Option<bool> {
     let port = cx.fabric.borrow().find_port(master)?;
     let target = cx.target(port).ok()?;
     let read = async |attribute, modifier| {

@@ -35,6 +35,8 @@ pub(crate) struct Fabric {
     pub(crate) top: Lid,
     /// Whether cables between switches came or went since multicast trees were last built.
     pub(crate) trunks_changed: bool,
+    /// Whether some switch was found with routes, so that another manager may be at work.
+    pub(crate) seems_managed: bool,
     /// Whether a sweep has configured this model. Until then, routes in the switches may be adopted.
     pub(crate) configured: bool,
     /// Whether Sets went astray before this model began, so that a port may hold another's LID.

@@ -253,6 +253,7 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_r
             .switch
             .as_ref()
             .is_some_and(|switch| switch.info.linear_fdb_top() == top);
+    fabric.seems_managed |= top.0 != 0;
     if !fabric.device(id).examined {
         fabric.device_mut(id).multicast_blank = top.0 == 0;
     } else if seems_reset || !is_as_left {

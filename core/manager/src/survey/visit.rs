@@ -110,8 +110,9 @@ async fn read_switch(
         return Err(Failure::Refused(Status::INVALID_VALUE));
     }
     let mut port0 = read_end_port(cx, target, 0).await?;
-    // The bit belongs to the master, unless the switch has never had one.
-    if had_change && !cx.dry_run && (cx.is_master() || info.linear_fdb_top().0 == 0) {
+    // The bit belongs to the master, unless the fabric has never had one.
+    let is_cold = info.linear_fdb_top().0 == 0 && !cx.fabric.borrow().seems_managed;
+    if had_change && !cx.dry_run && (cx.is_master() || is_cold) {
         let clear = target.smp(Method::SET, AttributeId::SWITCH_INFO, 0);
         match cx.insist(&clear.with_payload(info)).await {
             // A switch that takes no Set is named when it has to take one.

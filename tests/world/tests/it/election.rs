@@ -324,3 +324,15 @@ fn a_manager_with_another_sm_key_is_named_and_gets_no_handover() {
         "h7"
     );
 }
+
+#[test]
+fn a_manager_on_a_host_that_has_just_booted_leaves_a_busy_master_alone() {
+    let mut world = World::up("ft2:4", "sm_priority 5");
+    world.managers[0].is_frozen = true;
+    world.reset(world.node("h5"));
+    world.run(secs(1));
+    world.start("h5", "");
+    world.watch(secs(50), |world| assert!(!world.managers[1].is_master()));
+    world.managers[0].is_frozen = false;
+    world.check_after(secs(15));
+}

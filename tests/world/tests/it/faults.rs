@@ -226,3 +226,18 @@ fn a_switch_that_resets_while_routes_are_planned_is_set_up_again() {
     world.reset(world.node("leaf1"));
     world.check_after(secs(20));
 }
+
+#[test]
+fn a_host_that_falls_silent_can_send_nothing_until_it_answers_again() {
+    let mut world = World::up("ft2:4", "");
+    let (host, other) = (world.end("h1"), world.end("h4"));
+    world.sim.inject(host.node, Fault::Silent);
+    world.outcasts.push(host.node);
+    world.command(0, rsm_manager::Command::Sweep);
+    world.check_after(secs(10));
+    assert!(!carries(&world, host, other));
+    world.sim.heal(host.node);
+    world.outcasts.clear();
+    world.check_after(secs(20));
+    assert!(carries(&world, host, other));
+}

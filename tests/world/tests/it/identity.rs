@@ -308,3 +308,19 @@ fn a_reload_leaves_an_option_that_needs_a_restart_and_says_so() {
     let info = world.sim.fabric().port(world.end("h5")).info();
     assert_eq!((info.lmc(), info.subnet_timeout()), (0, 12));
 }
+
+#[test]
+fn no_lid_moves_while_the_other_halfs_master_is_busy() {
+    let mut world = World::new(cabled(TWO_HALVES), 0);
+    let bridge = world.end("s0:3");
+    world.sim.pull(bridge);
+    world.start("h0", "sm_priority 1");
+    world.start("h3", "");
+    world.check_after(secs(2));
+    let lids = world.lids();
+    world.managers[1].is_frozen = true;
+    world.sim.restore(bridge);
+    world.watch(secs(10), |world| assert_eq!(world.lids(), lids));
+    world.managers[1].is_frozen = false;
+    world.check_after(secs(10));
+}
