@@ -121,6 +121,14 @@ static void a_stop_hands_over_and_a_restart_takes_back(void)
     OK(rsm_manager_wait_up(second, PATIENCE_MS));
     OK(rsm_manager_start(first));
     OK(rsm_manager_wait_up(first, PATIENCE_MS));
+
+    /* The sweep of its first time as master does not make it up again. */
+    uint64_t earlier_sweeps = state_of(second).heavy_sweeps;
+    RsmManagerState state;
+    OK(rsm_manager_stop(first));
+    while (!(state = state_of(second)).is_up)
+        ;
+    ASSERT(state.heavy_sweeps > earlier_sweeps);
     rsm_manager_free(third);
     rsm_manager_free(second);
     rsm_manager_free(first);

@@ -18,9 +18,9 @@ struct Snapshot {
     subnet: Arc<Subnet>,
 }
 
-/// The subnet's nodes, ports, links and paths as they are now; empty until the manager has been
-/// master. It never waits for a sweep. The snapshot does not change, any thread may read it, and it
-/// lives until `rsm_snapshot_free`, even if the manager does not.
+/// The subnet's nodes, ports, links and paths as they are now: a master's has what is set up, and
+/// a standby's what it last found. It never waits for a sweep. The snapshot does not change, any
+/// thread may read it, and it lives until `rsm_snapshot_free`, even if the manager does not.
 #[unsafe(no_mangle)]
 pub extern "C" fn rsm_manager_snapshot(
     manager: Option<&RsmManager>,
