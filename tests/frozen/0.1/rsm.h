@@ -1775,9 +1775,9 @@ RsmStatus rsm_engine_register(const struct RsmEngine *engine,
                               void *state);
 
 /**
- * The subnet's nodes, ports, links and paths as they are now; empty until the manager has been
- * master. It never waits for a sweep. The snapshot does not change, any thread may read it, and it
- * lives until `rsm_snapshot_free`, even if the manager does not.
+ * The subnet's nodes, ports, links and paths as they are now: a master's has what is set up, and
+ * a standby's what it last found. It never waits for a sweep. The snapshot does not change, any
+ * thread may read it, and it lives until `rsm_snapshot_free`, even if the manager does not.
  */
 RsmStatus rsm_manager_snapshot(const struct RsmManager *manager, const struct RsmSubnet **snapshot);
 
