@@ -149,7 +149,7 @@ impl Tree {
         self.redirect(switch, channel, ranks);
     }
 
-    /// Only for a switch that nothing sends to yet.
+    /// Whatever sends to the switch must stay legal.
     #[inline]
     pub(crate) fn redirect(&mut self, switch: usize, channel: usize, ranks: &[u32]) {
         (self.next[switch], self.limit[switch]) = (channel as u32, ranks[channel]);
@@ -211,6 +211,68 @@ impl Tree {
             }
         }
         true
+    }
+
+    /// The search sends all switches down the one cheapest way. This lets each of `switches` choose
+    /// again among ways of the same length, where the tree's own flows add to the price.
+    pub(crate) fn fan_out(
+        &mut self,
+        graph: &Graph,
+        ranks: &[u32],
+        switches: &[usize],
+        price: impl Fn(usize) -> f32,
+    ) {
+        self.count_flows(graph);
+        let mut way = Vec::new();
+        for &switch in switches {
+            let flow = self.flow[switch];
+            if flow == 0 || !self.is_attached(switch) {
+                continue;
+            }
+            way.splice(.., self.way(graph, self.next[switch] as usize));
+            let senders = graph
+                .entering(switch)
+                .filter(|&at| self.next[graph.channels[at].from()] == at as u32);
+            let least_rank = senders.map(|at| ranks[at]).max().unwrap_or(0);
+            for &channel in &way {
+                self.flow[graph.channels[channel].from()] -= flow;
+            }
+            let weigh = |first: usize| {
+                let own =
+                    |at: usize| self.flow[graph.channels[at].from()] as f32 * graph.slowness[at];
+                let steps = self.way(graph, first).map(|at| price(at) + own(at));
+                let (hops, cost) =
+                    steps.fold((0, 0.0), |(hops, cost), step| (hops + 1, cost + step));
+                (hops == way.len()).then_some((cost, first))
+            };
+            let is_legal = |&at: &usize| {
+                ranks[at] >= least_rank && self.admits(graph.channels[at].to(), ranks[at])
+            };
+            let others = graph.leaving(switch).filter(is_legal);
+            let choices = way
+                .first()
+                .copied()
+                .into_iter()
+                .chain(others)
+                .filter_map(weigh);
+            let best = choices
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .map_or(way[0], |best| best.1);
+            self.redirect(switch, best, ranks);
+            way.splice(.., self.way(graph, best));
+            for &channel in &way {
+                self.flow[graph.channels[channel].from()] += flow;
+            }
+        }
+        self.arrange(graph, ranks);
+    }
+
+    /// The channels from `first` to home.
+    fn way<'a>(&'a self, graph: &'a Graph, first: usize) -> impl Iterator<Item = usize> + 'a {
+        std::iter::successors(Some(first), |&channel| {
+            let next = self.next[graph.channels[channel].to()];
+            (next != NONE).then_some(next as usize)
+        })
     }
 
     /// Dijkstra's search from the attached switches outwards. `price` is given a channel and the

@@ -136,7 +136,7 @@ impl<'a> Plan<'a> {
         }
         let loads = &self.loads[usize::from(target.offset)];
         let moving = MOVE_PRICE * graph.all_hosts.max(1) as f32;
-        let price = |index: usize, _| {
+        let price = |index: usize| {
             let channel = graph.channels[index];
             let stays = self.tables.port(channel.from(), target.lid) == channel.port;
             let moved = if stays { 0.0 } else { moving };
@@ -144,8 +144,14 @@ impl<'a> Plan<'a> {
             let load = if target.is_host() { loads[index] } else { 0 };
             self.price(index, load) + shunned[channel.to()] + moved
         };
-        if !tree.complete(graph, &self.ranks, price) {
+        let loose: Vec<usize> = (0..graph.switches())
+            .filter(|&at| !tree.is_attached(at))
+            .collect();
+        if !tree.complete(graph, &self.ranks, |channel, _| price(channel)) {
             return Err(Stranded);
+        }
+        if target.is_host() && loose.iter().filter(|&&at| graph.hosts[at] > 0).count() > 1 {
+            tree.fan_out(graph, &self.ranks, &loose, price);
         }
         self.commit(target, tree);
         Ok(())

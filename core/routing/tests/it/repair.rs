@@ -30,9 +30,9 @@ fn a_lost_uplink_moves_only_its_own_routes_and_keeps_the_balance() {
         let new = repaired(&old, &cut);
         assert_eq!(needless_moves(&old, &new), 0);
         let quality = quality(&cut, &new.tables).unwrap();
-        // The leaf's 4 hosts send to 28 others over 3 cables, and 28 do not divide by 3.
+        // The leaf's 4 hosts and the 28 others share 3 cables, in lots of 4 routes.
         assert!(
-            quality.max_hops == 3 && quality.busiest_link <= 4 * 14,
+            quality.max_hops == 3 && quality.busiest_link <= 4 * 28u64.div_ceil(3),
             "{}",
             quality.busiest_link
         );

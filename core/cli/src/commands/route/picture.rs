@@ -12,7 +12,7 @@ use super::report::{Report, cables};
 const INK: &str = "#1f2933";
 const FAINT_INK: &str = "#616e7c";
 /// The width of a letter of a switch's name.
-const LETTER: f64 = 6.2;
+const LETTER: f64 = 6.7;
 const LONGEST_NAME: usize = 22;
 
 struct Band {
@@ -230,7 +230,7 @@ fn heading(out: &mut impl Write, report: &Report, bands: &[Vec<[Exit; 2]>]) -> i
     Ok(())
 }
 
-/// Parallel cables bow apart, and those within a tier arch over it.
+/// Parallel cables bow apart, and those within a tier arch away from its names.
 fn cable(
     out: &mut impl Write,
     fabric: &Fabric,
@@ -250,7 +250,8 @@ fn cable(
     let length = dx.hypot(dy).max(1.0);
     let bow = (place - (twins - 1.0) / 2.0) * (40.0 / twins).min(7.0);
     let arch = if dy == 0.0 && !is_ring {
-        (length / 3.0).min(90.0)
+        let side = if a.y == 0.0 { -1.0 } else { 1.0 };
+ side * (length / 3.0).min(160.0)
     } else {
         0.0
     };
