@@ -81,8 +81,8 @@ pub(crate) struct Job<'a> {
     pub(crate) fabric: &'a Arc<Fabric>,
     pub(crate) targets: &'a [Target],
     pub(crate) options: &'a Options,
-    /// The last result, if it can be repaired.
-    pub(crate) old: Option<(&'a Routing, &'a Kept)>,
+    /// The last result, if it had the same engines.
+    pub(crate) old: Option<&'a Routing>,
     pub(crate) found: Option<&'a [Arc<[u8]>]>,
 }
 
@@ -159,13 +159,18 @@ impl Choice<'_> {
         }
     }
 
+    /// Whether it takes as long to fail as to succeed, and so should not hold up each repair.
+    pub(crate) fn is_slow_to_fail(&self) -> bool {
+        self.engine == Engine::Lanes
+    }
+
     /// Whether repaired or adopted tables are as sound as this engine's fresh ones would be.
     pub(crate) fn accepts(&self, verdict: &Verdict) -> bool {
         verdict.credit_loop.is_empty() || self.engine == Engine::MinHop
     }
 
     /// Repairs the last routes or adopts the found ones, where that can be done.
-    pub(crate) fn carry_on(&self, job: &Job) -> Option<Laid> {
+    pub(crate) fn carry_on(&self, job: &Job, kept: Option<&Kept>) -> Option<Laid> {
         if let Some(found) = job.found {
             // Whoever asks for a particular shape of routes must get it.
             let is_easy = self.engine == Engine::Auto
@@ -176,13 +181,16 @@ impl Choice<'_> {
                 ..kept.into()
             });
         }
-        let (old, kept) = job.old.filter(|old| old.0.engine == self.engine_name())?;
+        let (old, kept) = (
+            job.old.filter(|old| old.engine == self.engine_name())?,
+            kept?,
+        );
         let laid = Laid {
             adopted: old.adopted,
             ..kept.repair(job.fabric)?.into()
         };
         match self.engine {
-            Engine::Lanes => spread_over_lanes(job, laid).ok(),
+            Engine::Lanes if kept.may_hold_credit_loops() => spread_over_lanes(job, laid).ok(),
             _ => Some(laid),
         }
     }
@@ -200,21 +208,7 @@ impl Choice<'_> {
                 };
                 Ok(lay(job.site(), method, "balanced shortest paths")?.into())
             }
-            Engine::Lanes => {
-                let attempt = |detours| {
-                    let method = Method {
-                        order: Order::Free,
-                        detours,
-                    };
-                    let kept = lay(
-                        job.site(),
-                        method,
-                        "balanced routes, on lanes that keep them free of credit loops",
-                    )?;
-                    spread_over_lanes(job, kept.into())
-                };
-                attempt(Detours::Allowed).or_else(|_| attempt(Detours::Never))
-            }
+            Engine::Lanes => over_lanes(job),
             Engine::File => from_file(job),
             Engine::Plugin(plugin) => from_plugin(job, &**plugin),
             Engine::Unknown => {
@@ -327,9 +321,35 @@ fn find_roots(fabric: &Fabric, guids: &[Guid]) -> (Vec<usize>, Vec<Guid>) {
     (roots, strangers.copied().collect())
 }
 
+fn over_lanes(job: &Job) -> Result<Laid, String> {
+    let site = job.site();
+    let (order, loss) = Order::best(&site.graph);
+    // Lanes would gain a tree next to nothing, and jobs that ask for no SL are safe only on one.
+    if loss < TREE_LOSS {
+        let method = Method {
+            order,
+            detours: Detours::Allowed,
+        };
+        let kept = lay(
+            site,
+            method,
+            "balanced up/down routes on a tree, which needs one lane",
+        )?;
+        return Ok(kept.open_to_review().into());
+    }
+    let attempt = |detours| {
+        let method = Method {
+            order: Order::Free,
+            detours,
+        };
+        let note = "balanced routes, on lanes that keep them free of credit loops";
+        spread_over_lanes(job, lay(job.site(), method, note)?.into())
+    };
+    attempt(Detours::Allowed).or_else(|_| attempt(Detours::Never))
+}
+
 fn spread_over_lanes(job: &Job, laid: Laid) -> Result<Laid, String> {
-    let old = job.old.map(|old| old.0);
-    let levels = lanes::assign(&job.site(), &laid.tables, job.options.lanes, old)?;
+    let levels = lanes::assign(&job.site(), &laid.tables, job.options.lanes, job.old)?;
     Ok(Laid { levels, ..laid })
 }
 

@@ -112,6 +112,14 @@ impl Fabric {
         format!("{near} port {} -> {far}", exit.port)
     }
 
+    /// The ports that are cabled to a switch.
+    pub(crate) fn trunk_ends(&self) -> usize {
+        let peers = self.switches.iter().flat_map(|switch| &switch.ports);
+        peers
+            .filter(|peer| matches!(peer, Peer::Switch { .. }))
+            .count()
+    }
+
     /// Every LID in rising order, once the fabric is seen to be consistent.
     pub(crate) fn targets(&self) -> Result<Vec<Target>, Error> {
         self.check_cables().map_err(Error::Fabric)?;

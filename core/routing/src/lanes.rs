@@ -56,14 +56,14 @@ impl Lane<'_> {
     /// they hold. False if `next` leads to `held`.
     fn reorder(&mut self, held: usize, next: usize) -> bool {
         let (turns, ranks, graph) = (&self.turns, &self.ranks, self.turns.graph);
-        let mut later = reach(&mut self.seen, next, |at| {
+        let mut later = reach(&mut self.seen, next, held, |at| {
             let after = turns.after(at).map(|turn| turn.0);
             after.filter(|&other| ranks[other] <= ranks[held])
         });
         if later.contains(&held) {
             return false;
         }
-        let mut earlier = reach(&mut self.seen, held, |at| {
+        let mut earlier = reach(&mut self.seen, held, next, |at| {
             let entering = graph.entering(graph.channels[at].from());
             entering.filter(move |&other| ranks[other] > ranks[next] && turns.get(other, at) > 0)
         });
@@ -79,13 +79,15 @@ impl Lane<'_> {
     }
 }
 
+/// All that `start` leads to, or only some of it once `goal` is among it.
 fn reach<I: Iterator<Item = usize>>(
     seen: &mut [bool],
     start: usize,
+    goal: usize,
     onward: impl Fn(usize) -> I,
 ) -> Vec<usize> {
     let (mut reached, mut done) = (vec![start], 0);
-    while let Some(&at) = reached.get(done) {
+    while let Some(&at) = reached.get(done).filter(|_| !seen[goal]) {
         done += 1;
         reached.extend(onward(at).filter(|&next| !std::mem::replace(&mut seen[next], true)));
     }

@@ -23,6 +23,17 @@ pub struct Options {
     pub external: Vec<Arc<dyn External>>,
 }
 
+impl Options {
+    /// Equal but for the lanes, which follow the links and so are no reason to start afresh.
+    pub(crate) fn has_same_engines(&self, other: &Self) -> bool {
+        let lanes = other.lanes;
+        Self {
+            lanes,
+            ..self.clone()
+        } == *other
+    }
+}
+
 /// Forwarding tables in OpenSM's dump format.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableFile {

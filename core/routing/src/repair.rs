@@ -90,6 +90,10 @@ impl Kept {
         &self.live.routes.ranks
     }
 
+    pub(crate) fn may_hold_credit_loops(&self) -> bool {
+        matches!(self.method.order, Order::Free)
+    }
+
     /// How many cables between switches the routes are making up for.
     pub(crate) fn missing_cables(&self) -> usize {
         (self.ideal.site.graph.channels.len() - self.live.site.graph.channels.len()) / 2

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::{self, Job, Laid};
+use crate::engine::{self, Choice, Job, Laid};
 use crate::fabric::Target;
 use crate::graph::Graph;
 use crate::repair::Kept;
@@ -69,6 +69,22 @@ struct Memory {
     options: Options,
     kept: Option<Kept>,
     findings: Findings,
+    /// Those of the engines before the one in use.
+    failures: Vec<Failure>,
+}
+
+#[derive(Clone, Debug)]
+struct Failure {
+    text: String,
+    /// The fabric's cables between switches and its lanes, at the time.
+    means: (usize, u8),
+}
+
+/// Tables that the verifier has let through.
+struct Judged {
+    laid: Laid,
+    findings: Findings,
+    verdict: Verdict,
 }
 
 /// 64 entries of one switch's table.
@@ -91,16 +107,7 @@ pub enum Error {
 pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Routing, Error> {
     let targets = fabric.targets()?;
     let own = match previous {
-        // The lanes follow the links, so they are no reason to start afresh.
-        Previous::Own(old)
-            if *options
-                == Options {
-                    lanes: options.lanes,
-                    ..old.memory.options.clone()
-                } =>
-        {
-            Some(old)
-        }
+        Previous::Own(old) => Some(old).filter(|old| old.memory.options.has_same_engines(options)),
         _ => None,
     };
     if let Some(old) = own.filter(|old| *old.fabric == fabric && old.memory.options == *options) {
@@ -111,60 +118,85 @@ pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Ro
     }
     let fabric = Arc::new(fabric);
     let held = held_tables(&fabric, previous)?;
-    let mut warnings = Vec::new();
+    let job = Job {
+        fabric: &fabric,
+        targets: &targets,
+        options,
+        old: own,
+        found: held
+            .as_deref()
+            .filter(|_| matches!(previous, Previous::Found(_))),
+    };
+    let means = (fabric.trunk_ends() / 2, options.lanes);
+    let mut failures: Vec<Failure> = Vec::new();
     for choice in engine::chain(options) {
-        let job = Job {
-            fabric: &fabric,
-            targets: &targets,
-            options,
-            old: own.and_then(|old| Some((old, old.memory.kept.as_ref()?))),
-            found: held
-                .as_deref()
-                .filter(|_| matches!(previous, Previous::Found(_))),
+        let last = own.and_then(|old| old.memory.failures.get(failures.len()));
+        let is_hopeless = |last: &&Failure| {
+            choice.is_slow_to_fail() && last.means.0 >= means.0 && last.means.1 >= means.1
         };
-        let judged = |laid| judge(&job, own, laid);
-        let outcome = match choice.carry_on(&job).map(judged) {
-            Some(Ok(judged)) if choice.accepts(&judged.2) => Ok(judged),
-            _ => choice.start(&job).and_then(judged),
-        };
-        match outcome {
-            Ok((mut laid, findings, verdict)) => {
-                let fell_back = !warnings.is_empty();
-                if fell_back {
-                    let engine = choice.engine_name();
-                    warnings
-                        .iter_mut()
-                        .for_each(|text| *text = format!("{text}; using {engine} instead"));
-                }
-                warnings.append(&mut laid.warnings);
-                warnings.extend(complaints(&fabric, choice.engine_name(), &verdict));
-                let mut reason = choice.reason(fell_back, &laid);
-                let waves = held.map_or(Vec::new(), |held| {
-                    order_writes(&fabric, &targets, &held, &mut laid, &mut reason)
-                });
-                return Ok(Routing {
-                    tables: laid.tables,
-                    lanes: laid.levels.as_ref().map_or(1, |levels| levels.lanes),
-                    service_levels: laid.levels.map(|levels| levels.by_switch),
-                    waves,
-                    engine: choice.engine_name().to_owned(),
-                    reason,
-                    warnings,
-                    fell_back,
-                    adopted: laid.adopted,
-                    verdict,
-                    memory: Arc::new(Memory {
-                        options: options.clone(),
-                        kept: laid.kept,
-                        findings,
-                    }),
-                    fabric,
-                });
-            }
-            Err(problem) => warnings.push(format!("routing engine {choice} failed: {problem}")),
+        if let Some(last) = last.filter(is_hopeless) {
+            failures.push(last.clone());
+            continue;
+        }
+        match attempt(&choice, &job) {
+            Ok(judged) => return Ok(conclude(&choice, &job, judged, failures, held.as_deref())),
+            Err(problem) => failures.push(Failure {
+                text: format!("routing engine {choice} failed: {problem}"),
+                means,
+            }),
         }
     }
-    Err(Error::NoEngine(warnings.join("; ")))
+    let texts: Vec<String> = failures.into_iter().map(|each| each.text).collect();
+    Err(Error::NoEngine(texts.join("; ")))
+}
+
+fn attempt(choice: &Choice, job: &Job) -> Result<Judged, String> {
+    let kept = job.old.and_then(|old| old.memory.kept.as_ref());
+    match choice.carry_on(job, kept).map(|laid| judge(job, laid)) {
+        Some(Ok(judged)) if choice.accepts(&judged.verdict) => Ok(judged),
+        _ => judge(job, choice.start(job)?),
+    }
+}
+
+fn conclude(
+    choice: &Choice,
+    job: &Job,
+    judged: Judged,
+    failures: Vec<Failure>,
+    held: Option<&[Arc<[u8]>]>,
+) -> Routing {
+    let Judged {
+        mut laid,
+        findings,
+        verdict,
+    } = judged;
+    let (engine, fell_back) = (choice.engine_name(), !failures.is_empty());
+    let fallback = |failure: &Failure| format!("{}; using {engine} instead", failure.text);
+    let mut warnings: Vec<String> = failures.iter().map(fallback).collect();
+    warnings.append(&mut laid.warnings);
+    warnings.extend(complaints(job.fabric, engine, &verdict));
+    let mut reason = choice.reason(fell_back, &laid);
+    let waves =
+        held.map(|held| order_writes(job.fabric, job.targets, held, &mut laid, &mut reason));
+    Routing {
+        fabric: Arc::clone(job.fabric),
+        tables: laid.tables,
+        lanes: laid.levels.as_ref().map_or(1, |levels| levels.lanes),
+        service_levels: laid.levels.map(|levels| levels.by_switch),
+        waves: waves.unwrap_or_default(),
+        engine: engine.to_owned(),
+        reason,
+        warnings,
+        fell_back,
+        adopted: laid.adopted,
+        verdict,
+        memory: Arc::new(Memory {
+            options: job.options.clone(),
+            kept: laid.kept,
+            findings,
+            failures,
+        }),
+    }
 }
 
 /// The tables in the switches, in the new fabric's order.
@@ -187,21 +219,21 @@ fn held_tables(fabric: &Fabric, previous: Previous) -> Result<Option<Vec<Arc<[u8
 }
 
 /// Refuses tables that lose packets which the cables could carry.
-fn judge(
-    job: &Job,
-    old: Option<&Routing>,
-    laid: Laid,
-) -> Result<(Laid, Findings, Verdict), String> {
+fn judge(job: &Job, laid: Laid) -> Result<Judged, String> {
     let levels = laid.levels.as_ref().map(|levels| &levels.by_switch[..]);
     let judge = Judge::new(job.fabric, &laid.tables, levels).map_err(|error| error.to_string())?;
-    let conclude = |findings: Findings| (findings.verdict(job.fabric), findings);
-    let quick = old.and_then(|old| judge.reexamine(job.targets, old, &old.memory.findings));
-    let quick = quick
-        .map(conclude)
-        .filter(|(verdict, _)| verdict.is_sound());
-    let (verdict, findings) = quick.unwrap_or_else(|| conclude(judge.examine(job.targets)));
+    let weigh = |findings: Findings| (findings.verdict(job.fabric), findings);
+    let quick = job
+        .old
+        .and_then(|old| judge.reexamine(job.targets, old, &old.memory.findings));
+    let quick = quick.map(weigh).filter(|(verdict, _)| verdict.is_sound());
+    let (verdict, findings) = quick.unwrap_or_else(|| weigh(judge.examine(job.targets)));
     match verdict.first_fault {
-        None => Ok((laid, findings, verdict)),
+        None => Ok(Judged {
+            laid,
+            findings,
+            verdict,
+        }),
         Some((switch, lid)) => Err(format!(
             "its tables do not lead from {} to LID {lid}",
             job.fabric.switches[switch]

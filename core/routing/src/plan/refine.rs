@@ -22,7 +22,7 @@ const LEAST_EFFORT: usize = 1 << 27;
 const LARGE: usize = 4096;
 const BATCH: usize = 16;
 /// The part of a link's price that is let off for routes that also share the next link.
-const REBATE: f32 = 0.8;
+const REBATE: f32 = 0.9;
 
 /// The routes on each turn. A flow is as slow as its worst link, so sharing two links in a row
 /// with the same flow is less bad than sharing each with another.

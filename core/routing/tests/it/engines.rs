@@ -181,6 +181,21 @@ fn lanes_are_the_same_both_ways_and_mostly_survive_a_repair() {
     assert!(tree.lanes == 1 && tree.service_levels.is_none());
 }
 
+#[test]
+fn dfsssp_is_tried_again_once_it_has_more_lanes() {
+    let torus = spec("torus:5x5");
+    let short = fresh_with(&torus, &engine("dfsssp"));
+    let cut = without(&torus, &trunks(&torus)[..1], &[]);
+    let mended = route(cut.clone(), Previous::Own(&short), &engine("dfsssp")).unwrap();
+    assert!(mended.engine == "auto" && mended.warnings == short.warnings);
+    let options = Options {
+        lanes: 8,
+        ..engine("dfsssp")
+    };
+    let wide = route(cut, Previous::Own(&mended), &options).unwrap();
+    assert!(wide.engine == "dfsssp" && !wide.fell_back);
+}
+
 type Edit = fn(&mut [&mut [u8]]) -> Result<(), String>;
 
 /// Copies minhop's tables, then edits them.

@@ -58,7 +58,8 @@ fn fabrics_with_nothing_to_route_are_sound() {
 
 #[test]
 fn an_inconsistent_fabric_is_refused_by_name() {
-    let spoilers: [(fn(&mut Fabric), &str); 5] = [
+    type Spoil = fn(&mut Fabric);
+    let spoilers: [(Spoil, &str); 5] = [
         (|fabric| fabric.switches[1].guid.0 = 1, "GUID order"),
         (
             |fabric| fabric.switches[0].ports[3] = Peer::None,

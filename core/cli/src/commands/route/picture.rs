@@ -251,7 +251,7 @@ fn cable(
     let bow = (place - (twins - 1.0) / 2.0) * (40.0 / twins).min(7.0);
     let arch = if dy == 0.0 && !is_ring {
         let side = if a.y == 0.0 { -1.0 } else { 1.0 };
- side * (length / 3.0).min(160.0)
+        side * (length / 3.0).min(160.0)
     } else {
         0.0
     };
