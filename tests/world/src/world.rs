@@ -18,6 +18,9 @@ use crate::{Manager, logbook, policy};
 /// More steps than this at one instant mean that a manager spins.
 const MOST_STEPS_AT_ONCE: u32 = 1_000_000;
 
+/// With fewer nodes, routing takes less time than waking other threads for it.
+const SMALL_FABRIC: usize = 1000;
+
 pub const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
 }
@@ -50,6 +53,10 @@ impl World {
     /// A fabric that has just been switched on, with no manager.
     pub fn new(topology: Topology, seed: u64) -> Self {
         logbook::open();
+        if topology.nodes.len() < SMALL_FABRIC && rayon::current_thread_index().is_none() {
+            let this_thread = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+            std::mem::forget(this_thread.build().unwrap());
+        }
         let mut sim = Simulator::new(topology, seed);
         sim.set_conditions(Self::CALM_WIRE);
         Self {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rsm_subnet::{Member, NodeId};
-use rsm_wire::{AttributeId, Capabilities, Lid, MulticastBlock};
+use rsm_wire::{AttributeId, Capabilities, Lid, MulticastBlock, Status};
 
 use super::Interrupted;
 use super::pass::{Pass, Setback};
@@ -173,13 +173,9 @@ async fn write_cells(
     }
     let task = async |(id, cells): (NodeId, Vec<(Cell, MulticastBlock)>)| {
         let write = async |&(cell, masks): &(Cell, MulticastBlock)| {
-            cx.set(
-                id.port(0),
-                TABLE,
-                MulticastBlock::modifier(cell.0, cell.1),
-                masks,
-            )
-            .await
+            let modifier = MulticastBlock::modifier(cell.0, cell.1);
+            let echo = cx.set(id.port(0), TABLE, modifier, masks).await?;
+            confirmed(MulticastBlock::from(echo) == masks)
         };
         let result = on_device(&cells, write).await;
         let fabric = &mut *cx.fabric.borrow_mut();
@@ -192,6 +188,11 @@ async fn write_cells(
         ))
     };
     pass.each_device(Phase::Multicast, writes, task).await
+}
+
+/// A switch may report success and change nothing.
+fn confirmed(is_taken: bool) -> Result<(), Failure> {
+    is_taken.then_some(()).ok_or(Failure::Refused(Status::INVALID_VALUE))
 }
 
 /// `None` if what the cell holds is unknown.
@@ -246,7 +247,8 @@ async fn write_tops(pass: &mut Pass<'_, '_>) -> Result<(), Interrupted> {
     };
     let task = async |(id, top): (NodeId, Lid)| {
         let result = amend_switch(cx, id, |info| info.with_multicast_fdb_top(top)).await;
-        result.map(drop).map_err(Setback::at(
+        let result = result.and_then(|info| confirmed([top, Lid(0)].contains(&info.multicast_fdb_top())));
+        result.map_err(Setback::at(
             id.port(0),
             "a Set of SwitchInfo's multicast_fdb_top",
         ))

@@ -3,9 +3,11 @@
 mod events;
 mod fabrics;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use rsm_manager::{Command, ProblemKind};
 use rsm_topology::End;
 use rsm_wire::{Mtu, VirtualLanes};
 
@@ -111,7 +113,7 @@ impl Chaos {
         for master in 0..self.world.managers.len() {
             let end = self.world.managers[master].end;
             if self.world.managers[master].is_master() && self.world.reach(end).len() > 1 {
-                let balance = self.world.balance(master);
+                let balance = self.balance(master);
                 assert!(
                     balance >= LEAST_BALANCE,
                     "the routes give {balance:.2} of a fresh start's bandwidth"
@@ -124,6 +126,19 @@ impl Chaos {
                 );
             }
         }
+    }
+
+    /// A new master keeps sound routes however poor. It must then say so, and a reload must cure it.
+    fn balance(&mut self, master: usize) -> f64 {
+        let (manager, balance) = (&self.world.managers[master], self.world.balance(master));
+        let is_adopted = manager.stack().manager().routing().is_some_and(|routing| routing.adopted);
+        let problems = manager.status().problems;
+        if balance >= LEAST_BALANCE || !is_adopted || !problems.iter().any(|problem| problem.kind == ProblemKind::Routing) {
+            return balance;
+        }
+        self.world.command(master, Command::Reload(Arc::clone(&manager.policy)));
+        self.world.check_after(CALM);
+        self.world.balance(master)
     }
 
     /// Puts everything back. After the calm, a sweep must find nothing to write.
