@@ -123,6 +123,11 @@ impl<'a> Chores<'a> {
             (self.swept_at, self.canvass_at) = (now, Some(now));
             agenda.light = true;
             agenda.heavy |= cx.policy().config.force_heavy_sweep;
+            // The last Sets of an earlier master may have landed after this one's.
+            let fabric = &mut *cx.fabric.borrow_mut();
+            if std::mem::take(&mut fabric.is_inherited) {
+                fabric.audits.extend(fabric.nodes.switches().map(|(id, ..)| id));
+            }
         }
         if cx.is_due(self.renew_leases_at()) {
             self.leases_renewed_at = now;

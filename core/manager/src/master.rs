@@ -24,9 +24,9 @@ pub(crate) async fn rule(cx: &Context) -> Result<Infallible, Role> {
         let is_unfinished = sweep(cx, agenda).await?;
         agenda = chores.until_next_sweep(is_unfinished).await;
         if cx.inbox.borrow_mut().order.take() == Some(Order::TakeOver) {
-            // Another master has been at work, so nothing that was confirmed still counts.
+            // Another master has been at work, so nothing that was confirmed or registered counts.
             cx.wipe();
-            agenda.ask_managers = true;
+            return Err(Role::Master);
         }
         if std::mem::take(&mut cx.inbox.borrow_mut().hand_over) {
             election::abdicate(cx).await?;

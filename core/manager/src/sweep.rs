@@ -12,7 +12,7 @@ use crate::{Event, ProblemKind, SweepKind, problems};
 /// A fabric that changes faster than it can be set up gets a report after this many attempts.
 const MOST_ROUNDS: usize = 16;
 
-/// Says whether it has to be tried again. It fails when this manager is master no longer.
+/// Says whether it has to be tried again. It fails when this term as master is over.
 pub(crate) async fn sweep(cx: &Context, mut agenda: Agenda) -> Result<bool, Role> {
     let kind = match agenda {
         Agenda { heavy: true, .. } => SweepKind::Heavy,
@@ -28,8 +28,11 @@ pub(crate) async fn sweep(cx: &Context, mut agenda: Agenda) -> Result<bool, Role
         if cx.fabric.borrow().has_losses && cx.fabric.borrow().configured {
             publish(cx);
         }
-        let contest = election::contest(cx, agenda.ask_managers).await?;
-        if contest == Contest::Unopposed && configure(cx, &mut patience).await != Err(Interrupted) {
+        if election::contest(cx, agenda.ask_managers).await? != Contest::Unopposed {
+            // A new term, since hosts may have left their groups through the other master.
+            return Err(Role::Master);
+        }
+        if configure(cx, &mut patience).await != Err(Interrupted) {
             let is_routed = cx.planner.borrow().error.is_none();
             report(cx, is_routed);
             return Ok(!is_routed);

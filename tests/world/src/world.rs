@@ -252,7 +252,8 @@ impl World {
             Some((at, index)) if due == Some(at) => self.with_manager(index, Manager::step),
             _ => self.hosts.tick(&mut self.sim),
         }
-        self.steps_at_once = if self.now() == before {
+        let is_instant = self.sim.conditions().delay.is_zero();
+        self.steps_at_once = if self.now() == before && !is_instant {
             self.steps_at_once + 1
         } else {
             0

@@ -26,6 +26,12 @@ impl Damper {
         *calm_at = now + CALM;
     }
 
+    /// Damps `to` for as long as `from`.
+    pub(crate) fn spread(&mut self, from: PortKey, to: PortKey) {
+        let record = self.flaps.get(&from).copied();
+        self.flaps.extend(record.map(|record| (to, record)));
+    }
+
     pub(crate) fn is_damped(&self, port: PortKey) -> bool {
         self.flaps
             .get(&port)

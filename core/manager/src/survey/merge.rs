@@ -98,12 +98,14 @@ impl Survey {
             fabric.troubles.insert(near, duplicate(fabric, neighbour));
             return;
         }
-        let far = known.unwrap_or_else(|| fabric.add_node(*info).port(info.local_port()));
         let is_new = fabric.peer(near).is_none();
+        let far_key = (info.node_guid(), info.local_port());
+        if is_new && fabric.damper.is_damped(far_key) {
+            // The far end may be out of the model, so only this one can bring the link back.
+            return fabric.damper.spread(far_key, fabric.key(near));
+        }
+        let far = known.unwrap_or_else(|| fabric.add_node(*info).port(info.local_port()));
         if is_new {
-            if fabric.damper.is_damped(fabric.key(far)) {
-                return;
-            }
             if !self.may_take(fabric, near, far) {
                 return self.dispute(fabric, near, far, neighbour, earlier);
             }
@@ -256,6 +258,7 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_r
     fabric.seems_managed |= top.0 != 0;
     if !fabric.device(id).examined {
         fabric.device_mut(id).multicast_blank = top.0 == 0;
+        fabric.is_inherited |= top.0 != 0 && !fabric.configured;
     } else if seems_reset || !is_as_left {
         // It was reset, or another manager has written to it.
         fabric.forget_switch(id);

@@ -80,7 +80,8 @@ impl Island<'_> {
             // Another master cannot know a LID that the port has forgotten, and may have given away
             // that of a port which it could not see.
             let mut held = (old.lid.0..).take(self.lids(end).count());
-            let is_taken = held.any(|lid| owners.contains_key(&Lid(lid)));
+            let ports = self.world.end_ports();
+            let is_taken = held.any(|lid| ports.iter().any(|&port| self.fabric.port(port).owns(Lid(lid))));
             assert!(
                 old.rule != rule
                     && (old.was_reset || is_taken || self.policy().config.reassign_lids),

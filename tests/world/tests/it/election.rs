@@ -153,6 +153,21 @@ fn a_busy_master_is_left_alone_and_a_hung_one_is_replaced_after_a_minute() {
 }
 
 #[test]
+fn a_master_that_wakes_forgets_the_members_who_left_meanwhile() {
+    let mut world = pair("");
+    for host in ["h1", "h3", "h6"] {
+        world.join(world.end(host), group(0), true);
+    }
+    world.check_after(secs(2));
+    world.managers[0].is_frozen = true;
+    world.check_after(secs(90));
+    world.leave(world.end("h3"), group(0));
+    world.check_after(secs(2));
+    world.managers[0].is_frozen = false;
+    world.check_after(secs(30));
+}
+
+#[test]
 fn a_lossy_wire_does_not_unseat_the_master() {
     let mut world = pair("");
     world.sim.set_conditions(Conditions {

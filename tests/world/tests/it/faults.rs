@@ -95,6 +95,41 @@ fn a_flapping_link_is_damped_and_named_starves_nobody_and_returns() {
 }
 
 #[test]
+fn a_damped_host_that_is_moved_to_another_port_returns() {
+    let mut world = World::up("ft2:4", "");
+    let host = world.end("h5");
+    for _ in 0..10 {
+        world.sim.pull(host);
+        world.run(ms(100));
+        world.sim.restore(host);
+        world.run(ms(100));
+    }
+    let link = world.sim.fabric().topology().port(world.end("h7")).link.unwrap();
+    world.sim.connect(host, link);
+    world.check_after(secs(30));
+}
+
+#[test]
+fn a_set_from_a_dead_master_that_lands_late_is_undone() {
+    let mut world = World::up("ft2:4", "");
+    let cable = world.end("leaf2:3");
+    world.managers[0].plan_time = ms(100);
+    world.sim.pull(cable);
+    world.run(ms(50));
+    world.sim.set_conditions(Conditions { delay: ms(150), ..World::CALM_WIRE });
+    world.run(ms(60));
+    world.kill(0);
+    world.sim.set_conditions(World::CALM_WIRE);
+    world.sim.restore(cable);
+    world.sim.pull(world.end("leaf2:4"));
+    world.managers[0].plan_time = ms(1);
+    world.launch(0);
+    world.run(secs(1));
+    assert!(!carries(&world, world.end("h0"), world.end("h4")) || !carries(&world, world.end("h4"), world.end("h0")));
+    world.check_after(secs(10));
+}
+
+#[test]
 fn a_babbler_is_named_costs_little_and_hides_no_real_change() {
     for name in ["leaf2", "h5"] {
         let mut world = World::up("ft2:4", "");
