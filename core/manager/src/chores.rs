@@ -17,6 +17,8 @@ const RETRY: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(16)];
 const OWN_PORT: Duration = Duration::from_secs(2);
 /// How soon a manager that is still discovering is asked again.
 const UNDECIDED: Duration = Duration::from_millis(250);
+/// The switches whose tables are read back after each periodic sweep.
+const PATROL: usize = 16;
 
 pub(crate) struct Chores<'a> {
     cx: &'a Context,
@@ -26,6 +28,8 @@ pub(crate) struct Chores<'a> {
     retry_at: Option<Duration>,
     retry_after: Duration,
     canvass_at: Option<Duration>,
+    /// How many switches the patrol has passed.
+    patrolled: usize,
 }
 
 /// Work that may wait on silent devices, and so gives way to anything else.
@@ -48,6 +52,7 @@ impl<'a> Chores<'a> {
             retry_at: None,
             retry_after: RETRY[0],
             canvass_at: None,
+            patrolled: 0,
         }
     }
 
@@ -123,11 +128,7 @@ impl<'a> Chores<'a> {
             (self.swept_at, self.canvass_at) = (now, Some(now));
             agenda.light = true;
             agenda.heavy |= cx.policy().config.force_heavy_sweep;
-            // The last Sets of an earlier master may have landed after this one's.
-            let fabric = &mut *cx.fabric.borrow_mut();
-            if std::mem::take(&mut fabric.is_inherited) {
-                fabric.audits.extend(fabric.nodes.switches().map(|(id, ..)| id));
-            }
+            self.patrol();
         }
         if cx.is_due(self.renew_leases_at()) {
             self.leases_renewed_at = now;
@@ -137,6 +138,20 @@ impl<'a> Chores<'a> {
             agenda.visit(node, Depth::Examine);
         }
         agenda
+    }
+
+    /// Has the next few switches audited. A doubled Set, or an earlier master's, can land late and
+    /// leave no other trace.
+    fn patrol(&mut self) {
+        let fabric = &mut *self.cx.fabric.borrow_mut();
+        let switches = fabric.nodes.switches().map(|(id, ..)| id);
+        let round: Vec<_> = switches.skip(self.patrolled).take(PATROL).collect();
+        self.patrolled = if round.len() < PATROL {
+            0
+        } else {
+            self.patrolled + PATROL
+        };
+        fabric.audits.extend(round);
     }
 
     fn next_errand(&self) -> Option<Errand> {

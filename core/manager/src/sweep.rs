@@ -2,7 +2,7 @@
 
 use crate::configure::{Interrupted, configure};
 use crate::context::Context;
-use crate::election::{self, Contest, Role};
+use crate::election::{self, Role};
 use crate::inbox::Agenda;
 use crate::publish::publish;
 use crate::smps::Patience;
@@ -28,10 +28,7 @@ pub(crate) async fn sweep(cx: &Context, mut agenda: Agenda) -> Result<bool, Role
         if cx.fabric.borrow().has_losses && cx.fabric.borrow().configured {
             publish(cx);
         }
-        if election::contest(cx, agenda.ask_managers).await? != Contest::Unopposed {
-            // A new term, since hosts may have left their groups through the other master.
-            return Err(Role::Master);
-        }
+        election::contest(cx, agenda.ask_managers).await?;
         if configure(cx, &mut patience).await != Err(Interrupted) {
             let is_routed = cx.planner.borrow().error.is_none();
             report(cx, is_routed);

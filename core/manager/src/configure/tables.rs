@@ -24,6 +24,11 @@ fn blocks_up_to(top: Lid) -> usize {
     usize::from(top.0) / BLOCK + 1
 }
 
+/// Switches differ in how they show an entry that has no route.
+fn shows(held: u8, wanted: u8) -> bool {
+    held == wanted || wanted == NO_ROUTE
+}
+
 /// Changes a switch's SwitchInfo, if `amend` makes it differ.
 pub(super) async fn amend_switch(
     cx: &Context,
@@ -171,7 +176,7 @@ pub(crate) async fn audit(cx: &Context) {
             .take(usize::from(fabric.top.0) + 1)
             .skip(1);
         let wrong: BTreeSet<_> = lids
-            .filter(|&(_, (&known, held))| known != held)
+            .filter(|&(_, (&known, held))| !shows(held, known))
             .map(|(lid, _)| (lid / BLOCK) as u16)
             .collect();
         if multicast_differs || !wrong.is_empty() {
@@ -308,11 +313,10 @@ impl SwitchWrites {
             let echo = cx
                 .set(self.id.port(0), TABLE, block.into(), entries)
                 .await?;
-            // Switches differ in how they show an entry that has no route.
             let is_taken = entries
                 .iter()
                 .zip(echo)
-                .all(|(&wanted, held)| wanted == held || wanted == NO_ROUTE);
+                .all(|(&wanted, held)| shows(held, wanted));
             if is_taken {
                 Ok(())
             } else {

@@ -17,7 +17,7 @@ use std::time::Duration;
 use rsm_wire::{Guid, SmState};
 
 pub(crate) use electorate::{Electorate, canvass, own_info};
-pub(crate) use rivals::{Contest, abdicate, contest, has_rival};
+pub(crate) use rivals::{abdicate, contest, has_rival};
 
 use crate::context::{Context, race};
 use crate::publish::publish;

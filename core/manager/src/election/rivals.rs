@@ -21,13 +21,6 @@ const YIELD_TIME: Duration = Duration::from_secs(15);
 const YIELD_POLL: Duration = Duration::from_millis(100);
 const INFORMATIONAL: u8 = 4;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Contest {
-    Unopposed,
-    /// Another master has been at work, and the model has been wiped.
-    Reopened,
-}
-
 /// The other masters, then the managers that outrank this one. Like OpenSM, it does not wait for
 /// one that is discovering to become a standby.
 fn rivals(cx: &Context) -> Vec<SmInfo> {
@@ -45,16 +38,16 @@ pub(crate) fn has_rival(cx: &Context) -> bool {
     !rivals(cx).is_empty()
 }
 
-/// Settles who may write. It fails with the next role if that is another manager.
-pub(crate) async fn contest(cx: &Context, must_ask: bool) -> Result<Contest, Role> {
+/// Settles who may write. It fails with the next role if there was a rival.
+pub(crate) async fn contest(cx: &Context, must_ask: bool) -> Result<(), Role> {
     if !must_ask && !is_stale(cx) {
-        return Ok(Contest::Unopposed);
+        return Ok(());
     }
     cx.fabric.borrow_mut().has_news |= is_stale(cx);
     canvass(cx, false).await;
     for rival in rivals(cx) {
         if rank(&rival) < rank(&own_info(cx)) {
-            return Ok(outwait(cx, rival.guid()).await);
+            return Err(outwait(cx, rival.guid()).await);
         }
         // A higher master is told too, so that it reads again what this one wrote.
         if hand_over(cx, rival.guid()).await || rival.state() == SmState::MASTER {
@@ -63,13 +56,13 @@ pub(crate) async fn contest(cx: &Context, must_ask: bool) -> Result<Contest, Rol
     }
     let busy = cx.electorate.borrow().busy_master(cx);
     match busy {
-        Some(rival) => Ok(outwait(cx, rival).await),
-        None => Ok(Contest::Unopposed),
+        Some(rival) => Err(outwait(cx, rival).await),
+        None => Ok(()),
     }
 }
 
 /// Writes nothing while another master that may be lower has not stepped down.
-async fn outwait(cx: &Context, rival: Guid) -> Contest {
+async fn outwait(cx: &Context, rival: Guid) -> Role {
     log::warn!(
         "the manager at {} is master too; waiting for it to hand over",
         cx.electorate.borrow().name(rival)
@@ -100,9 +93,9 @@ async fn outwait(cx: &Context, rival: Guid) -> Contest {
         }
     }
     cx.wipe();
-    let inbox = &mut *cx.inbox.borrow_mut();
-    (inbox.order, inbox.urgent.ask_managers) = (None, true);
-    Contest::Reopened
+    cx.inbox.borrow_mut().order = None;
+    // A new term, since hosts may have left their groups through the other master.
+    Role::Master
 }
 
 /// Sends the trap by which a port says that it has IsSM, so that a master asks it for SMInfo.

@@ -39,8 +39,6 @@ pub(crate) struct Fabric {
     pub(crate) seems_managed: bool,
     /// Whether a sweep has configured this model. Until then, routes in the switches may be adopted.
     pub(crate) configured: bool,
-    /// Whether it holds tables from before this model, and has not been audited since.
-    pub(crate) is_inherited: bool,
     /// Whether Sets went astray before this model began, so that a port may hold another's LID.
     pub(crate) doubts_held_lids: bool,
     /// Switches, and the manager's own adapter, that the survey has yet to read.

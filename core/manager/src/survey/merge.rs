@@ -258,7 +258,6 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_r
     fabric.seems_managed |= top.0 != 0;
     if !fabric.device(id).examined {
         fabric.device_mut(id).multicast_blank = top.0 == 0;
-        fabric.is_inherited |= top.0 != 0 && !fabric.configured;
     } else if seems_reset || !is_as_left {
         // It was reset, or another manager has written to it.
         fabric.forget_switch(id);
