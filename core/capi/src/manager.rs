@@ -136,7 +136,12 @@ impl RsmManager {
     fn describe(&self) -> Outcome<RsmManagerState> {
         let status = self.handle()?.status()?;
         let manager = &status.manager;
-        let has_swept = self.state.lock().running.as_mut().is_some_and(Running::has_swept_in_this_role);
+        let has_swept = self
+            .state
+            .lock()
+            .running
+            .as_mut()
+            .is_some_and(Running::has_swept_in_this_role);
         let is_whole = has_swept && manager.last_sweep.as_ref().is_some_and(|sweep| sweep.whole);
         Ok(RsmManagerState {
             guid: manager.guid.0,
@@ -263,7 +268,12 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
             move || transport.open_chosen(&port, Purpose::Manager),
             settings,
         )?;
-        state.running = Some(Running { daemon, policy, events, has_swept: false });
+        state.running = Some(Running {
+            daemon,
+            policy,
+            events,
+            has_swept: false,
+        });
         Ok(())
     })
 }

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use rsm_tests::{
-    Manager, Run, Served, mlx_libraries, plugin, rsm, rsm_path, wait_until,
-};
+use rsm_tests::{Manager, Run, Served, mlx_libraries, plugin, rsm, rsm_path, wait_until};
 use rsm_topology::{Format, Topology};
 
 /// The cabled ports of `ft2:4`.
 const PORTS: usize = 32;
 /// Every kind of node, speeds from SDR to NDR, and parallel and loopback cables.
-const DUMP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../core/topology/tests/it/small.topo");
+const DUMP: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../core/topology/tests/it/small.topo"
+);
 
 /// The value in a line such as `Lid:.....3` or `Base lid: 3`.
 #[track_caller]

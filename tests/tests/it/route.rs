@@ -25,17 +25,28 @@ fn a_whole_fat_tree_is_sound_and_optimal() {
         assert_eq!(report[name], value, "{name}");
     }
     assert!(report["sound"] == true && report["repair"].is_null());
-    assert!(rsm().args(["route", "ft2:8"]).succeeds().contains("Sound      yes"));
+    assert!(
+        rsm()
+            .args(["route", "ft2:8"])
+            .succeeds()
+            .contains("Sound      yes")
+    );
 }
 
 #[test]
 fn cables_switches_and_hosts_can_be_removed() {
-    let report = report(&["ft2:8", "--remove", "leaf1:5", "--remove", "leaf2", "--remove", "h0"]);
+    let report = report(&[
+        "ft2:8", "--remove", "leaf1:5", "--remove", "leaf2", "--remove", "h0",
+    ]);
     let lost = ["lost_switches", "lost_hosts", "lost_cables"].map(|name| &report["repair"][name]);
     assert_eq!(lost, [1, 5, 5]);
     assert!(report["sound"] == true && report["hosts"] == 27 && report["repair"]["blocks"] == 11);
 
-    let remove = |name| rsm().args(["route", "ft2:8", "--remove", name]).fails_with(1);
+    let remove = |name| {
+        rsm()
+            .args(["route", "ft2:8", "--remove", name])
+            .fails_with(1)
+    };
     assert!(remove("leaf9").contains("no node"));
     assert!(remove("leaf1:9").contains("no port 9"));
     assert!(remove("leaf1:0").contains("no cable"));
@@ -43,8 +54,13 @@ fn cables_switches_and_hosts_can_be_removed() {
 
 #[test]
 fn unsound_routes_fail_and_say_why() {
-    let said = rsm().args(["route", "torus:5", "-R", "minhop"]).fails_with(1);
-    assert!(said.contains("credit loop") && said.contains("\"sw3\""), "{said}");
+    let said = rsm()
+        .args(["route", "torus:5", "-R", "minhop"])
+        .fails_with(1);
+    assert!(
+        said.contains("credit loop") && said.contains("\"sw3\""),
+        "{said}"
+    );
     let arguments = ["route", "torus:6", "--remove", "sw0", "--remove", "sw3"];
     assert!(rsm().args(arguments).fails_with(1).contains("in pieces"));
 }
@@ -54,19 +70,29 @@ fn a_dump_comes_back_through_the_file_engine() {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["first", "second", "roots"].map(|name| folder.path().join(name));
     let [first, second, roots] = paths.each_ref().map(|path| path.to_str().unwrap());
-    let said = rsm().args(["route", "torus:4x4", "-a", roots]).fails_with(1);
+    let said = rsm()
+        .args(["route", "torus:4x4", "-a", roots])
+        .fails_with(1);
     assert!(said.contains("cannot read"), "{said}");
 
     fs::write(roots, "0x200005\r\n").unwrap();
     let made = report(&["torus:4x4", "-R", "updn", "-a", roots, "--dump", first]);
     assert!(made["reason"].as_str().unwrap().contains("root_guid_file"));
-    assert_eq!(report(&["torus:4x4", "-U", first, "--dump", second])["engine"], "file");
+    assert_eq!(
+        report(&["torus:4x4", "-U", first, "--dump", second])["engine"],
+        "file"
+    );
     assert_eq!(fs::read(first).unwrap(), fs::read(second).unwrap());
 }
 
 fn picture(arguments: &[&str]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
-    rsm().arg("route").args(arguments).arg("--svg").arg(file.path()).succeeds();
+    rsm()
+        .arg("route")
+        .args(arguments)
+        .arg("--svg")
+        .arg(file.path())
+        .succeeds();
     fs::read_to_string(file.path()).unwrap()
 }
 
@@ -74,7 +100,10 @@ fn picture(arguments: &[&str]) -> String {
 fn the_manuals_picture_is_current() {
     let drawn = picture(&["ft3:8", "--remove", "leaf1_1:6", "--remove", "core2_1"]);
     let kept = fs::read_to_string(checkout().join("docs/images/routes.svg")).unwrap();
-    assert!(drawn == kept, "draw it again with the command in docs/routing.md");
+    assert!(
+        drawn == kept,
+        "draw it again with the command in docs/routing.md"
+    );
     assert_eq!(drawn.matches("<title>").count(), 80);
 }
 

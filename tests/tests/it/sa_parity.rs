@@ -35,7 +35,12 @@ fn fabric() -> Topology {
         return Topology::load(&path).unwrap();
     }
     let mut fabric = Topology::generate("ft2:4").unwrap();
-    let links = [(Width::X1, Speed::SDR), (Width::X4, Speed::QDR), (Width::X4, Speed::FDR), (Width::X2, Speed::HDR)];
+    let links = [
+        (Width::X1, Speed::SDR),
+        (Width::X4, Speed::QDR),
+        (Width::X4, Speed::FDR),
+        (Width::X2, Speed::HDR),
+    ];
     for (node, (width, speed)) in (1..).zip(links) {
         let host = End { node, port: 1 };
         let leaf = fabric.port(host).link.unwrap().peer;
@@ -73,7 +78,10 @@ fn records(output: &str) -> BTreeSet<String> {
     }
     // OpenSM blanks most of a port that is down.
     let is_down = |record: &String| record.contains("LinkState:.......................Down");
-    records.into_iter().filter(|record| !is_down(record)).collect()
+    records
+        .into_iter()
+        .filter(|record| !is_down(record))
+        .collect()
 }
 
 /// The manager runs on the first host, and the tools on the last.
@@ -91,14 +99,22 @@ fn shown_under(manager: &str, dump: &str, options: &str, files: &[(&str, &str)])
 
     let mut shown = Shown::new();
     for query in RECORDS {
-        shown.insert(query.to_owned(), records(&run(&format!("saquery -t 60000 {query}"))));
+        shown.insert(
+            query.to_owned(),
+            records(&run(&format!("saquery -t 60000 {query}"))),
+        );
     }
     let listing = run("ibnetdiscover -p");
-    let rows = listing.lines().map(|row| Vec::from_iter(row.split_whitespace()));
-    let ports = BTreeSet::from_iter(rows.flat_map(|row| [row[2], "0"].map(|port| format!("{} {port}", row[1]))));
+    let rows = listing
+        .lines()
+        .map(|row| Vec::from_iter(row.split_whitespace()));
+    let ports = BTreeSet::from_iter(
+        rows.flat_map(|row| [row[2], "0"].map(|port| format!("{} {port}", row[1]))),
+    );
     for table in ["pkeys", "sl2vl", "vlarb"] {
         let sample = ports.iter().step_by(ports.len().div_ceil(PORTS_READ));
-        let tables = sample.map(|port| format!("{port}\n{}", run(&format!("smpquery {table} {port}"))));
+        let tables =
+            sample.map(|port| format!("{port}\n{}", run(&format!("smpquery {table} {port}"))));
         shown.insert(table.to_owned(), tables.collect());
     }
     shown
@@ -117,7 +133,10 @@ fn assert_parity(dump: &str, options: &str, files: &[(&str, &str)]) -> Shown {
         let lacking = theirs.difference(ours).next().filter(|_| !may_lack);
         let added = ours.difference(theirs).next().filter(|_| !may_add);
         let [lacking, added] = [lacking, added].map(|record| record.map_or("", String::as_str));
-        assert!(lacking.is_empty() && added.is_empty(), "{query}\nonly OpenSM: {lacking}\nonly rsm: {added}");
+        assert!(
+            lacking.is_empty() && added.is_empty(),
+            "{query}\nonly OpenSM: {lacking}\nonly rsm: {added}"
+        );
     }
     ours
 }
@@ -163,9 +182,22 @@ qos_vlarb_high 0:255,1:3
 qos_swe_vlarb_low 1:128,2:64,9:7
 qos_sl2vl 3,2,1,0,15,7,7,7,7,7,7,7,7,7,7,9
 qos_ca_sl2vl 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15";
-    let files = [("partition_config_file", &*partitions), ("qos_policy_file", &*policy)];
+    let files = [
+        ("partition_config_file", &*partitions),
+        ("qos_policy_file", &*policy),
+    ];
     let shown = assert_parity(&dump, options, &files);
-    for (query, trace_of_the_files) in [("pkeys", "0x0300"), ("vlarb", "0x80"), ("MCMemberRecord", "ff15::77"), ("PathRecord", "0x8C")] {
-        assert!(shown[query].iter().any(|text| text.contains(trace_of_the_files)), "{query}");
+    for (query, trace_of_the_files) in [
+        ("pkeys", "0x0300"),
+        ("vlarb", "0x80"),
+        ("MCMemberRecord", "ff15::77"),
+        ("PathRecord", "0x8C"),
+    ] {
+        assert!(
+            shown[query]
+                .iter()
+                .any(|text| text.contains(trace_of_the_files)),
+            "{query}"
+        );
     }
 }
