@@ -131,7 +131,8 @@ async fn check_intact(cx: &Context, id: NodeId) -> Result<(), Failure> {
         is_intact = lid == cx.fabric.borrow().info(id.port(0)).lid();
         let fabric = &mut *cx.fabric.borrow_mut();
         let agenda = &mut cx.inbox.borrow_mut().urgent;
-        agenda.visit(fabric.nodes[id].guid(), Depth::Poll);
+        // Once Active, a cable that has moved would look as if it never had.
+        agenda.visit(fabric.nodes[id].guid(), Depth::Deep);
         // A host that restarted after its keys were written would take Armed and Active too.
         for (_, far) in Vec::from_iter(fabric.cables(id)) {
             if fabric.info(far).state() == PortState::ARMED && !fabric.is_switch(far.node) {

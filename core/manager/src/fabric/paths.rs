@@ -35,7 +35,8 @@ impl Fabric {
         let device = self.device_mut(far.node);
         (device.path, device.entry) = (path, path.and(Some(near)));
         // A switch that was cut off may bring others back with it.
-        self.paths_broken |= self.device(far.node).examined;
+        let has_other_cables = self.cables(far.node).nth(1).is_some();
+        self.paths_broken |= has_other_cables;
         path.is_some()
     }
 

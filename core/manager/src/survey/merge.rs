@@ -122,6 +122,10 @@ impl Survey {
                 Some(_) => {}
                 None => fabric.renew_port(end, info.port_guid(), neighbour.port),
             }
+            // A link comes up only if both its ends are written.
+            if !fabric.is_active(near) {
+                fabric.unsettled.insert(far.node);
+            }
             let ends_differ = far.node != near.node
                 && fabric.device(far.node).examined
                 && fabric.info(far).state() != fabric.info(near).state();

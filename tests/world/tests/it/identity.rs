@@ -246,6 +246,25 @@ fn a_cable_that_moves_in_mid_sweep_is_no_duplicate_guid() {
 }
 
 #[test]
+fn hosts_that_swap_cables_in_mid_sweep_end_with_their_own_keys() {
+    for moment in moments() {
+        let mut world = World::cold("ft2:4");
+        let ends = ["h2", "h6"].map(|name| world.end(name));
+        let tenant = format!(
+            "Default=0x7fff : ALL=full ; blue=0x11 : {}=full ;",
+            world.guid(ends[0])
+        );
+        world.install(world.end("h0"), policy("", &tenant));
+        world.launch(0);
+        world.run(moment);
+        let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
+        world.sim.connect(ends[0], links[1]);
+        world.sim.connect(ends[1], links[0]);
+        world.check_after(secs(5));
+    }
+}
+
+#[test]
 fn a_host_that_moves_to_another_switch_keeps_its_lid() {
     let mut world = World::new(cabled(TWO_HALVES), 0);
     world.start("h0", "");
