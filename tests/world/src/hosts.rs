@@ -1,5 +1,5 @@
 //! Hosts that join multicast groups. Each asks until it is answered, and after that only when a
-//! manager tells it to register again.
+//! manager tells it to register again, or its port has been out of use.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -106,7 +106,9 @@ impl Hosts {
             host.read_replies(sim);
             let port = sim.fabric().port(end);
             let (info, reregistrations) = (*port.info(), port.reregistrations());
-            if std::mem::replace(&mut host.reregistrations, reregistrations) != reregistrations {
+            let is_told =
+                std::mem::replace(&mut host.reregistrations, reregistrations) != reregistrations;
+            if is_told || info.state() != PortState::ACTIVE {
                 host.interests
                     .values_mut()
                     .for_each(|interest| interest.mlid = None);

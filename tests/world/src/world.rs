@@ -54,7 +54,9 @@ impl World {
     pub fn new(topology: Topology, seed: u64) -> Self {
         logbook::open();
         if topology.nodes.len() < SMALL_FABRIC && rayon::current_thread_index().is_none() {
-            let this_thread = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+            let this_thread = rayon::ThreadPoolBuilder::new()
+                .num_threads(1)
+                .use_current_thread();
             std::mem::forget(this_thread.build().unwrap());
         }
         let mut sim = Simulator::new(topology, seed);

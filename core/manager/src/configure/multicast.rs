@@ -192,7 +192,9 @@ async fn write_cells(
 
 /// A switch may report success and change nothing.
 fn confirmed(is_taken: bool) -> Result<(), Failure> {
-    is_taken.then_some(()).ok_or(Failure::Refused(Status::INVALID_VALUE))
+    is_taken
+        .then_some(())
+        .ok_or(Failure::Refused(Status::INVALID_VALUE))
 }
 
 /// `None` if what the cell holds is unknown.
@@ -247,7 +249,8 @@ async fn write_tops(pass: &mut Pass<'_, '_>) -> Result<(), Interrupted> {
     };
     let task = async |(id, top): (NodeId, Lid)| {
         let result = amend_switch(cx, id, |info| info.with_multicast_fdb_top(top)).await;
-        let result = result.and_then(|info| confirmed([top, Lid(0)].contains(&info.multicast_fdb_top())));
+        let result =
+            result.and_then(|info| confirmed([top, Lid(0)].contains(&info.multicast_fdb_top())));
         result.map_err(Setback::at(
             id.port(0),
             "a Set of SwitchInfo's multicast_fdb_top",

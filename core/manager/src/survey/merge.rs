@@ -126,10 +126,9 @@ impl Survey {
             if !fabric.is_active(near) {
                 fabric.unsettled.insert(far.node);
             }
-            let ends_differ = far.node != near.node
-                && fabric.device(far.node).examined
-                && fabric.info(far).state() != fabric.info(near).state();
-            if is_new || ends_differ && fabric.info(near).state() < fabric.info(far).state() {
+            let seems_stale = fabric.device(far.node).examined
+                && fabric.info(near).state() < fabric.info(far).state();
+            if is_new || seems_stale && self.read_again.insert(far) {
                 fabric.queue(far.node, Depth::Examine);
             }
         } else {

@@ -7,7 +7,7 @@ mod merge;
 mod probe;
 mod visit;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{DirectedPath, PortInfo};
@@ -42,6 +42,8 @@ struct Survey {
     failures: BTreeMap<NodeId, u8>,
     /// Ports whose far end says that it is a port which the model has elsewhere, or has no cable at.
     claims: BTreeMap<PortId, Claim>,
+    /// Ports that were read again for being further on than their far ends. They may really be.
+    read_again: BTreeSet<PortId>,
     /// Whether a cable that carried directed routes now leads to another switch.
     rerouted: bool,
 }

@@ -131,12 +131,22 @@ impl Chaos {
     /// A new master keeps sound routes however poor. It must then say so, and a reload must cure it.
     fn balance(&mut self, master: usize) -> f64 {
         let (manager, balance) = (&self.world.managers[master], self.world.balance(master));
-        let is_adopted = manager.stack().manager().routing().is_some_and(|routing| routing.adopted);
+        let is_adopted = manager
+            .stack()
+            .manager()
+            .routing()
+            .is_some_and(|routing| routing.adopted);
         let problems = manager.status().problems;
-        if balance >= LEAST_BALANCE || !is_adopted || !problems.iter().any(|problem| problem.kind == ProblemKind::Routing) {
+        if balance >= LEAST_BALANCE
+            || !is_adopted
+            || !problems
+                .iter()
+                .any(|problem| problem.kind == ProblemKind::Routing)
+        {
             return balance;
         }
-        self.world.command(master, Command::Reload(Arc::clone(&manager.policy)));
+        self.world
+            .command(master, Command::Reload(Arc::clone(&manager.policy)));
         self.world.check_after(CALM);
         self.world.balance(master)
     }

@@ -81,7 +81,11 @@ impl Island<'_> {
             // that of a port which it could not see.
             let mut held = (old.lid.0..).take(self.lids(end).count());
             let ports = self.world.end_ports();
-            let is_taken = held.any(|lid| ports.iter().any(|&port| self.fabric.port(port).owns(Lid(lid))));
+            let is_taken = held.any(|lid| {
+                ports
+                    .iter()
+                    .any(|&port| self.fabric.port(port).owns(Lid(lid)))
+            });
             assert!(
                 old.rule != rule
                     && (old.was_reset || is_taken || self.policy().config.reassign_lids),

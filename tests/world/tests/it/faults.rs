@@ -104,7 +104,13 @@ fn a_damped_host_that_is_moved_to_another_port_returns() {
         world.sim.restore(host);
         world.run(ms(100));
     }
-    let link = world.sim.fabric().topology().port(world.end("h7")).link.unwrap();
+    let link = world
+        .sim
+        .fabric()
+        .topology()
+        .port(world.end("h7"))
+        .link
+        .unwrap();
     world.sim.connect(host, link);
     world.check_after(secs(30));
 }
@@ -116,7 +122,10 @@ fn a_set_from_a_dead_master_that_lands_late_is_undone() {
     world.managers[0].plan_time = ms(100);
     world.sim.pull(cable);
     world.run(ms(50));
-    world.sim.set_conditions(Conditions { delay: ms(150), ..World::CALM_WIRE });
+    world.sim.set_conditions(Conditions {
+        delay: ms(150),
+        ..World::CALM_WIRE
+    });
     world.run(ms(60));
     world.kill(0);
     world.sim.set_conditions(World::CALM_WIRE);
@@ -125,7 +134,10 @@ fn a_set_from_a_dead_master_that_lands_late_is_undone() {
     world.managers[0].plan_time = ms(1);
     world.launch(0);
     world.run(secs(1));
-    assert!(!carries(&world, world.end("h0"), world.end("h4")) || !carries(&world, world.end("h4"), world.end("h0")));
+    assert!(
+        !carries(&world, world.end("h0"), world.end("h4"))
+            || !carries(&world, world.end("h4"), world.end("h0"))
+    );
     world.check_after(secs(10));
 }
 
