@@ -52,9 +52,10 @@ unsafe fn hand_over(
     let (len, lid) = (message.mad.len(), message.address.lid);
     let (buffer, capacity) = match room {
         Room::Given(buffer, capacity) => (buffer, capacity),
-        // SAFETY: `malloc` takes any size.
         Room::Allocated(pointer) => {
-            match NonNull::new(*pointer.write(unsafe { libc::malloc(len.max(1)) }.cast())) {
+            // SAFETY: `malloc` takes any size.
+            let allocated = unsafe { libc::malloc(len.max(1)) };
+            match NonNull::new(*pointer.write(allocated.cast())) {
                 Some(buffer) => (buffer, len),
                 None => {
                     port.0.exchange.put_back(message);

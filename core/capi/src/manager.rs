@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rsm_config::{Finding, Flags, Policy, Severity, Stored};
-use rsm_daemon::{Daemon, Handle, Settings, Subscription};
+use rsm_daemon::{Daemon, Handle, Settings};
 use rsm_engine::{PortChoice, Purpose, Registry, TransportPlugin, choose_port};
-use rsm_manager::{Event, SweepKind};
 use rsm_plugin::abi::*;
 use rsm_plugin::bridge::Growable;
 use rsm_wire::SmState;
@@ -48,19 +47,6 @@ struct State {
 struct Running {
     daemon: Daemon,
     policy: Arc<Policy>,
-    /// Changes of role, and heavy sweeps.
-    events: Subscription,
-    has_swept: bool,
-}
-
-impl Running {
-    /// The status's last sweep may be from an earlier time as master.
-    fn has_swept_in_this_role(&mut self) -> bool {
-        if let Some(last) = self.events.channel().try_iter().last() {
-            self.has_swept = matches!(last, Event::Swept(_)) || self.events.take_missed() > 0;
-        }
-        self.has_swept
-    }
 }
 
 /// What a running manager says of itself.
@@ -136,20 +122,13 @@ impl RsmManager {
     fn describe(&self) -> Outcome<RsmManagerState> {
         let status = self.handle()?.status()?;
         let manager = &status.manager;
-        let has_swept = self
-            .state
-            .lock()
-            .running
-            .as_mut()
-            .is_some_and(Running::has_swept_in_this_role);
-        let is_whole = has_swept && manager.last_sweep.as_ref().is_some_and(|sweep| sweep.whole);
         Ok(RsmManagerState {
             guid: manager.guid.0,
             heavy_sweeps: manager.counters.heavy_sweeps,
             problems: (manager.problems.len() + status.troubles.len()) as u32,
             lid: manager.lid.0,
             role: manager.role.0,
-            is_up: (manager.role == SmState::MASTER && is_whole).into(),
+            is_up: manager.is_up.into(),
             ..Growable::empty()
         })
     }
@@ -260,20 +239,11 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
             state_folder: state.state_folder.clone(),
             ..Settings::default()
         };
-        let events = settings.events.subscribe(|event| match event {
-            Event::Swept(sweep) => sweep.kind == SweepKind::Heavy,
-            _ => matches!(event, Event::Role(_)),
-        });
         let daemon = Daemon::start(
             move || transport.open_chosen(&port, Purpose::Manager),
             settings,
         )?;
-        state.running = Some(Running {
-            daemon,
-            policy,
-            events,
-            has_swept: false,
-        });
+        state.running = Some(Running { daemon, policy });
         Ok(())
     })
 }
@@ -298,7 +268,7 @@ pub extern "C" fn rsm_manager_reload(manager: Option<&RsmManager>) -> RsmStatus 
         require!(manager);
         let State {
             flags,
-            running: Some(Running { daemon, policy, .. }),
+            running: Some(Running { daemon, policy }),
             ..
         } = &mut *manager.state.lock()
         else {

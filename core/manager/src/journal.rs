@@ -20,6 +20,7 @@ pub(crate) struct Journal {
     pub(crate) has_published: bool,
     /// Whether links or routes have changed since the log last summed the subnet up.
     pub(crate) is_noteworthy: bool,
+    /// Of the last sweep in this role.
     pub(crate) was_whole: bool,
     sweep: Option<SweepReport>,
     /// The phase in hand, its start, and the sweep's SMPs before it.
@@ -38,6 +39,10 @@ impl Journal {
             sweep.gets += 1 - sets;
             sweep.sets += sets;
         }
+    }
+
+    pub(crate) fn begin_term(&mut self) {
+        (self.has_published, self.was_whole) = (false, false);
     }
 
     /// Starts a sweep's report, unless the discovery before an election has started it.
@@ -97,7 +102,7 @@ impl Journal {
             whole,
             ..sweep
         });
-        if report.kind == SweepKind::Heavy || report.sets > 0 {
+        if report.kind == SweepKind::Heavy || report.sets > 0 || whole != self.was_whole {
             self.last_sweep = Some(Arc::clone(&report));
         }
         report

@@ -8,7 +8,7 @@ use std::task::{self, Wake, Waker};
 use std::time::Duration;
 
 use rsm_routing::Routing;
-use rsm_wire::{Address, AttributeId, Class, Method, Smp};
+use rsm_wire::{Address, AttributeId, Class, Method, SmState, Smp};
 
 use crate::context::Context;
 use crate::{Command, Output, Planned, Progress, RoutingInUse, Setup, Status, Ticket};
@@ -149,6 +149,7 @@ impl Manager {
         let journal = cx.journal.borrow();
         Status {
             role: cx.role.get(),
+            is_up: cx.role.get() == SmState::MASTER && journal.was_whole,
             guid,
             lid,
             priority: cx.policy().config.sm_priority,

@@ -9,6 +9,8 @@ use rsm_wire::{Guid, Lid, Printable, SmState};
 #[derive(Clone, Debug, Default)]
 pub struct Status {
     pub role: SmState,
+    /// Whether it is master, and its last sweep in this term set the whole subnet up.
+    pub is_up: bool,
     /// This manager's port; zero until it has been read.
     pub guid: Guid,
     pub lid: Lid,

@@ -39,12 +39,12 @@ pub(crate) fn directed(method: Method, attribute: AttributeId, modifier: u32, pa
 impl Bench {
     pub(crate) fn cold(width: Width, speed: Speed) -> Self {
         let mut topology = Topology::default();
-        topology.nodes = vec![
+        topology.nodes.extend([
             Node::new(NodeType::ADAPTER, "a", Guid(0x10), 2),
             Node::new(NodeType::SWITCH, "left", Guid(0x20), 20),
             Node::new(NodeType::SWITCH, "right", Guid(0x30), 20),
             Node::new(NodeType::ADAPTER, "b", Guid(0x40), 2),
-        ];
+        ]);
         let end = |node, port| End { node, port };
         for (a, b) in [
             (A, end(LEFT, 1)),

@@ -106,7 +106,7 @@ fn assume(cx: &Context, role: Role) {
     cx.multicast.take();
     cx.planner.borrow_mut().forget();
     cx.inbox.borrow_mut().clear_for_new_role();
-    cx.journal.borrow_mut().has_published = false;
+    cx.journal.borrow_mut().begin_term();
     cx.emit(Event::Role(state));
     if role == Role::Master {
         cx.electorate.borrow_mut().deferring = false;

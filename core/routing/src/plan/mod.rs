@@ -9,6 +9,8 @@ mod seed;
 
 use std::sync::Arc;
 
+use rsm_wire::NO_ROUTE;
+
 use crate::fabric::Target;
 use crate::graph::Graph;
 use crate::tables::{Entries, Tables};
@@ -136,10 +138,13 @@ impl<'a> Plan<'a> {
         }
         let loads = &self.loads[usize::from(target.offset)];
         let moving = MOVE_PRICE * graph.all_hosts.max(1) as f32;
+        let stays = |index: usize| {
+            let channel = graph.channels[index];
+            self.tables.port(channel.from(), target.lid) == channel.port
+        };
         let price = |index: usize| {
             let channel = graph.channels[index];
-            let stays = self.tables.port(channel.from(), target.lid) == channel.port;
-            let moved = if stays { 0.0 } else { moving };
+            let moved = if stays(index) { 0.0 } else { moving };
             // Traffic to a switch is too thin to be worth a move for balance.
             let load = if target.is_host() { loads[index] } else { 0 };
             self.price(index, load) + shunned[channel.to()] + moved
@@ -150,7 +155,13 @@ impl<'a> Plan<'a> {
         if !tree.complete(graph, &self.ranks, |channel, _| price(channel)) {
             return Err(Stranded);
         }
-        if target.is_host() && loose.iter().filter(|&&at| graph.hosts[at] > 0).count() > 1 {
+        // Routes that all keep their ports, as round a switch that was only reset, are balanced still.
+        let has_moved = |&at: &usize| {
+            let held = self.tables.port(at, target.lid);
+            tree.is_attached(at) && held != NO_ROUTE && !stays(tree.next[at] as usize)
+        };
+        let senders = loose.iter().filter(|&&at| graph.hosts[at] > 0).count();
+        if target.is_host() && senders > 1 && loose.iter().any(has_moved) {
             tree.fan_out(graph, &self.ranks, &loose, price);
         }
         self.commit(target, tree);

@@ -10,8 +10,10 @@ use rsm_wire::AttributeId;
 use super::{Chaos, fabrics};
 use crate::{group, ms, policy};
 
+type Event = fn(&mut Chaos);
+
 /// Each kind of event, with its weight.
-const EVENTS: [(usize, fn(&mut Chaos)); 12] = [
+const EVENTS: [(usize, Event); 12] = [
     (5, Chaos::pull),
     (5, Chaos::restore),
     (1, Chaos::flap),
