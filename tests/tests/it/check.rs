@@ -158,10 +158,7 @@ fn opensm_obeys_our_guid2lid_and_we_read_the_one_it_leaves() {
         m_keys: wanted.iter().map(|&(guid, _)| (Guid(guid), 0)).collect(),
     };
     ours.save(&lab.cache_dir("h0")).unwrap();
-    lab.opensm("h0", "m_key 0x1234", &["-o"])
-        .process
-        .wait()
-        .expect(0);
+    lab.opensm("h0", "", &["-o"]).process.wait().expect(0);
 
     let held = lab.host_lids();
     assert_eq!(held[1..], wanted);
@@ -170,7 +167,6 @@ fn opensm_obeys_our_guid2lid_and_we_read_the_one_it_leaves() {
     assert_eq!(theirs.lids.len(), 8 + 6);
     for (guid, lid) in held {
         assert_eq!(theirs.lids[&Guid(guid)], (Lid(lid), Lid(lid)));
-        assert_eq!(theirs.m_keys[&Guid(guid)], 0x1234);
     }
 }
 

@@ -200,6 +200,20 @@ fn m_keys_are_enforced() {
     opensm.wait_for_log("Bad M_Key");
 }
 
+/// Not on ibsim, whose ports keep no M_Key.
+#[test]
+#[ignore = "needs opensm and infiniband-diags"]
+fn rsm_reaches_protected_ports_with_the_keys_that_opensm_stored() {
+    let fabric = Served::new("ft2:4");
+    let mut opensm = fabric.opensm("", "m_key 0x1234\nm_key_protection_level 2", &["-o"]);
+    opensm.process.wait().expect(0);
+    let mut manager = fabric.rsm("h0");
+    manager.env("OSM_CACHE_DIR", &opensm.folder).arg("--once");
+    assert_has(&manager.run().expect(0).stderr, "6 switches, 8 host ports");
+    let unprotected = fabric.run("h1", "smpquery -D nodedesc 0,1");
+    assert_eq!(field(&unprotected, "Node Description"), "leaf0");
+}
+
 #[test]
 #[ignore = "needs opensm and infiniband-diags"]
 fn two_limited_members_cannot_talk() {
