@@ -17,7 +17,7 @@ const RETRY: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(16)];
 const OWN_PORT: Duration = Duration::from_secs(2);
 /// How soon a manager that is still discovering is asked again.
 const UNDECIDED: Duration = Duration::from_millis(250);
-/// The switches whose tables are read back after each periodic sweep.
+/// The switches that are read back after each periodic sweep.
 const PATROL: usize = 16;
 
 pub(crate) struct Chores<'a> {
@@ -140,8 +140,7 @@ impl<'a> Chores<'a> {
         agenda
     }
 
-    /// Has the next few switches audited. A doubled Set, or an earlier master's, can land late and
-    /// leave no other trace.
+    /// Has the next few switches audited.
     fn patrol(&mut self) {
         let fabric = &mut *self.cx.fabric.borrow_mut();
         let switches = fabric.nodes.switches().map(|(id, ..)| id);

@@ -34,6 +34,11 @@ impl Turns {
         self.bits[word] |= 1 << (next % 64);
     }
 
+    pub(crate) fn forget(&mut self, held: Exit) {
+        let first = self.row(held) * self.words;
+        self.bits[first..][..self.words].fill(0);
+    }
+
     /// The ports that follow `held`.
     pub(crate) fn after(&self, held: Exit) -> impl Iterator<Item = u8> + '_ {
         let words = &self.bits[self.row(held) * self.words..][..self.words];

@@ -238,16 +238,21 @@ impl<'a> Judge<'a> {
             return None;
         }
         let mut stale = vec![false; table_length(targets)];
+        let mut known = known.clone();
         let recabled = |switch: usize, port| before[switch].peer(port) != now[switch].peer(port);
         for (switch, table) in self.tables.iter().enumerate() {
             mark_changes(&old.tables[switch], table, &mut stale);
             for (port, _) in now[switch].peers().filter(|each| recabled(switch, each.0)) {
                 mark_users(table, port, &mut stale);
+                // Its turns name ports of the switch that it used to lead to.
+                for turns in known.turns.iter_mut().flatten() {
+                    turns.forget(Exit { switch, port });
+                }
             }
         }
         let mut targets = targets.to_vec();
         targets.retain(|each| stale[usize::from(each.lid)] || recabled(each.switch, each.port));
-        Some(self.examine(&targets).merge(known.clone()))
+        Some(self.examine(&targets).merge(known))
     }
 
     fn examine_share(&self, targets: &[Target]) -> Findings {

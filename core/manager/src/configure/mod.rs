@@ -5,6 +5,7 @@
 
 mod addresses;
 mod aliases;
+mod audit;
 mod isolation;
 mod lids;
 mod links;
@@ -16,11 +17,11 @@ mod qos;
 mod tables;
 mod trees;
 
+pub(crate) use audit::audit;
 pub(crate) use lids::lmc_of;
 pub(crate) use multicast::Multicast;
 pub(crate) use pass::Interrupted;
 pub(crate) use port_info::agreed_lanes;
-pub(crate) use tables::audit;
 
 use std::sync::Arc;
 

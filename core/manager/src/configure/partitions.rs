@@ -125,43 +125,47 @@ fn block_of(table: &[PKey], block: usize) -> PKeyBlock {
         .collect()
 }
 
-async fn write_table(cx: &Context, policy: &Policy, port: PortId) -> Result<(), Failure> {
-    let (wish, known, is_switch) = {
-        let fabric = cx.fabric.borrow();
-        (
-            wanted(&fabric, policy, port),
-            known(&fabric, port),
-            fabric.is_switch(port.node),
-        )
+fn modifier(fabric: &Fabric, port: PortId, block: usize) -> u32 {
+    let number = if fabric.is_switch(port.node) {
+        port.number
+    } else {
+        0
     };
-    let Some((keys, capacity)) = wish else {
+    u32::from(number) << 16 | block as u32
+}
+
+/// All of it, as another manager may have left a key anywhere.
+async fn read_table(cx: &Context, port: PortId, capacity: usize) -> Result<Vec<PKey>, Failure> {
+    let (target, mut held) = (cx.target(port)?, Vec::new());
+    for block in 0..capacity.div_ceil(PKeyBlock::ENTRIES) {
+        let modifier = modifier(&cx.fabric.borrow(), port, block);
+        let data = cx.get(&target, AttributeId::PKEY_TABLE, modifier).await?;
+        held.extend(PKeyBlock::from(data).entries());
+    }
+    held.truncate(capacity);
+    Ok(trimmed(held))
+}
+
+/// Whether a port holds other keys than it last confirmed.
+pub(super) async fn differs(cx: &Context, port: PortId) -> Result<bool, Failure> {
+    let table = {
+        let fabric = &cx.fabric.borrow();
+        wanted(fabric, &cx.policy(), port).zip(known(fabric, port))
+    };
+    let Some(((_, capacity), known)) = table else {
+        return Ok(false);
+    };
+    Ok(read_table(cx, port, capacity).await? != *known)
+}
+
+async fn write_table(cx: &Context, policy: &Policy, port: PortId) -> Result<(), Failure> {
+    let Some((keys, capacity)) = wanted(&cx.fabric.borrow(), policy, port) else {
         return Ok(());
     };
-    let blocks = 0..capacity.div_ceil(PKeyBlock::ENTRIES);
-    let modifier = |block: usize| {
-        block as u32
-            | if is_switch {
-                u32::from(port.number) << 16
-            } else {
-                0
-            }
-    };
-    let held = if let Some(known) = known {
-        known.to_vec()
-    } else {
-        // All of it, as another manager may have left a key anywhere.
-        let mut held = Vec::new();
-        for block in blocks.clone() {
-            held.extend(
-                PKeyBlock::from(
-                    cx.get(&cx.target(port)?, AttributeId::PKEY_TABLE, modifier(block))
-                        .await?,
-                )
-                .entries(),
-            );
-        }
-        held.truncate(capacity);
-        trimmed(held)
+    let known = known(&cx.fabric.borrow(), port);
+    let held = match known {
+        Some(known) => known.to_vec(),
+        None => read_table(cx, port, capacity).await?,
     };
     let (table, left_out) = lay_out(&held, &keys, capacity);
     if table != held {
@@ -170,10 +174,12 @@ async fn write_table(cx: &Context, policy: &Policy, port: PortId) -> Result<(), 
         });
     }
     cx.fabric.borrow_mut().notes_mut(port).doubt_keys = true;
+    let blocks = 0..capacity.div_ceil(PKeyBlock::ENTRIES);
     for block in blocks.filter(|&block| block_of(&held, block) != block_of(&table, block)) {
         let wanted = block_of(&table, block);
+        let modifier = modifier(&cx.fabric.borrow(), port, block);
         let echo = PKeyBlock::from(
-            cx.set(port, AttributeId::PKEY_TABLE, modifier(block), wanted)
+            cx.set(port, AttributeId::PKEY_TABLE, modifier, wanted)
                 .await?,
         );
         let in_table = |echo: PKeyBlock| {

@@ -7,25 +7,22 @@ use rsm_routing::{BLOCK, Routing};
 use rsm_subnet::NodeId;
 use rsm_wire::{AttributeId, Lid, NO_ROUTE, Status, SwitchInfo};
 
+use super::Interrupted;
 use super::pass::{Pass, Setback};
-use super::{Interrupted, multicast};
 use crate::context::Context;
 use crate::fabric::Fabric;
-use crate::smps::{each_device, on_device};
-use crate::survey::Depth;
+use crate::smps::on_device;
 use crate::window::Failure;
 use crate::{ChangeKind, Phase};
 
 const TABLE: AttributeId = AttributeId::LINEAR_FORWARDING_TABLE;
-/// The switches that one errand reads back.
-const AUDIT_BATCH: usize = 16;
 
 fn blocks_up_to(top: Lid) -> usize {
     usize::from(top.0) / BLOCK + 1
 }
 
 /// Switches differ in how they show an entry that has no route.
-fn shows(held: u8, wanted: u8) -> bool {
+pub(super) fn shows(held: u8, wanted: u8) -> bool {
     held == wanted || wanted == NO_ROUTE
 }
 
@@ -99,7 +96,11 @@ pub(super) async fn write_tops(pass: &mut Pass<'_, '_>) -> Result<(), Interrupte
     pass.each_device(Phase::Tables, switches, task).await
 }
 
-async fn read_table(cx: &Context, id: NodeId, blocks: usize) -> Result<Vec<u8>, Failure> {
+pub(super) async fn read_table(
+    cx: &Context,
+    id: NodeId,
+    blocks: usize,
+) -> Result<Vec<u8>, Failure> {
     let target = cx.target(id.port(0))?;
     let mut read = on_device(0..blocks as u32, async |block| {
         Ok((block, cx.get(&target, TABLE, block).await?))
@@ -145,50 +146,6 @@ pub(super) async fn read_unknown(pass: &mut Pass<'_, '_>) -> Result<(), Interrup
         Ok(())
     };
     pass.each_device(Phase::ReadTables, switches, task).await
-}
-
-/// Reads back the tables of a few doubted switches, and calls for a sweep if one differs.
-pub(crate) async fn audit(cx: &Context) {
-    let batch: Vec<_> = cx
-        .fabric
-        .borrow()
-        .audits
-        .iter()
-        .copied()
-        .take(AUDIT_BATCH)
-        .collect();
-    each_device(batch, async |id: NodeId| {
-        let known = cx.fabric.borrow().nodes[id]
-            .switch
-            .as_ref()
-            .map(|switch| Arc::clone(&switch.table))
-            .unwrap_or_default();
-        // A switch that does not answer is for the next sweep to find.
-        let held = read_table(cx, id, known.len() / BLOCK)
-            .await
-            .unwrap_or_default();
-        let multicast_differs = multicast::audit(cx, id).await.unwrap_or(false);
-        let fabric = &mut *cx.fabric.borrow_mut();
-        let lids = known
-            .iter()
-            .zip(held)
-            .enumerate()
-            .take(usize::from(fabric.top.0) + 1)
-            .skip(1);
-        let wrong: BTreeSet<_> = lids
-            .filter(|&(_, (&known, held))| !shows(held, known))
-            .map(|(lid, _)| (lid / BLOCK) as u16)
-            .collect();
-        if multicast_differs || !wrong.is_empty() {
-            fabric.device_mut(id).unsure_blocks.extend(wrong);
-            cx.inbox
-                .borrow_mut()
-                .urgent
-                .visit(fabric.nodes[id].guid(), Depth::Examine);
-        }
-        fabric.audits.remove(&id);
-    })
-    .await;
 }
 
 /// The blocks that differ between the switches and a routing.

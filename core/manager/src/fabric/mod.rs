@@ -51,7 +51,7 @@ pub(crate) struct Fabric {
     pub(crate) troubles: BTreeMap<PortId, Trouble>,
     /// Failed attempts to set a port up.
     pub(crate) strikes: BTreeMap<PortKey, u8>,
-    /// Switches whose tables are to be read back when there is time.
+    /// Switches to be read back, with their hosts, when there is time.
     pub(crate) audits: BTreeSet<NodeId>,
     pub(crate) damper: Damper,
 }

@@ -93,9 +93,12 @@ impl Survey {
             // It may have taken Sets that were meant for the device before it.
             known.into_iter().for_each(|far| fabric.doubt(far.node));
         }
-        if known == Some(near) || is_impostor(fabric, info, known) {
+        let rival = rival(fabric, info, known);
+        if known == Some(near) || rival.is_some() {
             cut_and_tell(fabric, near);
-            fabric.troubles.insert(near, duplicate(fabric, neighbour));
+            if rival.is_none_or(|rival| self.claim(near, rival, earlier)) {
+                fabric.troubles.insert(near, duplicate(fabric, neighbour));
+            }
             return;
         }
         let is_new = fabric.peer(near).is_none();
@@ -170,6 +173,18 @@ impl Survey {
         fabric.path(far).is_none()
     }
 
+    /// Notes that the device at `near` claims to be `far`. Says whether it still does so after
+    /// `far` has been read again.
+    fn claim(&mut self, near: PortId, far: PortId, earlier: Option<Claim>) -> bool {
+        let stage = earlier
+            .filter(|claim| claim.far == far)
+            .map_or(ClaimStage::Made, |claim| claim.stage);
+        if stage != ClaimStage::ClaimantAsked {
+            self.claims.insert(near, Claim { far, stage });
+        }
+        stage == ClaimStage::ClaimantAsked
+    }
+
     fn dispute(
         &mut self,
         fabric: &mut Fabric,
@@ -178,11 +193,7 @@ impl Survey {
         neighbour: &Neighbour,
         earlier: Option<Claim>,
     ) {
-        let stage = earlier
-            .filter(|claim| claim.far == far)
-            .map_or(ClaimStage::Made, |claim| claim.stage);
-        if stage != ClaimStage::ClaimantAsked {
-            self.claims.insert(near, Claim { far, stage });
+        if !self.claim(near, far, earlier) {
             return;
         }
         // It works in one direction only, so the far end cannot agree.
@@ -211,15 +222,18 @@ impl Survey {
     }
 }
 
-/// Whether a node shares a GUID with a known one that it cannot be.
-fn is_impostor(fabric: &Fabric, info: &NodeInfo, known: Option<PortId>) -> bool {
+/// A known end port with which a node shares a GUID, and which it cannot be.
+fn rival(fabric: &Fabric, info: &NodeInfo, known: Option<PortId>) -> Option<PortId> {
     let shape = |info: &NodeInfo| (info.node_type(), info.port_count());
-    if known.is_some_and(|port| shape(&fabric.nodes[port.node].info) != shape(info)) {
-        return true;
+    if let Some(PortId { node, .. }) = known
+        && shape(&fabric.nodes[node].info) != shape(info)
+    {
+        let first = fabric.nodes[node].end_ports().next();
+        return Some(node.port(first.map_or(0, |(number, _)| number)));
     }
     fabric
         .find_port(info.port_guid())
-        .is_some_and(|holder| Some(holder) != known.map(|port| fabric.end_port_of(port)))
+        .filter(|&holder| Some(holder) != known.map(|port| fabric.end_port_of(port)))
 }
 
 fn duplicate(fabric: &Fabric, neighbour: &Neighbour) -> Trouble {

@@ -82,6 +82,32 @@ fn one_cable_of_a_large_tree_costs_few_blocks() {
 }
 
 #[test]
+fn cables_change_places_between_wide_and_narrow_switches() {
+    let mut fabric = bare(4);
+    for _ in 0..40 {
+        add_host(&mut fabric, 1, 0);
+    }
+    for (a, b) in [(0, 1), (2, 3), (1, 2)] {
+        cable(&mut fabric, a, b, edr());
+    }
+    for switch in [0, 2, 3] {
+        add_host(&mut fabric, switch, 0);
+    }
+    let old = fresh(&fabric);
+    // The chain 0, 1, 2, 3 becomes 0, 3, 1, 2.
+    let wide = fabric.switches[1].ports.len() as u8 - 2;
+    for ends in [[(0, 1), (3, 1)], [(1, wide), (3, 2)]] {
+        for [(at, near), (index, port)] in [ends, [ends[1], ends[0]]] {
+            let rate = edr();
+            fabric.switches[at].ports[usize::from(near)] = Peer::Switch { index, port, rate };
+        }
+    }
+    fabric.switches[2].ports[1] = Peer::None;
+    add_host(&mut fabric, 3, 0);
+    assert!(repaired(&old, &fabric).tables == fresh(&fabric).tables);
+}
+
+#[test]
 fn any_switch_fails_and_returns() {
     let whole = spec("ft3:4");
     let mut routing = fresh(&whole);

@@ -3,10 +3,10 @@
 use rsm_manager::ProblemKind;
 use rsm_topology::Topology;
 use rsm_vendor_sim::{Conditions, Fault};
-use rsm_wire::{PortState, SmState};
+use rsm_wire::{Address, AttributeId, Method, PKey, PKeyBlock, PortState, SmState, Smp};
 use rsm_world::{World, logged, ms, secs};
 
-use crate::support::{assert_all_hosts_talk, assert_named, carries, path, problem, state};
+use crate::support::{BLUE, assert_all_hosts_talk, assert_named, carries, path, problem, state};
 
 #[test]
 fn the_subnet_comes_up_over_a_bad_wire() {
@@ -139,6 +139,32 @@ fn a_set_from_a_dead_master_that_lands_late_is_undone() {
             || !carries(&world, world.end("h4"), world.end("h0"))
     );
     world.check_after(secs(10));
+}
+
+#[test]
+fn a_stray_set_that_changes_a_master_lid_or_a_key_is_undone() {
+    for name in ["h5", "leaf2"] {
+        for attribute in [AttributeId::PORT_INFO, AttributeId::PKEY_TABLE] {
+            let mut world = World::up("ft2:4", "");
+            let (stranger, end) = (world.end("h3"), world.end(name));
+            let held = |world: &World| {
+                let port = world.sim.fabric().port(end);
+                (port.info().master_sm_lid(), port.pkeys().to_vec())
+            };
+            let before = held(&world);
+            let set = Smp::lid_routed(Method::SET, attribute, 0);
+            let set = if attribute == AttributeId::PORT_INFO {
+                let info = world.sim.fabric().port(end).info().unchanging();
+                set.with_payload(info.with_master_sm_lid(world.lid(stranger)))
+            } else {
+                set.with_payload(PKeyBlock::from_iter([PKey::DEFAULT, BLUE]))
+            };
+            world.ask_agent(stranger, Address::smp(world.lid(end)), set);
+            assert_ne!(held(&world), before);
+            world.check_after(secs(15));
+            assert_eq!(held(&world), before);
+        }
+    }
 }
 
 #[test]

@@ -224,6 +224,23 @@ fn a_newcomer_with_a_known_guid_is_isolated_and_named() {
 }
 
 #[test]
+fn a_guid_returns_to_its_owner_when_the_device_that_bore_it_has_changed_unseen() {
+    for (poser, owner) in [("h1", "leaf3"), ("spine1", "h6")] {
+        let mut world = World::cold("ft2:4");
+        let (poser, owner) = (world.node(poser), world.node(owner));
+        let guid = world.sim.fabric().topology().nodes[owner].guid;
+        world.sim.inject(poser, Fault::HasGuid(guid));
+        world.sim.power_off(owner);
+        world.start("h0", "");
+        world.run(secs(2));
+        world.sim.heal(poser);
+        world.reset(owner);
+        world.check_after(secs(5));
+        assert_eq!(world.managers[0].status().problems, []);
+    }
+}
+
+#[test]
 fn a_cable_that_moves_in_mid_sweep_is_no_duplicate_guid() {
     for moment in moments() {
         for ports in [
