@@ -90,7 +90,7 @@ fn cables_change_places_between_wide_and_narrow_switches() {
     for (a, b) in [(0, 1), (2, 3), (1, 2)] {
         cable(&mut fabric, a, b, edr());
     }
-    for switch in [0, 2, 3] {
+    for switch in [0, 2, 3, 3] {
         add_host(&mut fabric, switch, 0);
     }
     let old = fresh(&fabric);
@@ -103,7 +103,6 @@ fn cables_change_places_between_wide_and_narrow_switches() {
         }
     }
     fabric.switches[2].ports[1] = Peer::None;
-    add_host(&mut fabric, 3, 0);
     assert!(repaired(&old, &fabric).tables == fresh(&fabric).tables);
 }
 
