@@ -21,6 +21,8 @@ use crate::{
 const IDLE_WAIT: Duration = Duration::from_millis(25);
 /// The same while the planner or a worker is about to have news.
 const BUSY_WAIT: Duration = Duration::from_millis(1);
+/// Replies that are read before the next SMPs go out. Each SMP of a burst costs less than one alone.
+const BURST: usize = 32;
 /// How often a port that failed is opened again.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a stop may spend on handing over.
@@ -223,20 +225,13 @@ impl Runner {
         }
     }
 
-    /// Waits for one message until `until`, and returns the time.
+    /// Waits for messages until `until`, and returns the time.
     fn turn(&mut self, until: Duration) -> Result<Duration> {
         let Connection::Open(driver) = &mut self.connection else {
             return Ok(self.turn_without_port(until));
         };
-        match driver.turn(&mut self.stack.engine, until) {
-            Ok((now, input)) => {
-                if let Some(input) = input {
-                    self.stack.handle_input(now, input);
-                }
-                Ok(now)
-            }
-            Err(error) => self.lose_port(error).map(|()| self.start.elapsed()),
-        }
+        send_and_read(driver, &mut self.stack, until)
+            .or_else(|error| self.lose_port(error).map(|()| self.start.elapsed()))
     }
 
     fn flush(&mut self) {
@@ -285,4 +280,17 @@ impl Runner {
         }
         Ok(driver)
     }
+}
+
+/// Only the first message is waited for.
+fn send_and_read(driver: &mut Driver, stack: &mut Stack, until: Duration) -> Result<Duration> {
+    driver.flush(&mut stack.engine)?;
+    let mut time = until;
+    for _ in 0..BURST {
+        let (now, input) = driver.read(&mut stack.engine, time)?;
+        time = now;
+        let Some(input) = input else { break };
+        stack.handle_input(now, input);
+    }
+    Ok(time)
 }

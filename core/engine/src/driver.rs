@@ -107,6 +107,15 @@ impl Driver {
         until: Duration,
     ) -> Result<(Duration, Option<Input<'_, T>>)> {
         self.flush(engine)?;
+        self.read(engine, until)
+    }
+
+    /// As [`Self::turn`], but what the engine has to send may stay queued.
+    pub fn read<T>(
+        &mut self,
+        engine: &mut Engine<T>,
+        until: Duration,
+    ) -> Result<(Duration, Option<Input<'_, T>>)> {
         self.now = self.now();
         let deadline = engine.poll_timeout().unwrap_or(Duration::MAX);
         // If this thread was held up, the reply may be waiting: read before giving up on it.
