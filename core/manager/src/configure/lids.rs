@@ -71,6 +71,7 @@ pub(super) fn assign(cx: &Context, config: &Config) -> Result<(), Interrupted> {
     }
     let limit = bar_small_switches(fabric, config)?;
     let mut applicants = applicants(fabric, config, stored, afresh);
+    fabric.misled.clear();
     if applicants.is_empty() {
         return Ok(());
     }
@@ -92,12 +93,20 @@ pub(super) fn assign(cx: &Context, config: &Config) -> Result<(), Interrupted> {
     }
 
     let trusts_stored = config.honor_guid2lid_file || fabric.doubts_held_lids && !fabric.configured;
+    // A host that was moved in mid-sweep can have taken the Set that was meant for another.
+    let on_record = space.0.clone();
+    let holds_anothers = |port: &Applicant| {
+        fabric.configured && on_record.get(usize::from(port.held.0)) == Some(&Use::Reserved)
+    };
     // Where two ports want one LID, the earlier claim wins.
     let claims: [Claim; 6] = [
         &|port| port.stored.filter(|&stored| stored == port.held),
         &|port| port.stored.filter(|_| trusts_stored),
         &|port| port.is_in_use.then_some(port.held),
-        &|port| port.stored.filter(|_| port.held.0 == 0),
+        &|port| {
+            port.stored
+                .filter(|_| port.held.0 == 0 || holds_anothers(port))
+        },
         &|port| Some(port.held),
         &|port| port.stored,
     ];
@@ -180,7 +189,7 @@ fn applicants(fabric: &Fabric, config: &Config, stored: &Stored, afresh: bool) -
             port,
             guid,
             count: 1 << lmc_of(fabric, config, port),
-            held: if afresh {
+            held: if afresh || fabric.misled.contains(&guid) {
                 Lid(0)
             } else {
                 fabric.info(port).lid()

@@ -41,6 +41,8 @@ pub(crate) struct Fabric {
     pub(crate) configured: bool,
     /// Whether Sets went astray before this model began, so that a port may hold another's LID.
     pub(crate) doubts_held_lids: bool,
+    /// Ports found with the LID of the port that was on their cable before them.
+    pub(crate) misled: BTreeSet<Guid>,
     /// Switches, and the manager's own adapter, that the survey has yet to read.
     pub(crate) visits: BTreeMap<NodeId, Depth>,
     /// Nodes that may differ from what is wanted.

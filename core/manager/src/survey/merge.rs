@@ -86,7 +86,10 @@ impl Survey {
         let known = fabric
             .find(info.node_guid())
             .map(|id| id.port(info.local_port()));
-        if fabric.peer(near).is_some_and(|peer| Some(peer) != known) {
+        if let Some(before) = fabric.peer(near).filter(|&peer| Some(peer) != known) {
+            if fabric.notes(fabric.end_port_of(before)).lid == neighbour.port.lid() {
+                fabric.misled.insert(info.port_guid());
+            }
             let was_path = cut_and_tell(fabric, near)
                 .is_some_and(|old| fabric.device(old.node).entry == Some(near));
             self.rerouted |= was_path && info.node_type() == NodeType::SWITCH;

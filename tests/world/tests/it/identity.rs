@@ -282,6 +282,45 @@ fn hosts_that_swap_cables_in_mid_sweep_end_with_their_own_keys() {
 }
 
 #[test]
+fn hosts_that_swap_cables_while_being_told_to_register_again_keep_their_lids() {
+    let mut world = World::up("ft2:4", "");
+    let lids = world.lids();
+    world.kill(0);
+    world.managers[0].plan_time = secs(1);
+    world.launch(0);
+    world.run(ms(500));
+    let ends = ["h2", "h6"].map(|name| world.end(name));
+    let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
+    for link in links {
+        world.sim.inject(link.peer.node, Fault::LosesTraps);
+    }
+    world.sim.connect(ends[0], links[1]);
+    world.sim.connect(ends[1], links[0]);
+    world.run_until(secs(1), "a Set that goes astray", |world| {
+        world.lid(ends[0]) == lids[&ends[1]]
+    });
+    world.check_after(secs(15));
+    assert_eq!(world.lids(), lids);
+}
+
+#[test]
+fn a_host_that_takes_anothers_place_at_any_stage_of_its_set_up_keeps_its_own_lid() {
+    for moment in (0..150).map(|step| Duration::from_micros(20 * step)) {
+        let mut world = World::up("ft2:4", "");
+        log::info!("h6 replaces h2 after {moment:?}");
+        let (lids, [leaver, mover]) = (world.lids(), ["h2", "h6"].map(|name| world.end(name)));
+        let link = world.sim.fabric().topology().port(leaver).link.unwrap();
+        world.sim.pull(mover);
+        world.run(ms(100));
+        world.reset(leaver.node);
+        world.run(moment);
+        world.sim.connect(mover, link);
+        world.check_after(secs(5));
+        assert_eq!(world.lid(mover), lids[&mover]);
+    }
+}
+
+#[test]
 fn a_host_that_moves_to_another_switch_keeps_its_lid() {
     let mut world = World::new(cabled(TWO_HALVES), 0);
     world.start("h0", "");
