@@ -8,10 +8,11 @@ use rsm_routing::BLOCK;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{Capabilities, PortInfo};
 
+use super::port_info::is_wrong;
 use super::tables::{read_table, shows};
 use super::{multicast, partitions};
 use crate::context::Context;
-use crate::smps::each_device;
+use crate::smps::{each_device, port_modifier};
 use crate::survey::Depth;
 use crate::window::Failure;
 
@@ -25,7 +26,7 @@ pub(crate) async fn audit(cx: &Context) {
     let batch = Vec::from_iter(cx.fabric.borrow().audits.iter().copied().take(BATCH));
     each_device(batch, async |id: NodeId| {
         audit_tables(cx, id).await;
-        for port in edge_ports(cx, id) {
+        for port in ports_around(cx, id) {
             if port_differs(cx, port).await == Ok(true) {
                 let fabric = &mut *cx.fabric.borrow_mut();
                 fabric.notes_mut(port).doubt();
@@ -63,28 +64,29 @@ async fn audit_tables(cx: &Context, id: NodeId) {
     }
 }
 
-/// A switch's port 0, and both ends of its hosts' cables.
-fn edge_ports(cx: &Context, id: NodeId) -> Vec<PortId> {
+/// A switch's port 0, its cabled ports and its hosts.
+fn ports_around(cx: &Context, id: NodeId) -> Vec<PortId> {
     let fabric = cx.fabric.borrow();
-    let hosts = fabric
-        .cables(id)
-        .filter(|&(near, _)| !fabric.is_trunk(near));
+    let hosts = fabric.cables(id).map(|(_, far)| far);
     std::iter::once(id.port(0))
-        .chain(hosts.flat_map(|(near, far)| [near, far]))
+        .chain(fabric.cables(id).map(|(near, _)| near))
+        .chain(hosts.filter(|far| !fabric.is_switch(far.node)))
         .filter(|&port| !fabric.is_troubled(port))
         .collect()
 }
 
 async fn port_differs(cx: &Context, port: PortId) -> Result<bool, Failure> {
-    if cx.fabric.borrow().end_port_of(port) == port {
-        let essence = |info: PortInfo| {
-            let is_manager = info.capabilities().contains(Capabilities::IS_SM);
-            (info.lid(), info.lmc(), info.master_sm_lid(), is_manager)
-        };
-        let held = cx.get_port(&cx.target(port)?, port.number.into()).await?;
-        if essence(held) != essence(cx.fabric.borrow().info(port)) {
-            return Ok(true);
-        }
-    }
-    partitions::differs(cx, port).await
+    let owner = {
+        let fabric = cx.fabric.borrow();
+        fabric.info(fabric.end_port_of(port))
+    };
+    let modifier = port_modifier(port.number, &owner);
+    let held = cx.get_port(&cx.target(port)?, modifier).await?;
+    let has_drifted = {
+        let fabric = &cx.fabric.borrow();
+        let is_manager = |info: PortInfo| info.capabilities().contains(Capabilities::IS_SM);
+        is_wrong(fabric, &cx.policy(), port, held)
+            || is_manager(held) != is_manager(fabric.info(port))
+    };
+    Ok(has_drifted || partitions::differs(cx, port).await?)
 }

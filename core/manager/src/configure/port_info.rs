@@ -46,7 +46,11 @@ pub(super) fn is_link(fabric: &Fabric, port: PortId) -> bool {
 
 /// It asks for no change of state.
 pub(super) fn wanted(fabric: &Fabric, policy: &Policy, port: PortId) -> PortInfo {
-    let (config, held) = (&policy.config, fabric.info(port));
+    corrected(fabric, policy, port, fabric.info(port))
+}
+
+fn corrected(fabric: &Fabric, policy: &Policy, port: PortId, held: PortInfo) -> PortInfo {
+    let config = &policy.config;
     let mut info = held.unchanging();
     if fabric.end_port_of(port) == port {
         info.set_m_key(config.m_key);
@@ -64,7 +68,7 @@ pub(super) fn wanted(fabric: &Fabric, policy: &Policy, port: PortId) -> PortInfo
         info.set_master_sm_sl(config.sm_sl);
         info.set_subnet_timeout(config.subnet_timeout);
     } else {
-        set_switch_port(fabric, config, port, &mut info);
+        set_switch_port(fabric, config, port, held, &mut info);
     }
     if is_link(fabric, port) {
         info.set_neighbor_mtu(agreed_mtu(fabric, port));
@@ -83,8 +87,14 @@ pub(super) fn wanted(fabric: &Fabric, policy: &Policy, port: PortId) -> PortInfo
     info
 }
 
-fn set_switch_port(fabric: &Fabric, config: &Config, port: PortId, info: &mut PortInfo) {
-    let (held, is_edge) = (fabric.info(port), !fabric.is_trunk(port));
+fn set_switch_port(
+    fabric: &Fabric,
+    config: &Config,
+    port: PortId,
+    held: PortInfo,
+    info: &mut PortInfo,
+) {
+    let is_edge = !fabric.is_trunk(port);
     info.set_hoq_life(if is_edge {
         config.leaf_head_of_queue_lifetime
     } else {
@@ -144,8 +154,8 @@ fn set_switch_port(fabric: &Fabric, config: &Config, port: PortId, info: &mut Po
 }
 
 /// A hash of how a port differs from what is wanted; 0 if it does not.
-fn difference(fabric: &Fabric, policy: &Policy, port: PortId) -> u64 {
-    let (wanted, held) = (wanted(fabric, policy, port), fabric.info(port).unchanging());
+fn difference(fabric: &Fabric, policy: &Policy, port: PortId, held: PortInfo) -> u64 {
+    let (wanted, held) = (corrected(fabric, policy, port, held), held.unchanging());
     if wanted == held {
         return 0;
     }
@@ -158,8 +168,12 @@ fn difference(fabric: &Fabric, policy: &Policy, port: PortId) -> u64 {
 }
 
 /// Some devices take a field and read it back unchanged. They are asked once.
+pub(super) fn is_wrong(fabric: &Fabric, policy: &Policy, port: PortId, held: PortInfo) -> bool {
+    ![0, fabric.notes(port).settled].contains(&difference(fabric, policy, port, held))
+}
+
 pub(super) fn needs_set(fabric: &Fabric, policy: &Policy, port: PortId) -> bool {
-    ![0, fabric.notes(port).settled].contains(&difference(fabric, policy, port))
+    is_wrong(fabric, policy, port, fabric.info(port))
 }
 
 /// Whether a Set would change the lanes or the MTU, which must be agreed before a link is armed.
@@ -288,5 +302,5 @@ fn confirm(fabric: &mut Fabric, policy: &Policy, id: PortId, mut info: PortInfo)
     if has_fallen {
         fabric.notes_mut(id).doubt();
     }
-    fabric.notes_mut(id).settled = difference(fabric, policy, id);
+    fabric.notes_mut(id).settled = difference(fabric, policy, id, fabric.info(id));
 }

@@ -87,7 +87,9 @@ impl Survey {
             .find(info.node_guid())
             .map(|id| id.port(info.local_port()));
         if let Some(before) = fabric.peer(near).filter(|&peer| Some(peer) != known) {
-            if fabric.notes(fabric.end_port_of(before)).lid == neighbour.port.lid() {
+            if fabric.configured
+                && fabric.notes(fabric.end_port_of(before)).lid == neighbour.port.lid()
+            {
                 fabric.misled.insert(info.port_guid());
             }
             let was_path = cut_and_tell(fabric, near)
@@ -151,6 +153,8 @@ impl Survey {
                     if !was_active {
                         fabric.notes_mut(far).doubt();
                     }
+                    // It may be another device than the one that was told under this GUID.
+                    fabric.notes_mut(far).told &= !is_new;
                 }
                 // Its link trained again, perhaps because the host restarted.
                 _ => {
@@ -282,10 +286,12 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_r
         // It was reset, or another manager has written to it.
         fabric.forget_switch(id);
     }
-    let node = &mut fabric.nodes[id];
-    if let Some(switch) = &mut node.switch {
-        switch.info = found.info;
+    if let Some(switch) = &mut fabric.nodes[id].switch
+        && std::mem::replace(&mut switch.info, found.info).life_time() != found.info.life_time()
+    {
+        fabric.device_mut(id).life_time = None;
     }
+    let node = &mut fabric.nodes[id];
     if let Some(port) = node.port_mut(0) {
         port.info = found.port0;
     }

@@ -99,11 +99,11 @@ async fn read_switch(
         info.set_linear_fdb_top(Lid(0));
     }
     let had_change = info.port_state_change();
-    let known_top = cx.fabric.borrow().nodes[id]
+    let known = cx.fabric.borrow().nodes[id]
         .switch
         .as_ref()
-        .map(|switch| switch.info.linear_fdb_top());
-    if only_if_changed && !had_change && known_top == Some(info.linear_fdb_top()) {
+        .map(|switch| switch.info.with_port_state_change(false));
+    if only_if_changed && known == Some(info) {
         return Ok(None);
     }
     if info.linear_fdb_cap() < 2 {

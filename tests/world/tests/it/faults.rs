@@ -3,7 +3,9 @@
 use rsm_manager::ProblemKind;
 use rsm_topology::Topology;
 use rsm_vendor_sim::{Conditions, Fault};
-use rsm_wire::{Address, AttributeId, Method, PKey, PKeyBlock, PortState, SmState, Smp};
+use rsm_wire::{
+    Address, AttributeId, Method, PKey, PKeyBlock, PortState, SmState, Smp, SwitchInfo,
+};
 use rsm_world::{World, logged, ms, secs};
 
 use crate::support::{BLUE, assert_all_hosts_talk, assert_named, carries, path, problem, state};
@@ -164,6 +166,32 @@ fn a_stray_set_that_changes_a_master_lid_or_a_key_is_undone() {
             world.check_after(secs(15));
             assert_eq!(held(&world), before);
         }
+    }
+}
+
+#[test]
+fn a_stray_set_that_changes_a_switchs_lifetimes_is_undone() {
+    let mut world = World::up("ft2:4", "");
+    let (stranger, trunk) = (world.end("h3"), world.end("leaf2:3"));
+    let switch = Address::smp(world.lid(world.end("leaf2")));
+    let read = |world: &mut World| {
+        let get = Smp::lid_routed(Method::GET, AttributeId::SWITCH_INFO, 0);
+        let reply = world.ask_agent(stranger, switch, get).unwrap();
+        let port = *world.sim.fabric().port(trunk).info();
+        (SwitchInfo::read_padded(&reply.data()), port)
+    };
+    world.run(secs(15));
+    let before @ (info, port) = read(&mut world);
+    for set in [
+        Smp::lid_routed(Method::SET, AttributeId::SWITCH_INFO, 0)
+            .with_payload(info.with_life_time(3)),
+        Smp::lid_routed(Method::SET, AttributeId::PORT_INFO, 3)
+            .with_payload(port.unchanging().with_hoq_life(3)),
+    ] {
+        world.ask_agent(stranger, switch, set);
+        assert_ne!(read(&mut world), before);
+        world.check_after(secs(15));
+        assert_eq!(read(&mut world), before);
     }
 }
 
