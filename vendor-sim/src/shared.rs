@@ -45,7 +45,7 @@ impl SharedSimulator {
     }
 
     /// Opens a port as [`Simulator::attach_bare`] does.
-    pub fn open_bare(&self, end: End) -> SimPort {
+    pub(crate) fn open_bare(&self, end: End) -> SimPort {
         self.port(end, self.with(|simulator| simulator.attach_bare(end)))
     }
 

@@ -358,7 +358,7 @@ fn from_file(job: &Job) -> Result<Laid, String> {
         .options
         .table_file
         .as_ref()
-        .ok_or("it needs lfts_file (-U)")?;
+        .ok_or("it needs lfts_file (-U), which is not set, not readable or empty")?;
     let mut tables = job.blank_tables();
     dump::read(file, job.fabric, job.targets, &mut tables)?;
     let (layout, gaps) = adopt::completed(job.site(), &tidy(job.fabric, tables))?;

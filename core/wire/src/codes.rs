@@ -107,13 +107,6 @@ pub struct AttributeId(pub u16);
 newtype_value!(AttributeId);
 debug_as_display!(AttributeId);
 
-impl AttributeId {
-    /// Whether it is one of the SMP attributes that vendors define.
-    pub const fn is_vendor_smp(self) -> bool {
-        self.0 >= 0xFF00
-    }
-}
-
 impl std::fmt::Display for AttributeId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:#06x}", self.0)

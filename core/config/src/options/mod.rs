@@ -134,7 +134,7 @@ impl Config {
 
     /// Takes from `running` the options that cannot change while a manager runs, and names those
     /// that differed.
-    pub fn keep_fixed_options(&mut self, running: &Self) -> Vec<&'static str> {
+    pub(crate) fn keep_fixed_options(&mut self, running: &Self) -> Vec<&'static str> {
         let fixed: Vec<_> = self
             .differences(running)
             .filter(|option| option.traits.needs_restart)

@@ -53,7 +53,7 @@ impl World {
     }
 
     /// The managers that no other outranks within their part of the fabric.
-    pub fn rightful_masters(&self) -> Vec<usize> {
+    pub(crate) fn rightful_masters(&self) -> Vec<usize> {
         let rank = |manager: &Manager| {
             (
                 manager.policy.config.sm_priority,

@@ -138,7 +138,7 @@ fn options(args: &Args) -> Result<Options> {
     }
     let table_file = args.lfts_file.as_deref().zip(policy.lfts.clone());
     let mut engines = args.engines.clone();
-    if engines.is_empty() && table_file.is_some() {
+    if engines.is_empty() && args.lfts_file.is_some() {
         engines.push("file".to_owned());
     }
     Ok(Options {
