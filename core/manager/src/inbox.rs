@@ -96,6 +96,14 @@ impl Inbox {
         }
         std::mem::take(&mut self.urgent)
     }
+
+    /// A heavy sweep stays due, as whoever asked for it waits for one that starts afterwards.
+    pub(crate) fn take_mid_sweep(&mut self, now: Duration) -> Agenda {
+        let mut agenda = self.take_agenda(now);
+        self.urgent.heavy = std::mem::take(&mut agenda.heavy);
+        self.urgent.audit = std::mem::take(&mut agenda.audit);
+        agenda
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -34,7 +34,7 @@ pub(crate) async fn sweep(cx: &Context, mut agenda: Agenda) -> Result<bool, Role
             report(cx, is_routed);
             return Ok(!is_routed);
         }
-        agenda = cx.inbox.borrow_mut().take_agenda(cx.now());
+        agenda = cx.inbox.borrow_mut().take_mid_sweep(cx.now());
     }
     cx.inbox.borrow_mut().urgent.absorb(agenda);
     report(cx, false);
@@ -130,7 +130,7 @@ fn report(cx: &Context, is_done: bool) {
             report.took.as_secs_f64(),
         );
         if left_out > 0 {
-            summary += &format!("; {left_out} cables lead to devices that are left out");
+            summary += &format!("; cables to devices that are left out: {left_out}");
         }
         match (report.whole, is_done) {
             (true, _) => log::info!("SUBNET UP: {summary}"),

@@ -11,7 +11,7 @@ use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
 use crate::repair::Kept;
-use crate::{External, Fabric, Options, Peer, Routing, Verdict, adopt, dump};
+use crate::{External, Fabric, Options, Peer, Routing, TableFile, Verdict, adopt, dump};
 
 /// A fabric counts as a fat tree while an average shortest path has fewer forbidden turns.
 const TREE_LOSS: f64 = 0.05;
@@ -75,6 +75,30 @@ pub(crate) fn chain(options: &Options) -> Vec<Choice<'_>> {
         });
     }
     chain
+}
+
+/// Why each of the chosen engines would fail on any fabric.
+pub fn hopeless_engines(options: &Options) -> Vec<String> {
+    let why = |choice: Choice| {
+        let cause = match choice.engine {
+            Engine::Unknown => no_such_engine(options),
+            Engine::File => table_file(options).err()?,
+            _ => return None,
+        };
+        Some(format!("routing engine {choice} will fail: {cause}"))
+    };
+    chain(options).into_iter().filter_map(why).collect()
+}
+
+fn no_such_engine(options: &Options) -> String {
+    let plugins = options.external.iter().map(|plugin| plugin.name());
+    let names: Vec<&str> = NAMES.iter().map(|each| each.1[0]).chain(plugins).collect();
+    format!("there is no such engine, only {}", names.join(", "))
+}
+
+fn table_file(options: &Options) -> Result<&TableFile, String> {
+    let cause = || "it needs lfts_file (-U), which is not set, not readable or empty".to_owned();
+    options.table_file.as_ref().ok_or_else(cause)
 }
 
 pub(crate) struct Job<'a> {
@@ -211,14 +235,7 @@ impl Choice<'_> {
             Engine::Lanes => over_lanes(job),
             Engine::File => from_file(job),
             Engine::Plugin(plugin) => from_plugin(job, &**plugin),
-            Engine::Unknown => {
-                let plugins = job.options.external.iter().map(|plugin| plugin.name());
-                let names: Vec<&str> = NAMES.iter().map(|each| each.1[0]).chain(plugins).collect();
-                Err(format!(
-                    "there is no such engine, only {}",
-                    names.join(", ")
-                ))
-            }
+            Engine::Unknown => Err(no_such_engine(job.options)),
         }
     }
 }
@@ -354,11 +371,7 @@ fn spread_over_lanes(job: &Job, laid: Laid) -> Result<Laid, String> {
 }
 
 fn from_file(job: &Job) -> Result<Laid, String> {
-    let file = job
-        .options
-        .table_file
-        .as_ref()
-        .ok_or("it needs lfts_file (-U), which is not set, not readable or empty")?;
+    let file = table_file(job.options)?;
     let mut tables = job.blank_tables();
     dump::read(file, job.fabric, job.targets, &mut tables)?;
     let (layout, gaps) = adopt::completed(job.site(), &tidy(job.fabric, tables))?;

@@ -38,6 +38,7 @@ mod verify;
 mod waves;
 
 pub use dump::dump;
+pub use engine::hopeless_engines;
 pub use fabric::{BLOCK, Exit, Fabric, Peer, Switch};
 pub use options::{External, Options, TableFile};
 pub use quality::{Quality, quality};

@@ -44,6 +44,16 @@ fn faults_of_all_files_are_named_by_line() {
 }
 
 #[test]
+fn an_engine_that_cannot_work_is_a_warning() {
+    let check = |engines| rsm().args(["check", "--strict", "-R", engines]).run();
+    for (engines, cause) in [("updn,ftre", "no such engine"), ("file", "needs lfts_file")] {
+        let said = check(engines).expect(1).stderr;
+        assert!(said.contains(cause), "{said}");
+    }
+    check("ar_updn,dfsssp,no_fallback").expect(0);
+}
+
+#[test]
 fn good_files_pass_with_what_they_mean_and_no_key() {
     let check = |more: &[&str]| {
         let mut command = rsm();

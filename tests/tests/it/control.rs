@@ -180,6 +180,9 @@ fn a_sweep_of_a_quiet_fabric_writes_nothing_and_events_follow_a_cable() {
     assert_eq!(of("trap")["number"], 128);
     assert_eq!(of("link")["up"], false);
     assert_eq!(of("port")["place"]["name"], "h7");
+    drop(manager);
+    let said = follower.wait().expect(1).stderr;
+    assert!(said.contains("the manager has stopped"), "{said}");
 }
 
 #[test]
@@ -314,7 +317,9 @@ fn a_dry_run_writes_nothing_and_lists_what_would_change() {
 
     // Beside a master, on its very port.
     let master = fabric.manager("h0", "master");
-    assert_eq!(dry_run(&[])["changes"], json!([]));
+    let beside = dry_run(&[]);
+    assert_eq!(beside["changes"], json!([]));
+    assert_eq!(beside["other_managers"][0]["role"], "master");
     assert!(count(&dry_run(&["-Q"]), "qos") > 0);
     assert_eq!(master.status()["role"], "master");
 }

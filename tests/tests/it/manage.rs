@@ -81,7 +81,7 @@ fn a_second_manager_on_one_port_does_not_start() {
     let fabric = Served::new("ft2:4");
     let first = fabric.manager("h0", "master");
     let said = fabric.rsm("h0").fails_with(1);
-    assert!(said.contains("another"), "{said}");
+    assert!(said.contains("another subnet manager"), "{said}");
     assert_eq!(first.status()["role"], "master");
 }
 

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use rsm_config::{Finding, Flags, Policy, Severity};
+use rsm_routing::{Options, TableFile, hopeless_engines};
 use rsm_wire::Printable;
+
+use crate::plugins::PluginArgs;
 
 /// Check options, partitions and the QoS policy without touching a fabric
 ///
@@ -20,13 +23,19 @@ pub(crate) struct Args {
     strict: bool,
     #[command(flatten)]
     flags: Flags,
+    #[command(flatten)]
+    plugins: PluginArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let loaded = args.flags.load();
-    let findings = match &loaded {
-        Ok(policy) => &policy.findings,
-        Err(error) => &error.findings,
+    let findings = &match &loaded {
+        Ok(policy) => [
+            policy.findings.clone(),
+            judge_engines(policy, &args.plugins)?,
+        ]
+        .concat(),
+        Err(error) => error.findings.clone(),
     };
     let count = |severity| {
         findings
@@ -70,6 +79,29 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         ExitCode::FAILURE
     })
+}
+
+fn judge_engines(policy: &Policy, plugins: &PluginArgs) -> anyhow::Result<Vec<Finding>> {
+    let host = rsm_daemon::plugin_options(&policy.config);
+    let options = Options {
+        engines: policy.config.routing_engine.clone(),
+        table_file: policy.lfts.clone().map(|text| TableFile {
+            path: String::new(),
+            text,
+        }),
+        external: rsm_daemon::routing_engines(&plugins.registry()?, &host)?,
+        ..Options::default()
+    };
+    let warning = |message| Finding {
+        severity: Severity::Warning,
+        file: None,
+        line: None,
+        message,
+    };
+    Ok(hopeless_engines(&options)
+        .into_iter()
+        .map(warning)
+        .collect())
 }
 
 fn labelled(finding: &Finding) -> Finding {

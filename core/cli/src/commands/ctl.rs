@@ -17,6 +17,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let is_endless = matches!(args.order, Order::Events);
     args.target.print(Question::Order(args.order), args.json)?;
+    anyhow::ensure!(!is_endless, "the manager has stopped");
     Ok(ExitCode::SUCCESS)
 }

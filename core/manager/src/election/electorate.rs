@@ -66,7 +66,7 @@ pub(crate) fn own_info(cx: &Context) -> SmInfo {
         })
 }
 
-/// The other ports of the model that have IsSM.
+/// The ports of other managers. A dry run has no IsSM, so its own port may be one.
 fn holders(cx: &Context) -> BTreeMap<Guid, PortId> {
     let fabric = cx.fabric.borrow();
     let ports = fabric
@@ -74,7 +74,8 @@ fn holders(cx: &Context) -> BTreeMap<Guid, PortId> {
         .end_ports()
         .take_while(|_| !cx.policy.borrow().config.ignore_other_sm);
     let others = ports.filter(|&(id, port)| {
-        Some(id) != fabric.local && port.info.capabilities().contains(Capabilities::IS_SM)
+        (cx.dry_run || Some(id) != fabric.local)
+            && port.info.capabilities().contains(Capabilities::IS_SM)
     });
     others.map(|(id, port)| (port.guid, id)).collect()
 }

@@ -1,6 +1,6 @@
 //! Bad wires, bad devices and floods of traps.
 
-use rsm_manager::ProblemKind;
+use rsm_manager::{ProblemKind, SweepKind};
 use rsm_topology::Topology;
 use rsm_vendor_sim::{Conditions, Fault};
 use rsm_wire::{
@@ -274,6 +274,19 @@ fn a_silent_host_does_not_slow_repairs_beside_it() {
         world.reset(to.node);
         world.run_until(ms(100), "the host", |world| carries(world, from, to));
     }
+}
+
+#[test]
+fn a_sweep_that_is_asked_for_in_mid_sweep_is_a_sweep_of_its_own() {
+    let mut world = World::up("ft2:4", "");
+    world.managers[0].plan_time = secs(1);
+    world.reset(world.node("h5"));
+    world.run(ms(500));
+    // The sweep in hand will fail to arm this host, and go round again.
+    world.sim.pull(world.end("h5"));
+    world.sweep(0);
+    let last = world.managers[0].sweeps().next_back().unwrap();
+    assert_eq!(last.kind, SweepKind::Heavy);
 }
 
 #[test]

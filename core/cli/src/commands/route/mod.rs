@@ -111,6 +111,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let report = Report::new(&name, &routing, &figures, repair);
     if let Some(path) = &args.dump {
         write_file(path, |file| rsm_routing::dump(&routing, file))?;
+        if routing.lanes > 1 {
+            eprintln!(
+                "rsm: warning: a dump holds no lanes, and without them these routes may form a credit loop"
+            );
+        }
     }
     if let Some(path) = &args.svg {
         write_file(path, |file| {
