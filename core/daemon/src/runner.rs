@@ -86,8 +86,15 @@ impl Runner {
         let mut stack = Stack::new(setup, &registry, seed, Duration::ZERO)?;
         let counters = Arc::clone(stack.engine.counters());
         let (port, start) = (open_port()?, Instant::now());
+        let driver =
+            Driver::new(port, &mut stack.engine, start).map_err(|error| match error.kind() {
+                ErrorKind::Busy => {
+                    error.context("another subnet manager seems to run on this port")
+                }
+                _ => error,
+            })?;
         let mut runner = Self {
-            connection: Connection::Open(Driver::new(port, &mut stack.engine, start)?),
+            connection: Connection::Open(driver),
             open_port,
             stack,
             start,

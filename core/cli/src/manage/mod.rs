@@ -27,7 +27,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use rsm_config::{Config, Flags, Stored};
 use rsm_daemon::{Daemon, Events, Settings};
-use rsm_engine::{ErrorKind, PortAttributes, PortChoice, Purpose};
+use rsm_engine::{PortAttributes, PortChoice, Purpose};
 use rsm_wire::Guid;
 
 use crate::attach::AttachArgs;
@@ -127,12 +127,7 @@ fn manage(
         state_folder: (!is_simulated || asked_for_state).then(Stored::folder),
         events,
     };
-    let daemon = Daemon::start(attachment.opener(), settings).map_err(|error| {
-        match error.kind() {
-            ErrorKind::Busy => error.context("another subnet manager seems to run on this port, where only --dry-run can join it"),
-            _ => error,
-        }
-    })?;
+    let daemon = Daemon::start(attachment.opener(), settings)?;
     let running = Arc::new(Running::new(
         daemon.handle().clone(),
         args.flags,

@@ -1,6 +1,6 @@
 //! Bad wires, bad devices and floods of traps.
 
-use rsm_manager::{ProblemKind, SweepKind};
+use rsm_manager::{Command, ProblemKind, SweepKind};
 use rsm_topology::Topology;
 use rsm_vendor_sim::{Conditions, Fault};
 use rsm_wire::{
@@ -284,9 +284,11 @@ fn a_sweep_that_is_asked_for_in_mid_sweep_is_a_sweep_of_its_own() {
     world.run(ms(500));
     // The sweep in hand will fail to arm this host, and go round again.
     world.sim.pull(world.end("h5"));
-    world.sweep(0);
-    let last = world.managers[0].sweeps().next_back().unwrap();
-    assert_eq!(last.kind, SweepKind::Heavy);
+    world.managers[0].events.clear();
+    world.command(0, Command::Sweep);
+    world.check_after(secs(8));
+    let kinds = Vec::from_iter(world.managers[0].sweeps().map(|sweep| sweep.kind));
+    assert_eq!(kinds[..2], [SweepKind::Repair, SweepKind::Heavy]);
 }
 
 #[test]
