@@ -279,8 +279,10 @@ fn a_silent_host_does_not_slow_repairs_beside_it() {
 #[test]
 fn a_sweep_that_is_asked_for_in_mid_sweep_is_a_sweep_of_its_own() {
     let mut world = World::up("ft2:4", "");
+    world.sim.pull(world.end("h5"));
+    world.run(secs(1));
     world.managers[0].plan_time = secs(1);
-    world.reset(world.node("h5"));
+    world.sim.restore(world.end("h5"));
     world.run(ms(500));
     // The sweep in hand will fail to arm this host, and go round again.
     world.sim.pull(world.end("h5"));
