@@ -91,6 +91,7 @@ fn a_wrong_command_is_named_and_the_fabric_stays() {
 }
 
 #[test]
+#[ignore = "needs libibumad"]
 fn a_program_sits_on_the_first_adapter_or_the_named_node() {
     let fabric = Served::new("ft2:4");
     for (node, guid) in [("", "100001"), ("h2", "100005"), ("leaf0", "200000")] {
@@ -99,6 +100,7 @@ fn a_program_sits_on_the_first_adapter_or_the_named_node() {
 }
 
 #[test]
+#[ignore = "needs libibumad"]
 fn a_program_runs_on_a_loaded_transport() {
     let mut exec = rsm();
     exec.args(["exec", "--transport", "sim", "--plugin"])
