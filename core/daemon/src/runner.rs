@@ -27,6 +27,8 @@ const BURST: usize = 32;
 const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a stop may spend on handing over.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
+/// How long it then waits for the replies in flight.
+const LAST_REPLIES: Duration = Duration::from_millis(100);
 
 pub(crate) type Call = Box<dyn FnOnce(&mut Runner) + Send>;
 pub(crate) type OpenPort = Box<dyn FnMut() -> Result<Arc<dyn Port>> + Send>;
@@ -126,7 +128,7 @@ impl Runner {
             let expects_news = self.stack.engine.workers_are_busy();
             self.drain(now)?;
             if now >= self.stop_by {
-                self.flush();
+                self.finish();
                 return Ok(());
             }
             if let Ok(call) = calls.try_recv() {
@@ -241,10 +243,17 @@ impl Runner {
             .or_else(|error| self.lose_port(error).map(|()| self.start.elapsed()))
     }
 
-    fn flush(&mut self) {
-        if let Connection::Open(driver) = &mut self.connection {
-            // The port is about to be closed anyway.
-            let _ = driver.flush(&mut self.stack.engine);
+    /// Sends the last messages, and reads the replies that are on their way: ibsim crashes a process
+    /// that gets one after it has closed its port.
+    fn finish(&mut self) {
+        let Connection::Open(driver) = &mut self.connection else {
+            return;
+        };
+        let (engine, until) = (&mut self.stack.engine, driver.now() + LAST_REPLIES);
+        // The port is about to be closed, so a failure only ends the wait.
+        let mut works = driver.flush(engine).is_ok();
+        while works && engine.poll_timeout().is_some() && driver.now() < until {
+            works = driver.turn(engine, until).is_ok();
         }
     }
 
