@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use rsm_config::Policy;
 use rsm_engine::Registry;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -36,6 +37,13 @@ impl PluginArgs {
             registry.set_option(option)?;
         }
         Ok(registry)
+    }
+
+    /// The options that a manager with these plugins would route by.
+    pub(crate) fn routing_options(&self, policy: &Policy) -> anyhow::Result<rsm_routing::Options> {
+        let host = rsm_daemon::plugin_options(&policy.config);
+        let routers = rsm_daemon::routing_engines(&self.registry()?, &host)?;
+        Ok(rsm_manager::routing_options(policy, routers))
     }
 }
 

@@ -32,7 +32,7 @@ mod window;
 
 pub use api::{Command, Event, Output, Setup, Ticket};
 pub use manager::Manager;
-pub use plan::{Job, Planned};
+pub use plan::{Job, Planned, routing_options};
 pub use status::{
     Census, Change, ChangeKind, Counters, OtherManager, Phase, PhaseReport, Place, Problem,
     ProblemKind, Progress, RoutingInUse, Status, SweepKind, SweepReport,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rsm_config::Policy;
-use rsm_routing::{Error, Options, Peer, Previous, Routing, TableFile, route};
+use rsm_routing::{Error, External, Options, Peer, Previous, Routing, TableFile, route};
 use rsm_subnet::{NodeId, PortId};
 
 use crate::Output;
@@ -235,15 +235,23 @@ fn options(cx: &Context, model: &Fabric, policy: &Policy) -> Options {
     let lanes = trunks
         .map(|(near, _)| agreed_lanes(model, config, near).count())
         .min();
-    let table_file = config.lfts_file.as_ref().zip(policy.lfts.clone());
     Options {
-        engines: config.routing_engine.clone(),
-        roots: policy.root_guids.clone(),
         lanes: lanes.unwrap_or(1),
+        ..routing_options(policy, cx.routers.clone())
+    }
+}
+
+/// What a policy asks of routing. The lanes depend on the fabric, and are for the caller to set.
+pub fn routing_options(policy: &Policy, external: Vec<Arc<dyn External>>) -> Options {
+    let table_file = policy.config.lfts_file.as_ref().zip(policy.lfts.clone());
+    Options {
+        engines: policy.config.routing_engine.clone(),
+        roots: policy.root_guids.clone(),
+        lanes: 1,
         table_file: table_file.map(|(path, text)| TableFile {
             path: path.display().to_string(),
             text,
         }),
-        external: cx.routers.clone(),
+        external,
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use rsm_config::{Finding, Flags, Policy, Severity};
-use rsm_routing::{Options, TableFile, hopeless_engines};
+use rsm_routing::hopeless_engines;
 use rsm_wire::Printable;
 
 use crate::plugins::PluginArgs;
@@ -82,16 +82,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn judge_engines(policy: &Policy, plugins: &PluginArgs) -> anyhow::Result<Vec<Finding>> {
-    let host = rsm_daemon::plugin_options(&policy.config);
-    let options = Options {
-        engines: policy.config.routing_engine.clone(),
-        table_file: policy.lfts.clone().map(|text| TableFile {
-            path: String::new(),
-            text,
-        }),
-        external: rsm_daemon::routing_engines(&plugins.registry()?, &host)?,
-        ..Options::default()
-    };
+    let options = plugins.routing_options(policy)?;
     let warning = |message| Finding {
         severity: Severity::Warning,
         file: None,

@@ -8,11 +8,11 @@ use rsm_routing::BLOCK;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{Capabilities, PortInfo};
 
-use super::port_info::is_wrong;
+use super::port_info::{is_wrong, modifier_of};
 use super::tables::{read_table, shows};
 use super::{multicast, partitions};
 use crate::context::Context;
-use crate::smps::{each_device, port_modifier};
+use crate::smps::each_device;
 use crate::survey::Depth;
 use crate::window::Failure;
 
@@ -76,11 +76,7 @@ fn ports_around(cx: &Context, id: NodeId) -> Vec<PortId> {
 }
 
 async fn port_differs(cx: &Context, port: PortId) -> Result<bool, Failure> {
-    let owner = {
-        let fabric = cx.fabric.borrow();
-        fabric.info(fabric.end_port_of(port))
-    };
-    let modifier = port_modifier(port.number, &owner);
+    let modifier = modifier_of(&cx.fabric.borrow(), port);
     let held = cx.get_port(&cx.target(port)?, modifier).await?;
     let has_drifted = {
         let fabric = &cx.fabric.borrow();

@@ -5,8 +5,9 @@
 use rsm_subnet::PortId;
 use rsm_wire::{AttributeId, PortState};
 
+use super::port_info::modifier_of;
 use crate::context::Context;
-use crate::smps::{each_device, port_modifier};
+use crate::smps::each_device;
 use crate::{ChangeKind, ProblemKind};
 
 /// The link starts again and rests in Init, where it carries the SMPs of a retry and nothing else.
@@ -28,9 +29,9 @@ pub(super) async fn isolate(cx: &Context) {
         unknown.map(|(&port, _)| port).filter(is_open).collect()
     };
     each_device(ports, async |port: PortId| {
-        let (held, owner) = (
+        let (held, modifier) = (
             cx.fabric.borrow().info(port),
-            cx.fabric.borrow().info(port.node.port(0)),
+            modifier_of(&cx.fabric.borrow(), port),
         );
         cx.note_change(port, ChangeKind::PortState, || {
             format!(
@@ -41,12 +42,7 @@ pub(super) async fn isolate(cx: &Context) {
         let down = held.unchanging().with_state(PortState::DOWN);
         // If it fails, the next sweep that writes anything tries again.
         if cx
-            .set(
-                port,
-                AttributeId::PORT_INFO,
-                port_modifier(port.number, &owner),
-                down,
-            )
+            .set(port, AttributeId::PORT_INFO, modifier, down)
             .await
             .is_ok()
             && let Some(port) = cx.fabric.borrow_mut().nodes.port_mut(port)

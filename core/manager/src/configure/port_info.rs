@@ -44,6 +44,10 @@ pub(super) fn is_link(fabric: &Fabric, port: PortId) -> bool {
             .is_some_and(|switch| switch.info.enhanced_port0())
 }
 
+pub(super) fn modifier_of(fabric: &Fabric, port: PortId) -> u32 {
+    port_modifier(port.number, &fabric.info(fabric.end_port_of(port)))
+}
+
 /// It asks for no change of state.
 pub(super) fn wanted(fabric: &Fabric, policy: &Policy, port: PortId) -> PortInfo {
     corrected(fabric, policy, port, fabric.info(port))
@@ -221,7 +225,7 @@ pub(super) async fn set_port(
         (
             wanted(&fabric, policy, port),
             fabric.info(port),
-            port_modifier(port.number, &fabric.info(fabric.end_port_of(port))),
+            modifier_of(&fabric, port),
         )
     };
     let asked = amend(settings);

@@ -286,12 +286,14 @@ fn merge_switch(fabric: &mut Fabric, id: NodeId, found: &SwitchFindings, seems_r
         // It was reset, or another manager has written to it.
         fabric.forget_switch(id);
     }
-    if let Some(switch) = &mut fabric.nodes[id].switch
-        && std::mem::replace(&mut switch.info, found.info).life_time() != found.info.life_time()
-    {
+    let known = fabric.nodes[id].switch.as_ref();
+    if known.is_some_and(|switch| switch.info.life_time() != found.info.life_time()) {
         fabric.device_mut(id).life_time = None;
     }
     let node = &mut fabric.nodes[id];
+    if let Some(switch) = &mut node.switch {
+        switch.info = found.info;
+    }
     if let Some(port) = node.port_mut(0) {
         port.info = found.port0;
     }

@@ -23,6 +23,12 @@ fn moments() -> impl Iterator<Item = Duration> {
     (0..110).map(move |percent| whole * percent / 100)
 }
 
+fn swap_cables(world: &mut World, ends: [End; 2]) {
+    let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
+    world.sim.connect(ends[0], links[1]);
+    world.sim.connect(ends[1], links[0]);
+}
+
 #[test]
 fn halves_that_had_a_master_each_become_one_subnet() {
     for winner in 0..2 {
@@ -253,9 +259,7 @@ fn a_cable_that_moves_in_mid_sweep_is_no_duplicate_guid() {
             world.start("h0", "");
             world.run(moment);
             let ends = ports.map(|name| world.end(name));
-            let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
-            world.sim.connect(ends[0], links[1]);
-            world.sim.connect(ends[1], links[0]);
+            swap_cables(&mut world, ends);
             world.check_after(secs(25));
             assert_eq!(logged("duplicate"), [""; 0]);
         }
@@ -274,9 +278,7 @@ fn hosts_that_swap_cables_in_mid_sweep_end_with_their_own_keys() {
         world.install(world.end("h0"), policy("", &tenant));
         world.launch(0);
         world.run(moment);
-        let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
-        world.sim.connect(ends[0], links[1]);
-        world.sim.connect(ends[1], links[0]);
+        swap_cables(&mut world, ends);
         world.check_after(secs(5));
     }
 }
@@ -290,12 +292,11 @@ fn hosts_that_swap_cables_while_being_told_to_register_again_keep_their_lids() {
     world.launch(0);
     world.run(ms(500));
     let ends = ["h2", "h6"].map(|name| world.end(name));
-    let links = ends.map(|end| world.sim.fabric().topology().port(end).link.unwrap());
-    for link in links {
-        world.sim.inject(link.peer.node, Fault::LosesTraps);
+    for end in ends {
+        let switch = world.sim.fabric().peer(end).unwrap().node;
+        world.sim.inject(switch, Fault::LosesTraps);
     }
-    world.sim.connect(ends[0], links[1]);
-    world.sim.connect(ends[1], links[0]);
+    swap_cables(&mut world, ends);
     world.run_until(secs(1), "a Set that goes astray", |world| {
         world.lid(ends[0]) == lids[&ends[1]]
     });

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use rsm_config::{Config, Policy};
-use rsm_routing::{Fabric, Options, Previous, TableFile, quality, route};
+use rsm_routing::{Fabric, Options, Previous, quality, route};
 use rsm_topology::Topology;
 use rsm_wire::Printable;
 
@@ -141,23 +141,14 @@ fn options(args: &Args) -> Result<Options> {
     for finding in &policy.findings {
         eprintln!("{finding}");
     }
-    let table_file = args.lfts_file.as_deref().zip(policy.lfts.clone());
     let mut engines = args.engines.clone();
     if engines.is_empty() && args.lfts_file.is_some() {
         engines.push("file".to_owned());
     }
     Ok(Options {
         engines,
-        roots: policy.root_guids.clone(),
         lanes: args.lanes,
-        table_file: table_file.map(|(path, text)| TableFile {
-            path: shown(path),
-            text,
-        }),
-        external: rsm_daemon::routing_engines(
-            &args.plugins.registry()?,
-            &rsm_daemon::plugin_options(&policy.config),
-        )?,
+        ..args.plugins.routing_options(&policy)?
     })
 }
 
