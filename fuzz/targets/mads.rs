@@ -65,7 +65,8 @@ impl Subnet {
                 match output {
                     Output::Plan(job) => stack.handle_planned(now, job.run()),
                     Output::SetIsSm(on) => simulator.set_is_sm(*client, on).unwrap(),
-                    Output::Store(_) | Output::Event(_) => {}
+                    Output::Store { serial, .. } => stack.handle_stored(now, serial, true),
+                    Output::Event(_) => {}
                 }
             }
             while let Some(transmit) = stack.poll_transmit() {

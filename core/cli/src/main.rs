@@ -1,14 +1,11 @@
 //! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
 
-mod attach;
+mod args;
 mod commands;
 mod control;
-mod logging;
-mod manage;
 mod metrics;
-mod plugins;
-mod port_menu;
-mod report;
+mod process;
+mod render;
 mod serve;
 
 use std::io::{self, Write};
@@ -26,7 +23,7 @@ struct Cli {
     #[command(subcommand)]
     command: Option<commands::Command>,
     #[command(flatten)]
-    manage: manage::Args,
+    manage: process::Args,
 }
 
 fn main() -> ExitCode {
@@ -36,7 +33,7 @@ fn main() -> ExitCode {
             env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
             command.run()
         }
-        None => manage::run(cli.manage),
+        None => process::run(cli.manage),
     };
     match outcome {
         Ok(code) => code,

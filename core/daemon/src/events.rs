@@ -50,7 +50,10 @@ impl Events {
     }
 
     pub(crate) fn publish(&self, event: &Event) {
-        if matches!(event, Event::Published(_)) {
+        if matches!(
+            event,
+            Event::Published(_) | Event::ProblemsChanged | Event::Settled(_)
+        ) {
             return;
         }
         for subscriber in self.0.lock().iter().flatten() {
@@ -120,7 +123,7 @@ pub fn describe(event: &Event) -> Option<String> {
             up,
         } => format!("link {}: {one} to {other}", state(*up)),
         Event::Port { place, lid, up, .. } => format!("port {}: {place}, LID {lid}", state(*up)),
-        Event::Published(_) | Event::Stopped => return None,
+        _ => return None,
     })
 }
 
@@ -150,7 +153,7 @@ pub(crate) fn for_listeners(event: &Event) -> Option<rsm_plugin::Event> {
             up: false,
             ..
         } => EventKind::PortDown(*guid, *lid),
-        Event::Published(_) | Event::Stopped => return None,
+        _ => return None,
     };
     Some(rsm_plugin::Event::new(kind, describe(event)?))
 }

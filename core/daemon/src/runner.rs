@@ -185,7 +185,7 @@ impl Runner {
         while let Some(output) = self.stack.poll_output(now) {
             match output {
                 Output::Plan(job) => self.planner.submit(job),
-                Output::Store(stored) => {
+                Output::Store { stored, .. } => {
                     if let Some(keeper) = &self.keeper {
                         keeper.store(stored);
                     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rsm_config::{Config, Policy, Stored};
 use rsm_engine::{Claim, Engine, Input, Limits, Options, Registry, Result, Retry, Transmit};
-use rsm_manager::{self as manager, Command, Event, Job, Manager, Planned, Setup, Ticket};
+use rsm_manager::{self as manager, Command, Event, Job, Manager, Order, Planned, Setup, Ticket};
 use rsm_plugin::Binding;
 use rsm_sa::Sa;
 use rsm_wire::{Address, SmState, Smp};
@@ -25,8 +25,11 @@ pub enum Token {
 pub enum Output {
     /// Work for another thread: [`Job::run`], then [`Stack::handle_planned`].
     Plan(Job),
-    /// What the next run should start from.
-    Store(Stored),
+    /// What the next run should start from. [`Stack::handle_stored`] answers it.
+    Store {
+        serial: u64,
+        stored: Stored,
+    },
     SetIsSm(bool),
     Event(Event),
 }
@@ -112,13 +115,18 @@ impl Stack {
         self.manager.handle_planned(now, planned);
     }
 
-    pub fn command(&mut self, now: Duration, command: Command) {
+    /// Answers [`Output::Store`], and every earlier one: the write is durable, or has failed.
+    pub fn handle_stored(&mut self, now: Duration, serial: u64, is_stored: bool) {
+        self.manager.handle_stored(now, serial, is_stored);
+    }
+
+    pub fn command(&mut self, now: Duration, command: Command) -> Order {
         if let Command::Reload(policy) = &command {
             self.policy = Arc::clone(policy);
             self.sa.reload(Arc::clone(policy));
             self.engine.reconfigure(&plugin_options(&policy.config));
         }
-        self.manager.command(now, command);
+        self.manager.command(now, command)
     }
 
     pub fn advance(&mut self, now: Duration) {
@@ -221,7 +229,7 @@ impl Stack {
                 None
             }
             manager::Output::Plan(job) => Some(Output::Plan(job)),
-            manager::Output::Store(stored) => Some(Output::Store(stored)),
+            manager::Output::Store { serial, stored } => Some(Output::Store { serial, stored }),
             manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
             manager::Output::Event(event) => {
                 self.tell_sa(&event);
@@ -242,7 +250,7 @@ impl Stack {
                 self.sa.handle_published();
             }
             Event::Trap(notice) => self.sa.handle_trap(*notice),
-            Event::Swept(_) | Event::Link { .. } | Event::Port { .. } => {}
+            _ => {}
         }
     }
 

@@ -28,12 +28,14 @@ pub struct Setup {
 pub enum Command {
     /// Reads the whole fabric again, and mends what differs.
     Sweep,
-    /// Replaces the policy, and sweeps.
+    /// Replaces the policy, and writes the difference.
     Reload(Arc<Policy>),
     /// Replaces the stored state, which was read again.
     Restore(Stored),
-    /// Makes the best standby master, and leaves it so until it fails or this manager reloads.
+    /// Makes the best standby master, and leaves it so until it fails or [`Self::TakeOver`].
     HandOver,
+    /// Ends a handover: this manager stands for election again.
+    TakeOver,
     /// Hands over if there is a standby, and then yields [`Event::Stopped`].
     Stop,
     /// Replaces a multicast group's members. A group with none has no tree.
@@ -45,6 +47,10 @@ pub enum Command {
         guids: GuidInfo,
     },
 }
+
+/// Names a command. A later command has a higher number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Order(pub u64);
 
 /// Names a request until its one [`crate::Manager::handle_reply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,8 +73,11 @@ pub enum Output {
     },
     /// Work for another thread: [`Job::run`], then [`crate::Manager::handle_planned`].
     Plan(Job),
-    /// What the next run should start from.
-    Store(Stored),
+    /// What the next run should start from. [`crate::Manager::handle_stored`] answers it.
+    Store {
+        serial: u64,
+        stored: Stored,
+    },
     SetIsSm(bool),
     Event(Event),
 }
@@ -92,6 +101,12 @@ pub enum Event {
         lid: Lid,
         up: bool,
     },
+    /// [`crate::Manager::problems`] may give another list.
+    ProblemsChanged,
+    /// The manager has done all that it can for every order up to this one.
+    Settled(Order),
+    /// The manager writes nothing and will not be master. The text gives the cause and the cure.
+    Withheld(String),
     /// Nothing follows.
     Stopped,
 }

@@ -35,6 +35,7 @@ pub(crate) struct Context {
     pub(crate) identity: Cell<(Guid, Lid)>,
     /// Whether `reassign_lids` has had its one effect.
     pub(crate) has_assigned_lids: Cell<bool>,
+    pub(crate) stores: Cell<u64>,
     pub(crate) policy: RefCell<Arc<Policy>>,
     pub(crate) stored: RefCell<Stored>,
     pub(crate) window: RefCell<Window>,
@@ -58,6 +59,7 @@ impl Context {
             role: SmState::DISCOVERING.into(),
             identity: Cell::default(),
             has_assigned_lids: false.into(),
+            stores: 1.into(),
             window: Window::new(&setup.policy.config).into(),
             policy: setup.policy.into(),
             stored: setup.stored.into(),

@@ -85,6 +85,10 @@ impl Journal {
         Some((self.phase?.0, sweep.gets + sweep.sets))
     }
 
+    pub(crate) fn is_sweeping(&self) -> bool {
+        self.sweep.is_some()
+    }
+
     pub(crate) fn abort(&mut self) {
         (self.sweep, self.phase) = (None, None);
     }

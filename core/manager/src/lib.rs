@@ -30,10 +30,10 @@ mod survey;
 mod sweep;
 mod window;
 
-pub use api::{Command, Event, Output, Setup, Ticket};
+pub use api::{Command, Event, Order, Output, Setup, Ticket};
 pub use manager::Manager;
 pub use plan::{Job, Planned, routing_options};
 pub use status::{
     Census, Change, ChangeKind, Counters, OtherManager, Phase, PhaseReport, Place, Problem,
-    ProblemKind, Progress, RoutingInUse, Status, SweepKind, SweepReport,
+    ProblemKind, Progress, RoutingInUse, Severity, Status, SweepKind, SweepReport,
 };

@@ -11,7 +11,10 @@ use rsm_routing::Routing;
 use rsm_wire::{Address, AttributeId, Class, Method, SmState, Smp};
 
 use crate::context::Context;
-use crate::{Command, Output, Planned, Progress, RoutingInUse, Setup, Status, Ticket};
+use crate::{
+    Command, Event, Order, Output, Place, Planned, Problem, ProblemKind, Progress, RoutingInUse,
+    Setup, Status, Ticket,
+};
 use crate::{election, problems, requests};
 
 /// One subnet manager.
@@ -24,6 +27,8 @@ pub struct Manager {
     life: Option<Pin<Box<dyn Future<Output = ()>>>>,
     stirred: Arc<Stirred>,
     waker: Waker,
+    ordered: Order,
+    settled: Order,
 }
 
 /// Whether anything has happened since the procedures were last polled.
@@ -59,6 +64,8 @@ impl Manager {
             life: Some(Box::pin(async move { election::live(&shared).await })),
             waker: Arc::clone(&stirred).into(),
             stirred,
+            ordered: Order::default(),
+            settled: Order::default(),
         }
     }
 
@@ -93,8 +100,14 @@ impl Manager {
         self.cx.planner.borrow_mut().deliver(planned);
     }
 
-    pub fn command(&mut self, now: Duration, command: Command) {
+    /// Answers [`Output::Store`], and every earlier one: the write is durable, or has failed.
+    pub fn handle_stored(&mut self, now: Duration, _serial: u64, _is_stored: bool) {
+        self.advance(now);
+    }
+
+    pub fn command(&mut self, now: Duration, command: Command) -> Order {
         self.stir(now);
+        self.ordered.0 += 1;
         let cx = &self.cx;
         let inbox = &mut *cx.inbox.borrow_mut();
         match command {
@@ -102,13 +115,13 @@ impl Manager {
             Command::Reload(policy) => {
                 cx.window.borrow_mut().configure(&policy.config);
                 cx.planner.borrow_mut().reloaded = true;
-                cx.electorate.borrow_mut().deferring = false;
                 cx.policy.replace(policy);
                 inbox.urgent.doubt_everything();
             }
             Command::Restore(stored) => *cx.stored.borrow_mut() = stored,
             Command::HandOver if cx.is_master() => inbox.hand_over = true,
             Command::HandOver => log::warn!("only a master can hand over"),
+            Command::TakeOver => cx.electorate.borrow_mut().deferring = false,
             Command::Stop => inbox.stop = true,
             Command::SetGroup { mlid, members } => {
                 cx.multicast.borrow_mut().set_group(mlid, members)
@@ -117,6 +130,33 @@ impl Manager {
                 inbox.aliases.insert((port, block), guids);
             }
         }
+        self.ordered
+    }
+
+    fn is_at_rest(&self) -> bool {
+        let cx = &self.cx;
+        self.life.is_some()
+            && cx.role.get() != SmState::DISCOVERING
+            && !(cx.is_master()
+                && (cx.journal.borrow().is_sweeping() || !cx.inbox.borrow().urgent.is_empty()))
+    }
+
+    /// What is wrong now.
+    pub fn problems(&self) -> Vec<Problem> {
+        let recorded = self.cx.journal.borrow().problems.clone();
+        recorded
+            .into_iter()
+            .chain(problems::babblers(&self.cx))
+            .collect()
+    }
+
+    /// The devices that do not hold what is wanted now.
+    pub fn lagging(&self) -> Vec<Place> {
+        let problems = self.problems().into_iter();
+        problems
+            .filter(|problem| matches!(problem.kind, ProblemKind::Silent | ProblemKind::Refused))
+            .filter_map(|problem| problem.place)
+            .collect()
     }
 
     /// Runs the procedures as far as they can go, and returns the next thing to do.
@@ -126,6 +166,10 @@ impl Manager {
             let task = &mut task::Context::from_waker(&self.waker);
             self.life
                 .take_if(|life| life.as_mut().poll(task).is_ready());
+        }
+        if self.settled < self.ordered && self.is_at_rest() {
+            self.settled = self.ordered;
+            self.cx.emit(Event::Settled(self.settled));
         }
         let output = self.cx.outputs.borrow_mut().pop_front();
         output.or_else(|| {
@@ -161,12 +205,7 @@ impl Manager {
                 lanes: routing.lanes,
             }),
             last_sweep: journal.last_sweep.clone(),
-            problems: journal
-                .problems
-                .iter()
-                .cloned()
-                .chain(problems::babblers(cx))
-                .collect(),
+            problems: self.problems(),
             counters: journal.counters,
             changes: journal.changes.clone(),
         }

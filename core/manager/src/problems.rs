@@ -10,7 +10,7 @@ use rsm_wire::{Rate, Width};
 use crate::context::Context;
 use crate::fabric::{CALM, Fabric, place};
 use crate::inbox::{TRAP_LIMIT, TRAP_PERIOD};
-use crate::{Problem, ProblemKind};
+use crate::{Event, Problem, ProblemKind};
 
 /// The most new problems of one kind that a sweep names in the log.
 const MOST_LOGGED: usize = 10;
@@ -41,6 +41,9 @@ pub(crate) fn record(cx: &Context, mut problems: Vec<Problem>) -> bool {
         }
     }
     let any_new = !new.is_empty();
+    if journal.problems != problems {
+        cx.emit(Event::ProblemsChanged);
+    }
     journal.problems = problems;
     any_new
 }
@@ -49,6 +52,8 @@ pub(crate) fn cut_off() -> Problem {
     Problem {
         kind: ProblemKind::LocalLinkDown,
         place: None,
+        far: None,
+        cure: String::new(),
         text: "the manager's own port has no link, or does not answer; check its cable".to_owned(),
     }
 }
@@ -59,6 +64,12 @@ pub(crate) fn gather(cx: &Context) -> Vec<Problem> {
     let at = |port, kind, text| Problem {
         kind,
         place: Some(place(&fabric.nodes, &policy, port)),
+        far: fabric.nodes[port.node]
+            .known_ports()
+            .find(|(number, _)| *number == port.number)
+            .and_then(|(_, port)| port.peer)
+            .map(|far| place(&fabric.nodes, &policy, far)),
+        cure: String::new(),
         text,
     };
     let mut problems: Vec<_> = cx.electorate.borrow().problems().collect();
@@ -107,6 +118,8 @@ pub(crate) fn gather(cx: &Context) -> Vec<Problem> {
     problems.extend(routing.map(|text| Problem {
         kind: ProblemKind::Routing,
         place: None,
+        far: None,
+        cure: String::new(),
         text,
     }));
     problems
@@ -179,6 +192,8 @@ pub(crate) fn babblers(cx: &Context) -> impl Iterator<Item = Problem> {
     let sources = cx.inbox.borrow_mut().traps.babblers(cx.now());
     sources.into_iter().map(move |lid| Problem {
         kind: ProblemKind::Babbling,
+        far: None,
+        cure: String::new(),
         place: subnet.port_by_lid(lid).map(|port| place(subnet.nodes(), &policy, port)),
         text: format!("LID {lid} sends more than {TRAP_LIMIT} traps in {} s; they are repressed, and wait their turn", TRAP_PERIOD.as_secs()),
     })

@@ -139,8 +139,19 @@ pub struct Problem {
     pub kind: ProblemKind,
     /// The port concerned, or the known port that leads to it.
     pub place: Option<Place>,
+    /// The other end of its cable.
+    pub far: Option<Place>,
     /// Safe to print.
     pub text: String,
+    /// What an operator can do about it. Safe to print.
+    pub cure: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Advice,
+    Warning,
+    Error,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -162,6 +173,18 @@ pub enum ProblemKind {
     Routing,
     /// A manager with another SM_Key.
     ForeignManager,
+    /// A member in the partition file that matches no port.
+    UnmatchedMember,
+}
+
+impl ProblemKind {
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::LocalLinkDown | Self::Refused | Self::OverLimit => Severity::Error,
+            Self::SlowLink => Severity::Advice,
+            _ => Severity::Warning,
+        }
+    }
 }
 
 /// One thing that a dry run would have written.
@@ -209,7 +232,7 @@ names! {
         LocalLinkDown = "local_link_down", Silent = "silent", Lying = "lying",
         DuplicateGuid = "duplicate_guid", Refused = "refused", OverLimit = "over_limit",
         Flapping = "flapping", Babbling = "babbling", SlowLink = "slow_link", Routing = "routing",
-        ForeignManager = "foreign_manager",
+        ForeignManager = "foreign_manager", UnmatchedMember = "unmatched_member",
     }
     ChangeKind {
         Lid = "lid", PortState = "port_state", PortSettings = "port_settings",

@@ -195,9 +195,17 @@ impl Manager {
         while let Some(output) = process.stack.poll_output(now) {
             match output {
                 Output::Plan(job) => process.plans.push((now + self.plan_time, job.run())),
-                Output::Store(stored) => self.stored = stored,
+                Output::Store { serial, stored } => {
+                    self.stored = stored;
+                    process.stack.handle_stored(now, serial, true);
+                }
                 Output::SetIsSm(on) => sim.set_is_sm(process.client, on).unwrap(),
-                Output::Event(Event::Published(_) | Event::Trap(_)) => {}
+                Output::Event(
+                    Event::Published(_)
+                    | Event::Trap(_)
+                    | Event::ProblemsChanged
+                    | Event::Settled(_),
+                ) => {}
                 Output::Event(event) => {
                     if let Event::Role(role) = event {
                         self.terms += u32::from([role, process.role].contains(&SmState::MASTER));

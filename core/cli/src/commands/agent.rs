@@ -9,7 +9,7 @@ use rsm_engine::{Count, Driver, Engine, Limits, Options, PortChoice, Purpose};
 use rsm_wire::Printable;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::attach::AttachArgs;
+use crate::args::attach::AttachArgs;
 
 /// How long a signal may go unnoticed.
 const TICK: Duration = Duration::from_millis(100);

@@ -7,7 +7,7 @@ use rsm_config::{Finding, Flags, Policy, Severity};
 use rsm_routing::hopeless_engines;
 use rsm_wire::Printable;
 
-use crate::plugins::PluginArgs;
+use crate::args::plugins::PluginArgs;
 
 /// Check options, partitions and the QoS policy without touching a fabric
 ///

@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, bail, ensure};
 use rsm_plugin::Options;
 
-use crate::plugins::PluginArgs;
+use crate::args::plugins::PluginArgs;
 
 const STAND_IN: &str = "librsm_umad.so";
 

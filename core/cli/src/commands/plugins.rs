@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use rsm_engine::{Kind, PluginInfo, check_clashes, describe_claim};
 use serde_json::json;
 
-use crate::plugins::PluginArgs;
+use crate::args::plugins::PluginArgs;
 
 /// List the plugins, built in and loaded, and the requests that each claims.
 ///

@@ -8,8 +8,8 @@ use rsm_plugin::LinkLayer;
 use rsm_wire::Capabilities;
 use serde_json::{Value, json};
 
-use crate::attach::TransportArgs;
-use crate::port_menu::{has, obstacle, rate, table};
+use crate::args::attach::TransportArgs;
+use crate::args::port_menu::{has, obstacle, rate, table};
 
 /// List the local ports, with the GUID that -g takes
 #[derive(clap::Args)]

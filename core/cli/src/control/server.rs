@@ -14,9 +14,9 @@ use rsm_wire::SmState;
 use serde_json::json;
 
 use super::{Order, Question, Request};
-use crate::logging;
-use crate::manage::Running;
-use crate::report::{EventReport, LiveFabric, StatusReport, Trace, render};
+use crate::process::Running;
+use crate::process::logging;
+use crate::render::{EventReport, LiveFabric, StatusReport, Trace, render};
 use crate::serve::{self, CLIENT_TIMEOUT};
 
 const MAX_REQUEST_BYTES: u64 = 4096;

@@ -7,7 +7,7 @@ use std::io;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 
-use crate::manage::Running;
+use crate::process::Running;
 use crate::serve;
 
 /// Reads `HOST:PORT`; `:PORT` means every IPv4 address, and a bare port this host alone.

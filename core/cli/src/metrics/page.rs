@@ -9,8 +9,8 @@ use rsm_engine::{Count, DropReason, Latencies};
 use rsm_manager::{Phase, ProblemKind, SweepKind};
 use rsm_wire::SmState;
 
-use crate::manage::Status;
-use crate::report::{REFUSED_JOIN, REFUSED_RELOAD, problems, role_name};
+use crate::process::Status;
+use crate::render::{REFUSED_JOIN, REFUSED_RELOAD, problems, role_name};
 
 #[derive(Default)]
 struct Page(String);

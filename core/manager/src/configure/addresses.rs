@@ -124,6 +124,9 @@ fn store_keys(cx: &Context, ports: &[PortId]) {
     if has_changed && !cx.dry_run {
         let lids = &stored.lids;
         stored.m_keys.retain(|guid, _| lids.contains_key(guid));
-        cx.output(Output::Store(stored.clone()));
+        cx.output(Output::Store {
+            serial: cx.stores.replace(cx.stores.get() + 1),
+            stored: stored.clone(),
+        });
     }
 }

@@ -170,7 +170,10 @@ pub(super) fn assign(cx: &Context, config: &Config) -> Result<(), Interrupted> {
     });
     // Before any Set, so that a crash cannot leave a port with a LID that is not on record.
     if stored.lids != before && !cx.dry_run {
-        cx.output(Output::Store(stored.clone()));
+        cx.output(Output::Store {
+            serial: cx.stores.replace(cx.stores.get() + 1),
+            stored: stored.clone(),
+        });
     }
     Ok(())
 }

@@ -277,7 +277,7 @@ impl Electorate {
                 Answer::Manager(info) if peer.given_up && info.state() == SmState::MASTER => "a lower master runs here and does not hand over; stop it",
                 _ => return None,
             };
-            Some(Problem { kind: ProblemKind::ForeignManager, place: Some(peer.place.clone()), text: text.to_owned() })
+            Some(Problem { kind: ProblemKind::ForeignManager, place: Some(peer.place.clone()), far: None, text: text.to_owned(), cure: String::new() })
         })
     }
 }

@@ -17,8 +17,8 @@ use rsm_topology::Topology;
 use rsm_wire::Printable;
 
 use self::report::{Repair, Report};
-use crate::plugins::PluginArgs;
-use crate::report::render;
+use crate::args::plugins::PluginArgs;
+use crate::render::render;
 
 /// Route a fabric offline, and report soundness, hops, link load and bandwidth
 ///

@@ -1,3 +1,3 @@
 //! Tests of the whole product, one module a topic.
 
-automod::dir!("tests/it");
+automod::dir!("it");

@@ -71,7 +71,7 @@ impl EventReport {
                 port_guid: guid.to_string(),
                 lid: lid.0,
             },
-            Event::Published(_) | Event::Stopped => return None,
+            _ => return None,
         };
         Some(Self::now(detail, rsm_daemon::describe(event)?))
     }

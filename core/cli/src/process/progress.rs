@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use rsm_manager::{Phase, Progress};
 
-use crate::logging;
+use crate::process::logging;
 
 /// A bring-up that is quicker than this shows nothing.
 const DELAY: Duration = Duration::from_millis(300);

@@ -10,6 +10,7 @@
 mod background;
 mod dumps;
 mod log_setup;
+pub(crate) mod logging;
 mod pid_file;
 mod progress;
 mod running;
@@ -30,10 +31,11 @@ use rsm_daemon::{Daemon, Events, Settings};
 use rsm_engine::{PortAttributes, PortChoice, Purpose};
 use rsm_wire::Guid;
 
-use crate::attach::AttachArgs;
+use crate::args::attach::AttachArgs;
+use crate::args::port_menu;
 use crate::control::SocketFile;
-use crate::report::{DryRun, StatusReport, render};
-use crate::{control, logging, metrics, port_menu};
+use crate::render::{DryRun, StatusReport, render};
+use crate::{control, metrics};
 use dumps::Dumps;
 use pid_file::PidFile;
 pub(crate) use running::{Running, Status};

@@ -8,7 +8,7 @@ use rsm_config::{Finding, Flags, Policy, Severity};
 use rsm_daemon::Handle;
 
 use super::log_setup;
-use crate::logging;
+use crate::process::logging;
 
 pub(crate) struct Running {
     pub(crate) daemon: Handle,

@@ -8,7 +8,7 @@ use rsm_wire::Printable;
 use serde::Serialize;
 
 use super::{Item, Place, role_name, write_items};
-use crate::manage::Status;
+use crate::process::Status;
 
 /// The kinds of problem that neither the manager nor the daemon names.
 pub(crate) const REFUSED_JOIN: &str = "refused_join";

@@ -9,7 +9,7 @@ use rsm_engine::{
     capture, choose_port,
 };
 
-use crate::plugins::PluginArgs;
+use crate::args::plugins::PluginArgs;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Transport")]

@@ -7,7 +7,7 @@ use anyhow::Context;
 use log::LevelFilter;
 use rsm_config::Config;
 
-use crate::logging::{self, Destination, LogFile};
+use crate::process::logging::{self, Destination, LogFile};
 
 /// OpenSM's, so that logrotate and whatever reads the log need no change.
 const DEFAULT_FILE: &str = "/var/log/opensm.log";

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::status::{Fabric, problems, write_problems};
 use super::{Item, write_items};
-use crate::manage::Status;
+use crate::process::Status;
 
 #[derive(Serialize)]
 pub(crate) struct DryRun {

@@ -17,7 +17,7 @@ use super::Running;
 use super::dumps::Dumps;
 use super::progress::ProgressLine;
 use super::systemd::Systemd;
-use crate::logging;
+use crate::process::logging;
 
 /// How often the start-up is looked at.
 const START_TICK: Duration = Duration::from_millis(100);

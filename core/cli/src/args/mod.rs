@@ -1,0 +1,5 @@
+//! The flags that several commands share.
+
+pub(crate) mod attach;
+pub(crate) mod plugins;
+pub(crate) mod port_menu;
