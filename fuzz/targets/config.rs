@@ -32,5 +32,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     };
     let config = Policy::from_texts(config, &texts).unwrap().config;
     let lease = u32::from(config.m_key_lease_period);
-    assert!(config.m_key == 0 || lease == 0 || (1..lease).contains(&config.sweep_interval));
+    assert!(
+        config.m_key.unwrap_or_default().expose() == 0
+            || lease == 0
+            || (1..lease).contains(&config.sweep_interval)
+    );
 });

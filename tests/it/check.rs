@@ -165,7 +165,7 @@ fn opensm_obeys_our_guid2lid_and_we_read_the_one_it_leaves() {
             .iter()
             .map(|&(guid, lid)| (Guid(guid), (Lid(lid), Lid(lid))))
             .collect(),
-        m_keys: wanted.iter().map(|&(guid, _)| (Guid(guid), 0)).collect(),
+        m_keys: wanted.iter().map(|&(guid, _)| (Guid(guid), rsm_config::Key::NONE)).collect(),
     };
     ours.save(&lab.cache_dir("h0")).unwrap();
     lab.opensm("h0", "", &["-o"]).process.wait().expect(0);

@@ -18,6 +18,7 @@
 #![warn(missing_docs)]
 
 mod finding;
+mod key;
 mod node_lists;
 mod options;
 mod partitions;
@@ -27,7 +28,10 @@ mod stored;
 mod text;
 
 pub use finding::{Error, Finding, Severity};
-pub use options::{Config, Enforcement, Flags, reference_tables, with_double_dashes};
+pub use key::Key;
+pub use options::{
+    Config, Enforcement, Flags, NO_VIRTUAL_PORTS, reference_tables, with_double_dashes,
+};
 pub use partitions::{Group, Partition, PortFacts};
 pub use policy::{Policy, Texts};
 pub use qos::{LaneWeight, PathEnd, PathQuery, PortKind, QosLevel, QosTables};

@@ -244,6 +244,18 @@ impl Policy {
         self.partitions.by_key.values()
     }
 
+    /// Whether a file defines any partition. If none does, [`Self::keys_for`] makes every port a full
+    /// member of the default partition, which is no reason to take other keys from a port.
+    pub fn states_partitions(&self) -> bool {
+        self.partitions.are_stated
+    }
+
+    /// Each GUID that the partitions name, once for each partition that names it, by GUID and key.
+    pub fn named_ports(&self) -> impl Iterator<Item = (Guid, &Partition)> {
+        let named = self.partitions.named_ports().into_iter();
+        named.filter_map(|(guid, key)| Some((guid, self.partition(key)?)))
+    }
+
     /// The partition that `key` belongs to.
     pub fn partition(&self, key: PKey) -> Option<&Partition> {
         self.partitions.by_key.get(&key.base())

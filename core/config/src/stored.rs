@@ -1,35 +1,28 @@
 //! What a manager keeps between runs, in OpenSM's files guid2lid and guid2mkey.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
 
 use rsm_wire::{Guid, Lid};
 
 use crate::finding::{Finding, Report};
+use crate::key::Key;
 use crate::text::{self, FILE_LIMIT_MIB};
 
 const LIDS: &str = "guid2lid";
 const M_KEYS: &str = "guid2mkey";
 
 /// The LIDs and M_Keys that ports were given, by port GUID.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stored {
     /// Each port's first and last LID. As loaded, the ranges are unicast and do not overlap.
     pub lids: BTreeMap<Guid, (Lid, Lid)>,
     /// Each port's M_Key.
-    pub m_keys: BTreeMap<Guid, u64>,
-}
-
-impl fmt::Debug for Stored {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stored")
-            .field("lids", &self.lids)
-            .finish_non_exhaustive()
-    }
+    pub m_keys: BTreeMap<Guid, Key>,
 }
 
 /// A line's GUID and the `N` numbers after it.
@@ -111,7 +104,7 @@ impl Stored {
         let mut lines = text::lines(text).peekable();
         while let Some((number, line)) = lines.next() {
             match row(line).filter(|_| !is_cut || lines.peek().is_some()) {
-                Some((guid, [key])) => drop(self.m_keys.insert(guid, key)),
+                Some((guid, [key])) => drop(self.m_keys.insert(guid, Key::new(key))),
                 None => report.warn(
                     number,
                     "this line is not a GUID with a whole M_Key, and is left out",
@@ -130,7 +123,7 @@ impl Stored {
         let m_keys = self
             .m_keys
             .iter()
-            .map(|(guid, key)| format!("{guid} {key:#018x}\n\n"));
+            .map(|(guid, key)| format!("{guid} {:#018x}\n\n", key.expose()));
 
         fs::create_dir_all(folder)?;
         let handle = File::open(folder)?;

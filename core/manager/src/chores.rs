@@ -102,7 +102,8 @@ impl<'a> Chores<'a> {
     fn renew_leases_at(&self) -> Option<Duration> {
         let config = &self.cx.policy.borrow().config;
         let half = Duration::from_secs(config.m_key_lease_period.into()) / 2;
-        (config.m_key != 0 && !half.is_zero()).then(|| self.leases_renewed_at + half)
+        (config.m_key.unwrap_or_default().expose() != 0 && !half.is_zero())
+            .then(|| self.leases_renewed_at + half)
     }
 
     /// Whether a sweep, an order or a member's request waits.
@@ -242,7 +243,13 @@ async fn run(cx: &Context, errand: Errand, is_unfinished: bool) {
 async fn retry(cx: &Context, port: PortId, kind: ProblemKind) {
     let path = cx.fabric.borrow().path_through(port);
     if let Some(path) = path.filter(|_| kind == ProblemKind::Silent)
-        && identify(cx, path, cx.policy().config.m_key).await.is_err()
+        && identify(
+            cx,
+            path,
+            cx.policy().config.m_key.unwrap_or_default().expose(),
+        )
+        .await
+        .is_err()
     {
         cx.fabric
             .borrow_mut()

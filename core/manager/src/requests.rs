@@ -99,7 +99,9 @@ fn sm_info(cx: &Context, from: Address, smp: &Smp) {
     let config = &policy.config;
     let is_set = smp.method() == Method::SET;
     // The port's agent leaves SMInfo to the manager, and with it the M_Key check.
-    let protection = if config.m_key == 0 || smp.m_key() == config.m_key {
+    let protection = if config.m_key.unwrap_or_default().expose() == 0
+        || smp.m_key() == config.m_key.unwrap_or_default().expose()
+    {
         None
     } else {
         Some(config.m_key_protection_level)
@@ -119,7 +121,7 @@ fn sm_info(cx: &Context, from: Address, smp: &Smp) {
     let shows_key = status == Status::SUCCESS && protection != Some(1);
     let reply = smp
         .reply(status)
-        .with_payload(own.with_sm_key(if shows_key { config.sm_key } else { 0 }));
+        .with_payload(own.with_sm_key(if shows_key { config.sm_key.expose() } else { 0 }));
     cx.output(Output::Send {
         to: from,
         smp: reply,
@@ -128,7 +130,10 @@ fn sm_info(cx: &Context, from: Address, smp: &Smp) {
 
 /// IBA vol. 1, 14.4.1.
 fn obey(cx: &Context, from: Address, smp: &Smp) -> Status {
-    let (sender, key) = (SmInfo::read_padded(&smp.data()), cx.policy().config.sm_key);
+    let (sender, key) = (
+        SmInfo::read_padded(&smp.data()),
+        cx.policy().config.sm_key.expose(),
+    );
     if sender.sm_key() != key {
         log::warn!(
             "refused an SMInfo Set from {}: its SM_Key differs",

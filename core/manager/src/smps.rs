@@ -82,7 +82,13 @@ impl Context {
     /// The key that an end port demands.
     pub(crate) fn m_key_of(&self, end_port: &PortInfo) -> u64 {
         match end_port.m_key() {
-            0 => self.policy.borrow().config.m_key,
+            0 => self
+                .policy
+                .borrow()
+                .config
+                .m_key
+                .unwrap_or_default()
+                .expose(),
             key => key,
         }
     }

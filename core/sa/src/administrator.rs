@@ -132,7 +132,7 @@ impl Sa {
             return false;
         }
         let key = SaHeader::read_padded(incoming.mad).sm_key();
-        if key == 0 || key == self.0.policy.read().config.sa_key {
+        if key == 0 || key == self.0.policy.read().config.sa_key.expose() {
             return true;
         }
         let (count, lid) = (self.0.tallies.bad_key.bump(), incoming.from.lid);
@@ -164,7 +164,8 @@ impl Sa {
                     header,
                     payload,
                     requester,
-                    trusted: header.sm_key() != 0 && header.sm_key() == policy.config.sa_key,
+                    trusted: header.sm_key() != 0
+                        && header.sm_key() == policy.config.sa_key.expose(),
                     subnet: &subnet,
                     policy: &policy,
                 };

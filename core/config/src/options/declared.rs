@@ -4,15 +4,16 @@
 
 use std::path::PathBuf;
 
-use rsm_wire::{Gid, Guid};
+use rsm_wire::{Gid, Guid, Rate};
 
 use super::Takes::{Hex, Nothing, Value};
 use super::syntax::{
-    Bits, Direction, Enforcement, Lanes, NULL, Names, Number, Or, PortGuid, Switch, Syntax, Text,
-    Weights,
+    Bits, Direction, Enforcement, Feature, Guids, LaneLimit, Lanes, NULL, Names, Number, Or,
+    PortGuid, RateLimit, Switch, Syntax, Text, Weights,
 };
 use super::{Declaration, NO_LETTER, Traits};
 use crate::finding::Finding;
+use crate::key::Key;
 use crate::qos::LaneWeight;
 
 pub(crate) const DEFAULT_PARTITIONS: &str = "/etc/opensm/partitions.conf";
@@ -110,18 +111,22 @@ options! {
             slow("4", "rsm tells a dead master from a busy one by looking at its port");
         /// Act as master whatever other managers there are.
         ignore_other_sm: bool = false, Switch;
+        /// The port GUIDs of the other managers to trust, divided by commas; 0 trusts none. If not
+        /// set, `sm_key` alone decides.
+        allowed_sm_guids: Option<Vec<Guid>> = None, Or(Guids, NULL);
         /// Start in the state Not Active.
         sm_inactive: bool = false, Switch, flag('I', "inactive", Nothing("TRUE")), restart();
         /// Never ask hosts to register with the SA again.
         no_clients_rereg: bool = false, Switch;
     }
     "Keys" {
-        /// The key by which managers trust each other.
-        sm_key: u64 = 1, Bits, flag('k', "smkey", Hex("KEY")), secret();
+        /// The key by which managers trust each other; 0 trusts any.
+        sm_key: Key = Key::WELL_KNOWN, Bits, flag('k', "smkey", Hex("KEY")), secret();
         /// The key that makes an SA request trusted.
-        sa_key: u64 = 1, Bits, secret();
-        /// The key that ports demand of whoever configures them; 0 is none.
-        m_key: u64 = 0, Bits, secret();
+        sa_key: Key = Key::WELL_KNOWN, Bits, secret();
+        /// The key that ports demand of whoever configures them; 0 removes it. If not set, ports keep
+        /// the keys that they hold.
+        m_key: Option<Key> = None, Or(Bits, NULL), secret();
         /// Without the M_Key, 0 lets anyone read a port and its key, 1 hides the key, and 2 and 3
         /// refuse reads.
         m_key_protection_level: u8 = 0, Number(0..=3);
@@ -139,8 +144,10 @@ options! {
         lfts_file: Option<PathBuf> = None, Or(Text, NULL), flag('U', "lfts_file", Value("FILE"));
     }
     "Links" {
-        /// The most lanes on a link, as a code: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15.
-        max_op_vls: u8 = 5, Number(1..=5);
+        /// The most lanes on a link, as a code: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15. If not set,
+        /// a new link gets all that it supports, and an Active one keeps its own unless QoS or routing
+        /// needs more.
+        max_op_vls: Option<u8> = None, LaneLimit;
         /// LinkSpeedEnabled for switch ports; 0 leaves it, and 15 enables all that they support.
         force_link_speed: u8 = 15, Number(0..=15);
         /// LinkSpeedExtEnabled; 0 leaves it, 30 disables extended speeds, and 31 enables all.
@@ -188,6 +195,11 @@ options! {
         consolidate_ipv6_snm_req: bool = false, Switch, flag(NO_LETTER, "consolidate_ipv6_snm_req", Nothing("TRUE")), restart();
         /// Report only the rates that old kernels know, which end at 12x EDR.
         use_original_extended_sa_rates_only: bool = false, Switch;
+        /// The code of the highest rate to report, such as 18 for 300 Gb/s; 63 is no limit.
+        max_rate_enum: Option<Rate> = None, RateLimit;
+        /// NVIDIA's switch for virtual ports, which rsm lacks: 2 asks for them, and 1 says that none
+        /// is wanted.
+        virt_enabled: Option<bool> = None, Feature;
         /// The byte that marks the alias GUIDs which this manager assigns.
         sm_assigned_guid: u8 = 0, Number(0..=255);
         /// Milliseconds after which a request that still waits in a queue is dropped; 0 is never.
@@ -215,6 +227,8 @@ options! {
         /// The rules that give each path its SL, MTU and rate.
         qos_policy_file: Option<PathBuf> = Some(DEFAULT_QOS_POLICY.into()), Or(Text, NULL),
             flag('Y', "qos_policy_file", Value("FILE"));
+        /// Write all of a switch's SL-to-VL tables in one request, where it supports that.
+        use_optimized_slvl: bool = true, Switch;
         /// The 4 KiB units of high-priority data between low-priority turns; 255 is no limit, and -1
         /// means 0, one packet.
         qos_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");

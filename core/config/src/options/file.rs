@@ -11,6 +11,7 @@ use super::lacking::Lacking;
 use super::syntax::NULL;
 use super::{Config, Enforcement, OPTIONS};
 use crate::finding::{Error, Finding, Report, Severity};
+use crate::key::Key;
 use crate::text::{self, Parsed, quoted};
 
 /// Where an option was set: a line of the file, or else the command line.
@@ -181,7 +182,7 @@ impl Config {
         }
         // Only the manager's own requests keep a lease from running out.
         let lease = u32::from(self.m_key_lease_period);
-        if self.m_key == 0 || lease == 0 {
+        if self.m_key == Some(Key::NONE) || self.m_key.is_none() || lease == 0 {
             return;
         }
         if self.sweep_interval == 0 || self.sweep_interval >= u32::from(u16::MAX) {

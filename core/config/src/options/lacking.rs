@@ -10,6 +10,10 @@ use crate::text;
 pub(super) const OPENSM: &str = include_str!("lacking-opensm.txt");
 const NVIDIA: &str = include_str!("lacking-nvidia.txt");
 
+/// What to tell an operator who has, or asks for, virtual ports.
+pub const NO_VIRTUAL_PORTS: &str = "rsm manages no virtual ports, so the SR-IOV virtual functions \
+    of ConnectX-4 and later adapters stay down";
+
 const FILE: super::Takes = Value("FILE");
 const ON: super::Takes = Nothing("TRUE");
 

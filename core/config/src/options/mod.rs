@@ -15,6 +15,7 @@ use crate::text::Parsed;
 pub use declared::Config;
 pub(crate) use declared::{DEFAULT_PARTITIONS, DEFAULT_QOS_POLICY};
 pub use flags::{Flags, with_double_dashes};
+pub use lacking::NO_VIRTUAL_PORTS;
 pub use reference::reference_tables;
 pub use syntax::Enforcement;
 

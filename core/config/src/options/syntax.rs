@@ -3,8 +3,9 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use rsm_wire::Guid;
+use rsm_wire::{Guid, Rate};
 
+use crate::key::Key;
 use crate::qos::LaneWeight;
 use crate::text::{self, Parsed, quoted};
 
@@ -42,6 +43,77 @@ impl Syntax<u64> for Bits {
     }
 }
 
+impl Syntax<Key> for Bits {
+    fn parse(&self, text: &str) -> Parsed<Key> {
+        self.parse(text).map(Key::new)
+    }
+
+    fn show(&self, value: &Key) -> String {
+        self.show(&value.expose())
+    }
+}
+
+/// Port GUIDs, where 0 stands for an empty list.
+pub(super) struct Guids;
+
+impl Syntax<Vec<Guid>> for Guids {
+    fn parse(&self, text: &str) -> Parsed<Vec<Guid>> {
+        let guids = words(text).map(|word| PortGuid.parse(word).transpose());
+        guids.flatten().collect()
+    }
+
+    fn show(&self, value: &Vec<Guid>) -> String {
+        let guids: Vec<_> = value.iter().map(Guid::to_string).collect();
+        if guids.is_empty() {
+            "0".to_owned()
+        } else {
+            guids.join(",")
+        }
+    }
+}
+
+/// A code for OperationalVLs. To a port 0 means "no change", and no port has more than 5.
+pub(super) struct LaneLimit;
+
+impl Syntax<Option<u8>> for LaneLimit {
+    fn parse(&self, text: &str) -> Parsed<Option<u8>> {
+        let code: Option<u8> = Or(Number(0..=255), NULL).parse(text)?;
+        Ok(code.filter(|&code| code != 0).map(|code| code.min(5)))
+    }
+
+    fn show(&self, value: &Option<u8>) -> String {
+        Or(Number(0..=255), NULL).show(value)
+    }
+}
+
+/// A rate's code. One that names no rate, such as NVIDIA's default of 63, is no limit.
+pub(super) struct RateLimit;
+
+impl Syntax<Option<Rate>> for RateLimit {
+    fn parse(&self, text: &str) -> Parsed<Option<Rate>> {
+        let code: u8 = text::number_in(text, 0..=63)?;
+        Ok(Rate::all().find(|rate| rate.0 == code))
+    }
+
+    fn show(&self, value: &Option<Rate>) -> String {
+        value.map_or(63, |rate| rate.0).to_string()
+    }
+}
+
+/// NVIDIA's way to switch a feature: 0 leaves it alone, 1 is off and 2 is on.
+pub(super) struct Feature;
+
+impl Syntax<Option<bool>> for Feature {
+    fn parse(&self, text: &str) -> Parsed<Option<bool>> {
+        let code: u8 = text::number_in(text, 0..=2)?;
+        Ok((code != 0).then_some(code == 2))
+    }
+
+    fn show(&self, value: &Option<bool>) -> String {
+        value.map_or(0, |is_on| 1 + u8::from(is_on)).to_string()
+    }
+}
+
 /// A port's GUID, where 0 names none.
 pub(super) struct PortGuid;
 
@@ -52,7 +124,7 @@ impl Syntax<Option<Guid>> for PortGuid {
                 "one rsm manages one port; give one GUID, and start an rsm for each".to_owned(),
             );
         }
-        Ok(Some(Guid(Bits.parse(text)?)).filter(|guid| guid.0 != 0))
+        Ok(Some(Guid(Syntax::<u64>::parse(&Bits, text)?)).filter(|guid| guid.0 != 0))
     }
 
     fn show(&self, value: &Option<Guid>) -> String {

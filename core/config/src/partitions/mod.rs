@@ -3,7 +3,7 @@
 mod groups;
 mod parse;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsm_wire::{Guid, NodeType, PKey};
 
@@ -70,6 +70,8 @@ struct Grant {
 pub(crate) struct Partitions {
     pub(crate) by_key: BTreeMap<PKey, Partition>,
     pub(crate) groups: Vec<Group>,
+    /// Whether a file defines any partition.
+    pub(crate) are_stated: bool,
     to_classes: Vec<(PortClass, Grant)>,
     to_ports: HashMap<Guid, Vec<Grant>>,
 }
@@ -83,6 +85,14 @@ impl Partitions {
         by_class
             .map(|(_, grant)| grant)
             .chain(self.to_ports.get(&port.port_guid).into_iter().flatten())
+    }
+
+    /// Each port that is named by its GUID, with a partition that names it, in order.
+    pub(crate) fn named_ports(&self) -> BTreeSet<(Guid, PKey)> {
+        let named = self.to_ports.iter();
+        named
+            .flat_map(|(&guid, grants)| grants.iter().map(move |grant| (guid, grant.key)))
+            .collect()
     }
 
     /// The partitions that `port` is in, in no order and perhaps repeated.

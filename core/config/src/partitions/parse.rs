@@ -307,7 +307,8 @@ impl Partitions {
     /// The result is of no use if `report` got an error.
     pub(crate) fn parse(text: &str, qos: bool, report: &mut Report<'_>) -> Self {
         let written = definitions(text, report);
-        let mut all = definitions(if written.is_empty() { OPEN } else { CLOSED }, report);
+        let are_stated = !written.is_empty();
+        let mut all = definitions(if are_stated { CLOSED } else { OPEN }, report);
         all.extend(written);
 
         let heads: Vec<_> = all
@@ -321,7 +322,10 @@ impl Partitions {
             .take(heads.len())
             .collect();
         let mut builder = Builder {
-            built: Self::default(),
+            built: Self {
+                are_stated,
+                ..Self::default()
+            },
             report,
             by_name: HashMap::new(),
             groups: HashMap::new(),

@@ -2,7 +2,9 @@ use std::path::Path;
 use std::{env, fs};
 
 use clap::Parser;
-use rsm_config::{Config, Enforcement, Flags, LaneWeight, PortKind, Severity, with_double_dashes};
+use rsm_config::{
+    Config, Enforcement, Flags, Key, LaneWeight, PortKind, Severity, with_double_dashes,
+};
 use rsm_wire::Guid;
 
 use crate::{OPTIONS, assert_refused, findings, load};
@@ -30,7 +32,7 @@ fn a_file_sets_typed_options() {
     assert_eq!(config.guid, Some(Guid(0x0002_C903_0000_1235)));
     assert_eq!(
         (config.lmc, config.sm_priority, config.m_key),
-        (2, 13, 0xDEAD_BEEF)
+        (2, 13, Some(Key::new(0xDEAD_BEEF)))
     );
     assert_eq!(config.routing_engine, ["ftree", "updn"]);
     assert_eq!(config.part_enforce, Enforcement::In);
@@ -156,7 +158,7 @@ fn flags_are_spelt_in_all_of_opensms_ways() {
     assert_eq!(config.guid, Some(Guid(0x0002_C903_0000_1235)));
     assert_eq!(
         (config.sm_priority, config.sm_key, config.max_wire_smps),
-        (13, 0x1F, Some(8))
+        (13, Key::new(0x1F), Some(8))
     );
     assert!(
         config.once && config.daemon && config.qos && !config.accum_log_file && !config.port_menu

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use rsm_config::Stored;
+use rsm_config::{Key, Stored};
 use rsm_wire::{Guid, Lid};
 
 /// State in which every entry shows its generation.
@@ -14,7 +14,9 @@ fn generation(number: u16) -> Stored {
             .clone()
             .map(|(guid, lid)| (guid, (Lid(lid), Lid(lid))))
             .collect(),
-        m_keys: guids.map(|(guid, _)| (guid, number.into())).collect(),
+        m_keys: guids
+            .map(|(guid, _)| (guid, Key::new(number.into())))
+            .collect(),
     }
 }
 
@@ -35,7 +37,7 @@ fn saved_state_is_in_opensms_form_and_keys_are_private() {
     assert_eq!(Stored::load(&folder), (Stored::default(), vec![]));
     let stored = Stored {
         lids: [(Guid(0x10_0003), (Lid(4), Lid(7)))].into(),
-        m_keys: [(Guid(0x10_0003), 0xABC)].into(),
+        m_keys: [(Guid(0x10_0003), Key::new(0xABC))].into(),
     };
     stored.save(&folder).unwrap();
     let text = |name| fs::read_to_string(folder.join(name)).unwrap();
@@ -69,10 +71,10 @@ fn a_file_cut_anywhere_keeps_its_whole_lines_and_no_part_of_one() {
     let keys = "0x0000000000000001 0x0000000000000007\n\n0x0000000000000002 0x1122334455667788\n\n";
     for end in 39..keys.len() {
         let (stored, _) = loaded("guid2mkey", &keys[..end]);
-        assert_eq!(stored.m_keys.get(&Guid(1)), Some(&7));
+        assert_eq!(stored.m_keys.get(&Guid(1)), Some(&Key::new(7)));
         assert_eq!(
             stored.m_keys.get(&Guid(2)),
-            (end >= 76).then_some(&0x1122_3344_5566_7788)
+            (end >= 76).then_some(&Key::new(0x1122_3344_5566_7788))
         );
     }
 }

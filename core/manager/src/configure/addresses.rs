@@ -118,7 +118,10 @@ fn store_keys(cx: &Context, ports: &[PortId]) {
     {
         has_changed |= match port.info.m_key() {
             0 => stored.m_keys.remove(&port.guid).is_some(),
-            key => stored.m_keys.insert(port.guid, key) != Some(key),
+            key => {
+                let key = rsm_config::Key::new(key);
+                stored.m_keys.insert(port.guid, key) != Some(key)
+            }
         };
     }
     if has_changed && !cx.dry_run {

@@ -24,7 +24,7 @@ const NO_EXTENDED_SPEEDS: u8 = 30;
 pub(crate) fn agreed_lanes(fabric: &Fabric, config: &Config, port: PortId) -> VirtualLanes {
     let cap = |port| fabric.info(port).vl_cap();
     let caps = cap(port).min(fabric.peer(port).map_or(VirtualLanes::FIFTEEN, cap));
-    caps.min(VirtualLanes(config.max_op_vls))
+    caps.min(VirtualLanes(config.max_op_vls.unwrap_or(5)))
         .max(VirtualLanes::ONE)
 }
 
@@ -57,7 +57,7 @@ fn corrected(fabric: &Fabric, policy: &Policy, port: PortId, held: PortInfo) -> 
     let config = &policy.config;
     let mut info = held.unchanging();
     if fabric.end_port_of(port) == port {
-        info.set_m_key(config.m_key);
+        info.set_m_key(config.m_key.unwrap_or_default().expose());
         info.set_m_key_protection(config.m_key_protection_level);
         info.set_m_key_lease_period(config.m_key_lease_period);
         info.set_gid_prefix(config.subnet_prefix);
@@ -299,7 +299,7 @@ fn confirm(fabric: &mut Fabric, policy: &Policy, id: PortId, mut info: PortInfo)
     }
     // The reply hides a new key from the old one that asked.
     if info.m_key() == 0 && info.m_key_protection() != 0 {
-        info.set_m_key(policy.config.m_key);
+        info.set_m_key(policy.config.m_key.unwrap_or_default().expose());
     }
     let has_fallen = info.state() < port.info.state();
     port.info = info.with_client_reregister(false);

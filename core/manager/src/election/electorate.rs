@@ -113,7 +113,7 @@ pub(super) async fn ask(cx: &Context, guid: Guid) -> Answer {
     };
     let answer = match read.await.map(|data| SmInfo::read_padded(&data)) {
         Ok(info) if info.guid() != guid => Answer::Nobody,
-        Ok(info) if info.sm_key() == cx.policy().config.sm_key => {
+        Ok(info) if info.sm_key() == cx.policy().config.sm_key.expose() => {
             Answer::Manager(info.with_sm_key(0))
         }
         Ok(info) => Answer::Foreign(info.with_sm_key(0)),

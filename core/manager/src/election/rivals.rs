@@ -132,7 +132,7 @@ async fn hand_over(cx: &Context, successor: Guid) -> bool {
     };
     let own = own_info(cx)
         .with_state(SmState::MASTER)
-        .with_sm_key(cx.policy().config.sm_key);
+        .with_sm_key(cx.policy().config.sm_key.expose());
     // The successor may ask at once, and must not find two masters.
     let role = cx.role.get();
     cx.role.set(if cx.is_master() {

@@ -120,7 +120,7 @@ pub(crate) async fn survey(cx: &Context) -> Result<(), CutOff> {
 }
 
 pub(crate) async fn find_own_port(cx: &Context) -> Result<(), CutOff> {
-    let m_key = cx.policy().config.m_key;
+    let m_key = cx.policy().config.m_key.unwrap_or_default().expose();
     let (info, target) = identify(cx, DirectedPath::LOCAL, m_key)
         .await
         .map_err(|_| CutOff)?;

@@ -29,9 +29,9 @@ pub(super) struct Neighbour {
 fn other_keys(cx: &Context, tried: u64) -> Vec<u64> {
     let stored = cx.stored.borrow();
     let mut keys = Vec::new();
-    for key in [cx.policy().config.m_key]
+    for key in [cx.policy().config.m_key.unwrap_or_default().expose()]
         .into_iter()
-        .chain(stored.m_keys.values().copied())
+        .chain(stored.m_keys.values().map(|key| key.expose()))
     {
         if key != 0 && key != tried && keys.len() < MOST_KEYS && !keys.contains(&key) {
             keys.push(key);

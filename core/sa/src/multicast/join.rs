@@ -45,7 +45,7 @@ fn broadcast_of(mgid: Gid) -> Option<Gid> {
 /// Whether the requester, without the key, may put `member` in a group that the SA names. It harms
 /// no group that others use, and osmtest requires it. A private SA_Key ends this exception.
 fn may_lend_a_hand(request: &Request<'_>, member: EndPort<'_>) -> bool {
-    request.policy.config.sa_key == PUBLIC_SA_KEY && request.requester.sees(member)
+    request.policy.config.sa_key.expose() == PUBLIC_SA_KEY && request.requester.sees(member)
 }
 
 impl Groups {

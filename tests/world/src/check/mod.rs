@@ -193,7 +193,7 @@ impl Island<'_> {
                 "the prefix of {name}"
             );
             let keys = (
-                config.m_key,
+                config.m_key.unwrap_or_default().expose(),
                 config.m_key_protection_level,
                 config.m_key_lease_period,
             );
@@ -216,7 +216,11 @@ impl Island<'_> {
                     "the MTU of {}",
                     name()
                 );
-                let lanes = info.vl_cap().min(other.vl_cap()).0.min(config.max_op_vls);
+                let lanes = info
+                    .vl_cap()
+                    .min(other.vl_cap())
+                    .0
+                    .min(config.max_op_vls.unwrap_or(5));
                 assert_eq!(info.operational_vls().0, lanes, "the lanes of {}", name());
             }
         }
