@@ -69,13 +69,12 @@ impl Transport for SimTransport {
     }
 }
 
-fn invalid(error: rsm_topology::Error) -> Error {
+fn invalid(error: impl std::error::Error) -> Error {
     Error::invalid(error.to_string())
 }
 
 fn find(topology: &Topology, names: &str) -> Result<Vec<End>> {
-    let ends = names.split(',').map(|name| topology.find_end(name.trim()));
-    ends.collect::<Result<_, _>>().map_err(invalid)
+    topology.names().ports(names).map_err(invalid)
 }
 
 /// Every port of each named node, or only the port where one is named.

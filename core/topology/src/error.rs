@@ -1,4 +1,4 @@
-//! Why a fabric could not be read, or a part of it found.
+//! Why a fabric could not be read.
 
 use std::io;
 
@@ -18,9 +18,6 @@ pub enum Error {
     },
     #[error("{spec}: {problem}")]
     Spec { spec: String, problem: String },
-    /// A name given by the user matches no node or port, or more than one.
-    #[error("{0}")]
-    Lookup(String),
 }
 
 /// Somebody else's text for a message: quoted, escaped, and cut if it is long.

@@ -10,9 +10,9 @@
 
 mod compare;
 mod error;
-mod find;
 mod generate;
 mod model;
+mod names;
 mod read;
 mod sample;
 mod write;
@@ -20,4 +20,7 @@ mod write;
 pub use compare::{Changes, Moved, Plug, Slower};
 pub use error::Error;
 pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};
+pub use names::{
+    Card, EndPort, NameError, Names, Pick, expand_hostlist, is_aggregation_node, server_name,
+};
 pub use write::Format;

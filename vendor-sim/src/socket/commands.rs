@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use rsm_topology::{End, Link};
+use rsm_topology::{End, Link, Pick};
 use rsm_wire::{PortState, Printable, Speed, Width};
 
 use crate::{Conditions, Fault, Simulator};
@@ -33,10 +33,9 @@ pub(super) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
     let (verb, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let (verb, rest) = (verb.to_ascii_lowercase(), rest.trim());
     let topology = simulator.fabric().topology();
-    let node = || {
-        topology
-            .find(rest.trim_matches('"'))
-            .map_err(|error| error.to_string())
+    let nodes = || {
+        let nodes = topology.names().nodes(rest);
+        nodes.map(Vec::into_iter).map_err(|error| error.to_string())
     };
     let mut conditions = simulator.conditions();
     match (verb.as_str(), rest) {
@@ -50,10 +49,10 @@ pub(super) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
             simulator,
             rest.split_once(" to ").ok_or_else(|| usage(&verb))?,
         )?,
-        ("reset", _) => simulator.reset(node()?),
-        ("off", _) => simulator.power_off(node()?),
-        ("silence", _) => simulator.inject(node()?, Fault::Silent),
-        ("heal", _) => simulator.heal(node()?),
+        ("reset", _) => nodes()?.for_each(|node| simulator.reset(node)),
+        ("off", _) => nodes()?.for_each(|node| simulator.power_off(node)),
+        ("silence", _) => nodes()?.for_each(|node| simulator.inject(node, Fault::Silent)),
+        ("heal", _) => nodes()?.for_each(|node| simulator.heal(node)),
         ("loss", _) => conditions.loss = parse_share(rest)?,
         ("duplicate", _) => conditions.duplication = parse_share(rest)?,
         ("delay", _) => conditions.delay = parse_time(rest)?,
@@ -83,16 +82,17 @@ fn change_cables(
     change: fn(&mut Simulator, End) -> bool,
 ) -> Outcome {
     let topology = simulator.fabric().topology();
-    let bare = name.trim_matches('"');
-    let (node, ports) = match topology.find(bare) {
-        Ok(node) => (node, 1..=topology.nodes[node].port_count()),
-        Err(_) => {
-            let end = topology.find_end(name).map_err(|error| error.to_string())?;
-            (end.node, end.port.max(1)..=end.port)
-        }
-    };
-    match ports
-        .filter(|&port| change(simulator, End { node, port }))
+    let picks = topology.names().select(name);
+    let mut ends = Vec::new();
+    for Pick { node, port } in picks.map_err(|error| error.to_string())? {
+        let ports = port.map_or(1..=topology.nodes[node].port_count(), |port| {
+            port.max(1)..=port
+        });
+        ends.extend(ports.map(|port| End { node, port }));
+    }
+    match ends
+        .into_iter()
+        .filter(|&end| change(simulator, end))
         .count()
     {
         0 => Err(format!("{} has no cable", Printable(name))),

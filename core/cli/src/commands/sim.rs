@@ -19,7 +19,8 @@ const WAIT_HELP: &str = "wait TIME                 Pause before the next command
 /// Serve a simulated fabric to other processes, or give commands to one that is served
 ///
 /// Reach it with `rsm --socket PATH` and `rsm exec --socket PATH`. Commands come from --do, or else
-/// from standard input, one to a line. A NODE is a name, a description, a host name or a GUID.
+/// from standard input, one to a line. A NODE is a name, a description, a GUID, a server, a
+/// chassis, or a hostlist such as gpu[001-064].
 #[derive(clap::Args)]
 #[command(after_help = format!("Commands:\n{COMMANDS}{WAIT_HELP}"))]
 pub(crate) struct Args {
@@ -55,8 +56,11 @@ fn serve(fabric: &Path, args: &Args) -> Result<()> {
     // First, so that clients can connect while a large fabric loads.
     let server = Server::bind(&args.socket)?;
     let topology = Topology::load(fabric)?;
-    let agentless = args.no_agent.iter().map(|name| topology.find_end(name));
-    let agentless = agentless.collect::<Result<Vec<_>, _>>()?;
+    let agentless = args
+        .no_agent
+        .iter()
+        .map(|name| topology.names().ports(name));
+    let agentless = agentless.collect::<Result<Vec<_>, _>>()?.concat();
     let (switches, hosts) = (topology.switches().count(), topology.hosts().count());
     let mut simulator = Simulator::new(topology, args.seed);
     agentless

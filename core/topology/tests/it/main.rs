@@ -1,5 +1,6 @@
 mod compare;
 mod generate;
+mod names;
 mod read;
 mod write;
 
