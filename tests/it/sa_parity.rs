@@ -26,7 +26,7 @@ const RECORDS: [&str; 12] = [
     "-s",
     KEY_TABLES,
 ];
-const KEY_TABLES: &str = "--smkey 1 PKeyTableRecord";
+const KEY_TABLES: &str = "--smkey 0x77 PKeyTableRecord";
 /// The most ports whose tables are read, each with three processes.
 const PORTS_READ: usize = 40;
 
@@ -87,7 +87,7 @@ fn records(output: &str) -> BTreeSet<String> {
 /// The manager runs on the first host, and the tools on the last.
 fn shown_under(manager: &str, dump: &str, options: &str, files: &[(&str, &str)]) -> Shown {
     let (lab, hosts) = (Lab::from_text(dump), hosts(dump));
-    let mut options = options.to_owned();
+    let mut options = format!("sa_key 0x77\n{options}");
     for (option, text) in files {
         let path = lab.folder().join(option);
         fs::write(&path, text).unwrap();

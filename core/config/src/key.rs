@@ -22,9 +22,10 @@ impl Key {
         self.0
     }
 
-    /// Whether everyone knows it, so that to hold it proves nothing.
+    /// Whether everyone knows it, so that to hold it proves nothing. Old releases of OpenSM had the
+    /// default with its bytes swapped.
     pub const fn is_public(self) -> bool {
-        self.0 <= Self::WELL_KNOWN.0
+        self.0 <= Self::WELL_KNOWN.0 || self.0 == Self::WELL_KNOWN.0.swap_bytes()
     }
 }
 

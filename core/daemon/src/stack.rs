@@ -8,16 +8,14 @@ use rsm_engine::{Claim, Engine, Input, Limits, Options, Registry, Result, Retry,
 use rsm_manager::{self as manager, Command, Event, Job, Manager, Order, Planned, Setup, Ticket};
 use rsm_plugin::Binding;
 use rsm_sa::Sa;
-use rsm_wire::{Address, SmState, Smp};
-
-/// Reports that may await an answer at once, which leaves the pool to SMPs.
-const REPORTS_IN_FLIGHT: usize = 512;
+use rsm_wire::{Address, Guid, SmState, Smp};
 
 /// Whom a transaction belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
     Manager(Ticket),
-    Report,
+    /// To the subscriber on that port.
+    Report(Guid),
 }
 
 /// What a [`Stack`] needs of its host.
@@ -44,7 +42,6 @@ pub struct Stack {
     sa: Sa,
     pub(crate) policy: Arc<Policy>,
     is_master: bool,
-    reports_in_flight: usize,
 }
 
 /// What every plugin is told of the manager's options.
@@ -89,7 +86,6 @@ impl Stack {
             sa,
             policy,
             is_master: false,
-            reports_in_flight: 0,
         })
     }
 
@@ -142,11 +138,13 @@ impl Stack {
                 if let Some(output) = self.obey_manager(now, output) {
                     return Some(output);
                 }
-            } else if self.has_room_for_reports() {
-                let output = self.sa.poll_output(now)?;
-                self.obey_sa(now, output);
             } else {
-                return None;
+                let first = self.sa.poll_output(now)?;
+                self.obey_sa(now, first);
+                // All of them, so that the manager writes a burst of changes together.
+                while let Some(output) = self.sa.poll_output(now) {
+                    self.obey_sa(now, output);
+                }
             }
         }
     }
@@ -174,11 +172,7 @@ impl Stack {
 
     /// As [`Self::poll_timeout`], where a driver keeps the engine's time.
     pub(crate) fn poll_own_timeout(&self) -> Option<Duration> {
-        let sa = self
-            .sa
-            .poll_timeout()
-            .filter(|_| self.has_room_for_reports());
-        earliest(self.manager.poll_timeout(), sa)
+        earliest(self.manager.poll_timeout(), self.sa.poll_timeout())
     }
 
     pub(crate) fn advance_manager(&mut self, now: Duration) {
@@ -193,12 +187,8 @@ impl Stack {
         };
         match token {
             Token::Manager(ticket) => self.manager.handle_reply(now, ticket, reply),
-            Token::Report => self.reports_in_flight -= 1,
+            Token::Report(port) => self.sa.handle_report_end(port, reply.is_some()),
         }
-    }
-
-    fn has_room_for_reports(&self) -> bool {
-        self.reports_in_flight < REPORTS_IN_FLIGHT
     }
 
     fn obey_manager(&mut self, now: Duration, output: manager::Output) -> Option<Output> {
@@ -256,24 +246,36 @@ impl Stack {
 
     fn obey_sa(&mut self, now: Duration, output: rsm_sa::Output) {
         match output {
-            rsm_sa::Output::Group { mlid, members } => {
-                self.manager
-                    .command(now, Command::SetGroup { mlid, members });
+            rsm_sa::Output::Member {
+                mlid,
+                port,
+                receives,
+            } => {
+                self.manager.command(
+                    now,
+                    Command::SetMember {
+                        mlid,
+                        port,
+                        receives,
+                    },
+                );
             }
             rsm_sa::Output::AliasGuids { port, block, guids } => {
                 self.manager
                     .command(now, Command::SetAliasGuids { port, block, guids });
             }
-            rsm_sa::Output::Report { to, mad } => {
+            rsm_sa::Output::Report { port, to, mad } => {
                 let config = &self.policy.config;
                 let retry = Retry {
                     timeout: Duration::from_millis(config.transaction_timeout.into()),
                     retries: config.transaction_retries,
                 };
-                let begun = self
-                    .engine
-                    .request(now, to, mad.as_bytes(), retry, Token::Report);
-                self.reports_in_flight += usize::from(begun.is_ok());
+                let begun =
+                    self.engine
+                        .request(now, to, mad.as_bytes(), retry, Token::Report(port));
+                if begun.is_err() {
+                    self.sa.handle_report_end(port, false);
+                }
             }
         }
     }

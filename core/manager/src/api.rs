@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rsm_config::{Policy, Stored};
 use rsm_routing::External;
-use rsm_subnet::{Member, PassiveLock, Subnet};
+use rsm_subnet::{PassiveLock, Subnet};
 use rsm_wire::{Address, Guid, GuidInfo, Lid, Notice, SmState, Smp};
 
 use crate::{Job, Place, SweepReport};
@@ -38,8 +38,12 @@ pub enum Command {
     TakeOver,
     /// Hands over if there is a standby, and then yields [`Event::Stopped`].
     Stop,
-    /// Replaces a multicast group's members. A group with none has no tree.
-    SetGroup { mlid: Lid, members: Vec<Member> },
+    /// Changes one port's place in a multicast tree. `None` takes it out.
+    SetMember {
+        mlid: Lid,
+        port: Guid,
+        receives: Option<bool>,
+    },
     /// Writes a block of a port's GUID table.
     SetAliasGuids {
         port: Guid,

@@ -123,9 +123,11 @@ impl Manager {
             Command::HandOver => log::warn!("only a master can hand over"),
             Command::TakeOver => cx.electorate.borrow_mut().deferring = false,
             Command::Stop => inbox.stop = true,
-            Command::SetGroup { mlid, members } => {
-                cx.multicast.borrow_mut().set_group(mlid, members)
-            }
+            Command::SetMember {
+                mlid,
+                port,
+                receives,
+            } => cx.multicast.borrow_mut().set_member(mlid, port, receives),
             Command::SetAliasGuids { port, block, guids } => {
                 inbox.aliases.insert((port, block), guids);
             }

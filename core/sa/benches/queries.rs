@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let fabric = std::env::args().skip(1).find(|word| !word.starts_with('-'));
     let fabric = Topology::load(fabric.as_deref().unwrap_or("ft3:24"))?;
     let (policy, lock) = (Arc::new(Policy::default()), PassiveLock::default());
-    let nodes = snapshot::nodes(&fabric, &policy);
+    let mut nodes = snapshot::nodes(&fabric, &policy);
     let adapters = nodes.end_ports().filter(|(id, _)| id.number != 0);
     let hosts: Vec<_> = adapters
         .map(|(_, port)| {
@@ -35,8 +35,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             )
         })
         .collect();
-    lock.publish(Arc::new(Subnet::new(nodes, None, Gid::DEFAULT_PREFIX)));
-    let sa = Sa::new(lock, policy);
+    lock.publish(Arc::new(Subnet::new(
+        nodes.clone(),
+        None,
+        Gid::DEFAULT_PREFIX,
+    )));
+    let sa = Sa::new(lock.clone(), policy);
     let mut engine = Engine::<()>::new(Limits::default(), 0, None);
     sa.register(&mut engine)?;
     sa.set_master(true);
@@ -57,7 +61,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             while sa.poll_output(now).is_some() {}
             (now, count) = (epoch.elapsed(), count + 1);
         }
-        println!("{name:<28} {:>10.1?} each", (now - start) / count);
+        report(name, (now - start) / count);
     };
     let ends = |source, destination| {
         let record = PathRecord::default().with_source_gid(source);
@@ -72,11 +76,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         Status::SUCCESS,
         &|source, destination| Mad::join(path(Method::GET, 0x340C), ends(source, destination)),
     );
-    measure("the broadcast join", Status::SUCCESS, &|source, _| {
-        let header = SaHeader::request(Method::SET, AttributeId::MC_MEMBER_RECORD, 0x10003);
-        let record = McMemberRecord::default().with_mgid(BROADCAST);
-        Mad::join(header, record.with_port_gid(source).with_join_state(1))
-    });
     measure("paths to every port", Status::SUCCESS, &|source, _| {
         Mad::join(path(Method::GET_TABLE, 0x8), ends(source, source))
     });
@@ -91,5 +90,55 @@ fn main() -> Result<(), Box<dyn Error>> {
         Status::NO_RESOURCES,
         &|_, _| Mad::join(path(Method::GET_TABLE, 0), []),
     );
+
+    // Every host joins the broadcast group and one of 512 others, and then leaves both.
+    let shared_groups = u128::from(snapshot::MLIDS / 2);
+    let (mut spent, mut rounds) = ([Duration::ZERO; 2], 0);
+    while spent[0] < Duration::from_secs(1) {
+        for (method, spent) in [Method::SET, Method::DELETE].into_iter().zip(&mut spent) {
+            let header = SaHeader::request(method, AttributeId::MC_MEMBER_RECORD, 0x130C7);
+            let start = Instant::now();
+            for (number, &(from, gid)) in (0..).zip(&hosts) {
+                for mgid in [BROADCAST, Gid((0xFF12 << 112) + number % shared_groups)] {
+                    let record = McMemberRecord::default().with_mgid(mgid).with_port_gid(gid);
+                    let record = record
+                        .with_join_state(1)
+                        .with_q_key(0x0B1B)
+                        .with_pkey(PKey::DEFAULT);
+                    let now = epoch.elapsed();
+                    engine.handle_mad(now, from, Mad::join(header, record).as_bytes());
+                    engine.advance(now);
+                    let reply = engine.poll_transmit().ok_or("no reply")?;
+                    assert_eq!(Header::read(reply.mad)?.status(), Status::SUCCESS);
+                    assert!(sa.poll_output(now).is_some());
+                }
+            }
+            *spent += start.elapsed();
+        }
+        rounds += 2 * hosts.len() as u32;
+    }
+    report("a join", spent[0] / rounds);
+    report("a leave", spent[1] / rounds);
+
+    let (switch, ..) = nodes.switches().next().ok_or("no switch")?;
+    let mut spent = Duration::ZERO;
+    for _ in 0..100 {
+        nodes.port_mut(switch.port(0));
+        // Held, so that the time to free it is not counted.
+        let _last = lock.current();
+        lock.publish(Arc::new(Subnet::new(
+            nodes.clone(),
+            None,
+            Gid::DEFAULT_PREFIX,
+        )));
+        let start = Instant::now();
+        sa.handle_published();
+        spent += start.elapsed();
+    }
+    report("a snapshot with one change", spent / 100);
     Ok(())
+}
+
+fn report(name: &str, time: Duration) {
+    println!("{name:<28} {time:>10.1?} each");
 }

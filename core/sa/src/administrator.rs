@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use rsm_config::Policy;
 use rsm_engine::{Claim, Engine, Outcome, Request as Incoming, Wrapper};
-use rsm_subnet::{Member, PassiveLock};
+use rsm_subnet::PassiveLock;
 use rsm_wire::{Address, Class, Guid, GuidInfo, Lid, Mad, Notice, SaHeader, Status};
 
 use crate::counters::{Counters, Tallies};
@@ -22,16 +22,21 @@ use crate::request::Request;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(clippy::large_enum_variant, reason = "each is taken apart at once")]
 pub enum Output {
-    /// These are now all the members of a multicast LID. With none, it is free.
-    Group { mlid: Lid, members: Vec<Member> },
+    /// One port's place in a multicast LID's tree has changed. With no member, the LID is free.
+    Member {
+        mlid: Lid,
+        port: Guid,
+        /// False for a port that only sends, and `None` for one that has left.
+        receives: Option<bool>,
+    },
     /// A block of a port's GUID table has changed.
     AliasGuids {
         port: Guid,
         block: u8,
         guids: GuidInfo,
     },
-    /// A request to send, with a transaction ID and retries. Its reply holds nothing of use.
-    Report { to: Address, mad: Mad },
+    /// A request to send, with a transaction ID and retries. [`Sa::handle_report_end`] must follow.
+    Report { port: Guid, to: Address, mad: Mad },
 }
 
 /// Subnet administration. Clones share one SA, and any thread may answer a request.
@@ -101,9 +106,19 @@ impl Sa {
             .forward(&subnet, notice);
     }
 
+    /// Takes the word that the Report to `port` was answered, or has used up its tries.
+    pub fn handle_report_end(&self, port: Guid, was_answered: bool) {
+        let outbox = &mut self.0.registry.write().subscriptions.outbox;
+        outbox.finish(port, was_answered);
+    }
+
     pub fn reload(&self, policy: Arc<Policy>) {
         if self.is_master() {
-            self.0.registry.write().follow_policy(&policy);
+            let mut registry = self.0.registry.write();
+            registry.follow_policy(&policy);
+            if policy.config.sa_key != self.policy().config.sa_key {
+                registry.subscriptions.end_trust();
+            }
         }
         *self.0.policy.write() = policy;
     }
@@ -164,7 +179,7 @@ impl Sa {
                     header,
                     payload,
                     requester,
-                    trusted: header.sm_key() != 0
+                    has_key: header.sm_key() != 0
                         && header.sm_key() == policy.config.sa_key.expose(),
                     subnet: &subnet,
                     policy: &policy,

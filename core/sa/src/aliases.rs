@@ -142,17 +142,14 @@ impl Aliases {
         }
     }
 
-    /// Drops the aliases that `keep(port, alias)` rejects.
-    pub(crate) fn retain(&mut self, keep: impl Fn(Guid, Guid) -> bool) {
-        self.by_slot.retain(|&(port, index), alias| {
-            let kept = keep(port, *alias);
-            if !kept {
-                self.owners.remove(alias);
-                self.unwritten
-                    .insert((port, (index / GuidInfo::ENTRIES) as u8));
-            }
-            kept
-        });
+    /// Drops those of a port's aliases that `goes` picks.
+    pub(crate) fn drop_of(&mut self, port: Guid, goes: impl Fn(Guid) -> bool) {
+        let slots = (port, 0)..=(port, usize::MAX);
+        for ((_, index), alias) in self.by_slot.extract_if(slots, |_, alias| goes(*alias)) {
+            self.owners.remove(&alias);
+            let block = (index / GuidInfo::ENTRIES) as u8;
+            self.unwritten.insert((port, block));
+        }
     }
 
     pub(crate) fn has_unwritten(&self) -> bool {

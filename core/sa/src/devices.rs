@@ -3,8 +3,8 @@
 use rsm_subnet::{Port, PortId};
 use rsm_wire::{
     Capabilities, GuidInfo, GuidInfoRecord, Lid, LinearForwardingRecord, LinkRecord,
-    MulticastBlock, MulticastForwardingRecord, NodeRecord, PKeyBlock, PKeyTableRecord, PortInfo,
-    PortInfoRecord, SlToVlRecord, SmInfoRecord, Status, SwitchInfoRecord, VlArbitration,
+    MulticastBlock, MulticastForwardingRecord, NodeRecord, PKey, PKeyBlock, PKeyTableRecord,
+    PortInfo, PortInfoRecord, SlToVlRecord, SmInfoRecord, Status, SwitchInfoRecord, VlArbitration,
     VlArbitrationRecord,
 };
 
@@ -104,7 +104,7 @@ pub(crate) fn ports(request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
                 return None;
             }
             // Hidden before matching, so that the key cannot be found by guessing either.
-            if !request.trusted {
+            if !request.is_trusted() {
                 info.set_m_key(0);
             }
             if !knows_extended {
@@ -238,14 +238,19 @@ pub(crate) fn arbitration_tables(request: &Request<'_>, reply: &mut Reply<'_>) -
     select(request, reply, PORT, records)
 }
 
-/// Only for trusted requesters (IBA vol. 1, 15.4.1.1), and only the tables that the manager knows.
+/// Only with the SA_Key (IBA vol. 1, 15.4.1.1), and only the tables that the manager knows. A key
+/// that everyone knows shows no partition that the requester is not in.
 pub(crate) fn pkey_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
     const BLOCK: u64 = 1 << 1;
     const PORT: u64 = 1 << 2;
-    if !request.trusted {
+    if !request.has_key {
         return Err(Status::REQUEST_INVALID);
     }
     let (wanted, mask) = (request.record::<PKeyTableRecord>(), request.mask());
+    let shown = |&key: &PKey| match request.is_trusted() || request.requester.holds(key) {
+        true => key,
+        false => PKey(0),
+    };
     let records = candidates(request).flat_map(|end| {
         let ports = named_ports(end, mask.given(PORT, wanted.port()));
         let tables = ports.filter_map(|(number, port)| Some((number, port.pkeys.as_deref()?)));
@@ -261,7 +266,7 @@ pub(crate) fn pkey_tables(request: &Request<'_>, reply: &mut Reply<'_>) -> Outco
                     let keys = keys.iter().skip(usize::from(block) * PKeyBlock::ENTRIES);
                     // OpenSM replies with this one field little-endian, and saquery reads it so.
                     let record = record.with_port(number).with_block(block.swap_bytes());
-                    record.with_keys(keys.copied().collect())
+                    record.with_keys(keys.take(PKeyBlock::ENTRIES).map(shown).collect())
                 })
         })
     });

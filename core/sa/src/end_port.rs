@@ -58,10 +58,12 @@ impl<'a> EndPort<'a> {
         self.port.keys().any(|held| held.base() == key.base())
     }
 
-    /// Its keys with which it can talk to `other`.
+    /// Its keys with which it can talk to `other`. Even a limited member has a path to itself.
     pub(crate) fn keys_towards(self, other: Self) -> impl Iterator<Item = PKey> {
         let keys = self.port.keys();
-        keys.filter(move |key| other.port.keys().any(|theirs| key.admits(theirs)))
+        keys.filter(move |key| {
+            self.id == other.id || other.port.keys().any(|theirs| key.admits(theirs))
+        })
     }
 
     /// Whether it may learn of `other` (IBA vol. 1, 15.4.1).

@@ -6,6 +6,10 @@ pub(crate) const MAX_TABLE_BYTES: usize = 32 << 20;
 /// One node may keep one in this many multicast LIDs in use. Groups made in advance are free.
 pub(crate) const MLID_SHARE: usize = 4;
 
+/// Groups can share a LID, so a node's memberships need a limit of their own. It leaves room for
+/// the solicited-node group of every port of the largest subnet.
+pub(crate) const MAX_MEMBERSHIPS_PER_NODE: usize = 1 << 16;
+
 pub(crate) const MAX_SERVICES_PER_NODE: usize = 256;
 
 /// Services outlive their ports, so their total needs a limit of its own.
@@ -17,3 +21,7 @@ pub(crate) const MAX_SUBSCRIPTIONS_PER_PORT: usize = 64;
 pub(crate) const MAX_QUEUED_REPORTS: usize = 1 << 16;
 
 pub(crate) const MAX_QUEUED_REPORTS_PER_PORT: usize = MAX_QUEUED_REPORTS / 4;
+
+/// Newer Linux kernels hold back an SA agent's requests beyond a 32nd of the receive queue, which
+/// has 512 places. A Report that was held would use up its tries without reaching the wire.
+pub(crate) const MAX_REPORTS_IN_FLIGHT: usize = 16;

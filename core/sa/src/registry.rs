@@ -1,11 +1,10 @@
 //! All that hosts have registered. It is apart from the snapshot, so a sweep never undoes a join.
 
-use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::Policy;
-use rsm_subnet::Subnet;
+use rsm_subnet::{NodeId, Subnet};
 use rsm_wire::{Gid, Guid, InformInfo, McMemberRecord, TrapNumber};
 
 use crate::Output;
@@ -18,10 +17,6 @@ use crate::request::Request;
 use crate::services::Services;
 use crate::subscriptions::{Subject, Subscriptions};
 
-/// After trees with n members have been handed out, further changes gather for n times this. So
-/// when a whole cluster joins one group, the work grows with the hosts and not with their square.
-const PAUSE_PER_MEMBER: Duration = Duration::from_micros(10);
-
 #[derive(Default)]
 pub(crate) struct Registry {
     pub groups: Groups,
@@ -32,17 +27,16 @@ pub(crate) struct Registry {
     repeats: Repeats,
     /// The snapshot that the registrations were last checked against.
     subnet: Arc<Subnet>,
-    trees: VecDeque<Output>,
-    trees_due: Duration,
 }
 
 impl Registry {
-    /// Forgets everything but the counts.
+    /// Forgets everything but the counts, and the Reports that are under way.
     pub(crate) fn reset(&mut self) {
         let old = std::mem::take(self);
         self.refusals.total = old.refusals.total;
         self.subscriptions.queued = old.subscriptions.queued;
         self.subscriptions.dropped = old.subscriptions.dropped;
+        self.subscriptions.outbox = old.subscriptions.outbox.emptied();
     }
 
     pub(crate) fn follow_policy(&mut self, policy: &Policy) {
@@ -53,43 +47,42 @@ impl Registry {
     /// Drops what ports that left had registered, and reports who came and went.
     pub(crate) fn follow_subnet(&mut self, subnet: Arc<Subnet>) {
         let old = std::mem::replace(&mut self.subnet, Arc::clone(&subnet));
-        let (mut gone, mut keys_changed) = (HashSet::new(), false);
-        for before in changed_ports(&old, &subnet) {
-            let after = EndPort::by_guid(&subnet, before.guid());
-            keys_changed |= after.is_some_and(|after| after.port.pkeys != before.port.pkeys);
+        let changed = changed_nodes(&old, &subnet);
+        for before in end_ports(&old, &changed) {
+            let (port, after) = (before.guid(), EndPort::by_guid(&subnet, before.guid()));
             let went_out = before.is_in_service() && !after.is_some_and(EndPort::is_in_service);
             if went_out {
-                let names: Vec<_> = self.aliases.of_port(before.guid()).collect();
-                for name in [before.guid()].into_iter().chain(names) {
+                let names: Vec<_> = self.aliases.of_port(port).collect();
+                for name in [port].into_iter().chain(names) {
                     self.announce_port(TrapNumber::GID_OUT_OF_SERVICE, name, before);
                 }
             }
-            if went_out || after.is_none() {
-                gone.insert(before.guid());
+            match after.filter(|_| !went_out) {
+                Some(after) if after.port.pkeys == before.port.pkeys => {}
+                Some(after) => self.groups.drop_of(port, |_, pkey| !after.holds(pkey)),
+                None => {
+                    self.aliases.drop_of(port, |_| true);
+                    self.subscriptions.drop_port(port);
+                    self.groups.drop_of(port, |_, _| true);
+                }
             }
         }
-        let mut alias_clashes = false;
-        for after in changed_ports(&subnet, &old) {
-            alias_clashes |= self.aliases.owner(after.guid()).is_some();
-            let before = EndPort::by_guid(&old, after.guid());
+        for after in end_ports(&subnet, &changed) {
+            let name = after.guid();
+            if let Some(owner) = self.aliases.owner(name) {
+                self.aliases.drop_of(owner, |alias| alias == name);
+                self.groups.drop_of(owner, |alias, _| alias == name);
+            }
+            let before = EndPort::by_guid(&old, name);
             if after.is_in_service() && !before.is_some_and(EndPort::is_in_service) {
-                self.announce_port(TrapNumber::GID_IN_SERVICE, after.guid(), after);
+                self.announce_port(TrapNumber::GID_IN_SERVICE, name, after);
             }
         }
-        if !gone.is_empty() || keys_changed || alias_clashes {
-            self.aliases.retain(|port, alias| {
-                !gone.contains(&port) && subnet.port_by_guid(alias).is_none()
-            });
-            self.subscriptions.retain(|port| !gone.contains(&port));
+        if changed.iter().any(|&id| subnet.nodes().get(id).is_none()) {
             self.services.forget_absent(&subnet, &self.aliases);
-            self.groups.retain(|port, name, pkey| {
-                let end = self.aliases.resolve(&subnet, name);
-                !gone.contains(&port)
-                    && end.is_some_and(|end| end.guid() == port && end.holds(pkey))
-            });
-            self.announce_groups();
         }
-        self.groups.measure(&subnet);
+        self.announce_groups();
+        self.groups.survey.follow(&subnet, &changed);
     }
 
     fn announce_port(&mut self, trap: TrapNumber, name: Guid, end: EndPort<'_>) {
@@ -198,7 +191,8 @@ impl Registry {
                 self.announce_port(trap, change.alias, end);
             }
             if !change.added {
-                self.groups.drop_member(change.alias);
+                self.groups
+                    .drop_of(change.port, |name, _| name == change.alias);
             }
         }
         self.announce_groups();
@@ -207,50 +201,45 @@ impl Registry {
 
     /// When [`Self::poll_output`] next has work.
     pub(crate) fn next_due(&self) -> Option<Duration> {
-        if !self.trees.is_empty()
+        let has_work = self.groups.trees.has_news()
             || self.aliases.has_unwritten()
-            || self.subscriptions.has_reports()
-        {
-            return Some(Duration::ZERO);
-        }
-        let trees = self.groups.has_stale_trees().then_some(self.trees_due);
-        [trees, self.services.next_purge()]
-            .into_iter()
-            .flatten()
-            .min()
+            || self.subscriptions.outbox.can_send();
+        has_work
+            .then_some(Duration::ZERO)
+            .or(self.services.next_purge())
     }
 
     pub(crate) fn poll_output(&mut self, now: Duration) -> Option<Output> {
         self.services.purge(now);
-        if self.trees.is_empty() && now >= self.trees_due {
-            self.trees_due = now;
-            for (mlid, members) in self.groups.take_stale_trees() {
-                self.trees_due += PAUSE_PER_MEMBER * members.len() as u32;
-                self.trees.push_back(Output::Group { mlid, members });
-            }
-        }
-        if let Some(tree) = self.trees.pop_front() {
-            return Some(tree);
+        if let Some((mlid, port, receives)) = self.groups.trees.next_news() {
+            return Some(Output::Member {
+                mlid,
+                port,
+                receives,
+            });
         }
         if let Some((port, block)) = self.aliases.next_unwritten() {
             let guids = self.aliases.block(port, block);
             return Some(Output::AliasGuids { port, block, guids });
         }
-        let (to, mad) = self.subscriptions.next_report()?;
-        Some(Output::Report { to, mad })
+        let (port, to, mad) = self.subscriptions.next_report()?;
+        Some(Output::Report { port, to, mad })
     }
 }
 
-/// The end ports of `subnet` on nodes that it does not share with `other`.
-fn changed_ports<'a>(subnet: &'a Subnet, other: &'a Subnet) -> impl Iterator<Item = EndPort<'a>> {
-    let nodes = subnet.nodes().iter();
+/// The nodes that two snapshots do not share. It compares pointers, and reads no node.
+fn changed_nodes(old: &Subnet, new: &Subnet) -> Vec<NodeId> {
+    let place = |subnet: &Subnet, id| subnet.nodes().get(id).map(std::ptr::from_ref);
+    let limit = old.nodes().index_limit().max(new.nodes().index_limit());
+    let ids = (0..limit as u32).map(NodeId);
+    ids.filter(|&id| place(old, id) != place(new, id)).collect()
+}
+
+fn end_ports<'a>(subnet: &'a Subnet, nodes: &'a [NodeId]) -> impl Iterator<Item = EndPort<'a>> {
+    let nodes = nodes
+        .iter()
+        .filter_map(|&id| Some((id, subnet.nodes().get(id)?)));
     nodes
-        .filter(|&(id, node)| {
-            !other
-                .nodes()
-                .get(id)
-                .is_some_and(|same| std::ptr::eq(node, same))
-        })
         .flat_map(|(id, node)| node.end_ports().map(move |(number, _)| id.port(number)))
         .filter_map(|id| EndPort::of(subnet, id))
 }

@@ -16,13 +16,18 @@ pub(crate) struct Request<'a> {
     /// Everything after the header.
     pub payload: &'a [u8],
     pub requester: EndPort<'a>,
-    /// It carries the SA_Key.
-    pub trusted: bool,
+    /// It carries the SA_Key. That alone opens nothing secret, since everyone may know the key.
+    pub has_key: bool,
     pub subnet: &'a Subnet,
     pub policy: &'a Policy,
 }
 
 impl<'a> Request<'a> {
+    /// Whether it may read keys and act for other ports.
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.has_key && !self.policy.config.sa_key.is_public()
+    }
+
     pub(crate) fn mask(&self) -> Mask {
         Mask(self.header.component_mask())
     }
@@ -47,7 +52,7 @@ impl<'a> Request<'a> {
 
     /// Whether the requester may change what is registered for `owner`.
     pub(crate) fn may_act_for(&self, owner: EndPort<'_>) -> bool {
-        owner.id == self.requester.id || self.trusted && self.requester.sees(owner)
+        owner.id == self.requester.id || self.is_trusted() && self.requester.sees(owner)
     }
 
     pub(crate) fn visible_ports(&self) -> impl Iterator<Item = EndPort<'a>> {

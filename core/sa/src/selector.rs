@@ -1,8 +1,19 @@
 //! What a request asks of an MTU, a rate or a packet lifetime.
 
+use rsm_config::Config;
 use rsm_wire::{Mtu, Rate, Selector};
 
 use crate::matcher::Mask;
+
+/// The last of the rate codes that every host knows: 12x EDR.
+pub(crate) const LAST_ORIGINAL_RATE: u8 = 18;
+
+/// Whether the options let hosts be given that code. Old drivers know the codes up to some number,
+/// so this goes by code and not by Gb/s.
+pub(crate) fn may_report(rate: Rate, config: &Config) -> bool {
+    config.max_rate_enum.is_none_or(|last| rate.0 <= last.0)
+        && (rate.0 <= LAST_ORIGINAL_RATE || !config.use_original_extended_sa_rates_only)
+}
 
 pub(crate) trait Scale: Copy + Ord {
     fn all() -> impl Iterator<Item = Self>;
@@ -31,6 +42,8 @@ impl Scale for u8 {
 pub(crate) struct Wish<T>(Option<(Selector, T)>);
 
 impl<T: Scale> Wish<T> {
+    pub(crate) const ANY: Self = Self(None);
+
     /// The value's component follows the selector's, and neither counts alone.
     pub(crate) fn new(mask: Mask, selector_bit: u64, selector: Selector, value: T) -> Self {
         let wish = mask.given(selector_bit | selector_bit << 1, (selector, value));

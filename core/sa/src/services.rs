@@ -117,7 +117,7 @@ impl Services {
         let record = service.at(request.now).ok_or(Status::NO_RECORDS)?;
         let allowed = match aliases.resolve(request.subnet, identity.1) {
             Some(owner) => request.may_act_for(owner),
-            None => request.trusted || service.payer == request.requester.node.guid(),
+            None => request.is_trusted() || service.payer == request.requester.node.guid(),
         };
         if !allowed {
             return Err(Status::DENIED);
@@ -200,7 +200,7 @@ fn refund(paid: &mut HashMap<Guid, usize>, payer: Guid) {
 }
 
 fn as_shown(record: ServiceRecord, request: &Request<'_>) -> ServiceRecord {
-    if request.trusted {
+    if request.is_trusted() {
         record
     } else {
         record.with_key(0)

@@ -1,6 +1,6 @@
 //! Subscriptions to notices, and the Reports that carry them (IBA vol. 1, 13.4.11).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rsm_subnet::Subnet;
 use rsm_wire::{
@@ -17,6 +17,7 @@ use crate::request::Request;
 const SECURITY: u8 = 2;
 const SUBNET_MANAGEMENT: u8 = 3;
 const CLASS_MANAGER: u32 = 4;
+const ANY_TRAP: u16 = 0xFFFF;
 
 /// What a notice is about, which decides who may hear of it.
 #[derive(Clone, Copy)]
@@ -35,18 +36,20 @@ struct Subscription {
 pub(crate) struct Subscriptions {
     /// By the subscriber's port and the record's number.
     records: BTreeMap<(Guid, u16), Subscription>,
-    outbox: Outbox,
+    /// The same keys after the trap's number, so that a notice costs only those who may want it.
+    by_trap: BTreeSet<(u16, (Guid, u16))>,
+    pub outbox: Outbox,
     pub queued: u64,
     pub dropped: u64,
 }
 
 impl Subscription {
+    /// Whether all but the trap's number suits it.
     fn wants(&self, notice: &Notice, subject: Subject<'_>) -> bool {
         let info = &self.info;
         let is_or_any = |wanted: u32, found: u32, any: u32| wanted == found || wanted == any;
         let of_its_kind = (info.is_generic() != 0) == notice.is_generic()
             && is_or_any(info.kind().into(), notice.kind().into(), 0xFFFF)
-            && is_or_any(info.trap().0.into(), notice.trap().0.into(), 0xFFFF)
             && is_or_any(info.producer(), notice.producer(), 0xFF_FFFF);
         let from_the_sa = notice.is_generic() && notice.producer() == CLASS_MANAGER;
         let lids = info.first_lid()..=info.last_lid().max(info.first_lid());
@@ -89,18 +92,19 @@ impl Subscriptions {
             .find(|(_, held)| held.info.with_response_time(0) == info.with_response_time(0))
             .map(|(&key, _)| key);
         match (asked.subscribe(), same) {
-            (0, Some(key)) => drop(self.records.remove(&key)),
-            (1, _) if request.trusted || !asks_for_violations(&asked) => {
+            (0, Some(key)) => self.remove(key),
+            (1, _) if request.is_trusted() || !asks_for_violations(&asked) => {
                 let mut keys = (0..MAX_SUBSCRIPTIONS_PER_PORT as u16).map(|number| (port, number));
                 let key = same.or_else(|| keys.find(|key| !self.records.contains_key(key)));
-                let (address, trusted) = (*request.from, request.trusted);
+                let (address, trusted) = (*request.from, request.is_trusted());
                 let subscription = Subscription {
                     info,
                     address,
                     trusted,
                 };
-                self.records
-                    .insert(key.ok_or(Status::NO_RESOURCES)?, subscription);
+                let key = key.ok_or(Status::NO_RESOURCES)?;
+                self.records.insert(key, subscription);
+                self.by_trap.insert((info.trap().0, key));
             }
             _ => return Err(Status::REQUEST_INVALID),
         }
@@ -116,7 +120,11 @@ impl Subscriptions {
             .iter()
             .filter(|((port, _), _)| is_visible(*port))
             .map(|(&(port, number), held)| {
-                let qp = if request.trusted { held.info.qp() } else { 0 };
+                let qp = if request.is_trusted() {
+                    held.info.qp()
+                } else {
+                    0
+                };
                 InformInfoRecord::default()
                     .with_subscriber(request.gid(port))
                     .with_number(number)
@@ -157,10 +165,13 @@ impl Subscriptions {
     }
 
     fn report(&mut self, subnet: &Subnet, notice: &Notice, subject: Subject<'_>) {
-        let mut last_told = None;
-        for (&(port, _), held) in &self.records {
+        let of = |trap| (trap, (Guid(0), 0))..=(trap, (Guid(u64::MAX), u16::MAX));
+        let keys = [ANY_TRAP, notice.trap().0].map(|trap| self.by_trap.range(of(trap)));
+        let mut told = HashSet::new();
+        for (_, key) in keys.into_iter().flatten() {
+            let (port, held) = (key.0, &self.records[key]);
             let listener = (port, held.address.qp);
-            if last_told == Some(listener) || !held.wants(notice, subject) {
+            if told.contains(&listener) || !held.wants(notice, subject) {
                 continue;
             }
             let subscriber = EndPort::by_guid(subnet, port).filter(|end| match subject {
@@ -170,7 +181,7 @@ impl Subscriptions {
             let Some(subscriber) = subscriber else {
                 continue;
             };
-            last_told = Some(listener);
+            told.insert(listener);
             let mut to = held.address;
             to.q_key = Address::GSI_Q_KEY;
             if subnet.port_by_lid(to.lid) != Some(subscriber.id) {
@@ -188,19 +199,31 @@ impl Subscriptions {
         }
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(Guid) -> bool) {
-        self.records.retain(|&(port, _), _| keep(port));
+    fn remove(&mut self, key: (Guid, u16)) {
+        if let Some(held) = self.records.remove(&key) {
+            self.by_trap.remove(&(held.info.trap().0, key));
+        }
     }
 
-    pub(crate) fn has_reports(&self) -> bool {
-        !self.outbox.is_empty()
+    pub(crate) fn drop_port(&mut self, port: Guid) {
+        while let Some((&key, _)) = self.records.range((port, 0)..=(port, u16::MAX)).next() {
+            self.remove(key);
+        }
+        self.outbox.forget(port);
+    }
+
+    /// The key that subscribers showed is no longer the SA_Key.
+    pub(crate) fn end_trust(&mut self) {
+        for held in self.records.values_mut() {
+            held.trusted = false;
+        }
     }
 
     /// The next Report, with no transaction ID yet.
-    pub(crate) fn next_report(&mut self) -> Option<(Address, Mad)> {
-        let (to, notice) = self.outbox.pop()?;
+    pub(crate) fn next_report(&mut self) -> Option<(Guid, Address, Mad)> {
+        let (port, to, notice) = self.outbox.pop()?;
         let header = SaHeader::request(Method::REPORT, AttributeId::NOTICE, 0);
         let header = header.with_attribute_offset((Notice::SIZE / 8) as u16);
-        Some((to, Mad::join(header, notice)))
+        Some((port, to, Mad::join(header, notice)))
     }
 }

@@ -122,7 +122,7 @@ options! {
     "Keys" {
         /// The key by which managers trust each other; 0 trusts any.
         sm_key: Key = Key::WELL_KNOWN, Bits, flag('k', "smkey", Hex("KEY")), secret();
-        /// The key that makes an SA request trusted.
+        /// The key that makes an SA request trusted, unless it is one that everybody knows.
         sa_key: Key = Key::WELL_KNOWN, Bits, secret();
         /// The key that ports demand of whoever configures them; 0 removes it. If not set, ports keep
         /// the keys that they hold.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rsm_subnet::{Member, NodeId};
-use rsm_wire::{AttributeId, Capabilities, Lid, MulticastBlock, Status};
+use rsm_wire::{AttributeId, Capabilities, Guid, Lid, MulticastBlock, Status};
 
 use super::Interrupted;
 use super::pass::{Pass, Setback};
@@ -36,7 +36,7 @@ pub(crate) struct Multicast {
 }
 
 impl Multicast {
-    pub(crate) fn set_group(&mut self, mlid: Lid, members: Vec<Member>) {
+    pub(crate) fn set_member(&mut self, mlid: Lid, port: Guid, receives: Option<bool>) {
         let Some(index) = mlid
             .0
             .checked_sub(Lid::FIRST_MULTICAST.0)
@@ -46,10 +46,15 @@ impl Multicast {
         };
         self.used.insert(index / GROUPS);
         self.changed.insert(index / GROUPS);
+        let members = self.groups.entry(index).or_default();
+        members.retain(|member| member.port != port);
+        let place = members.partition_point(|member| member.port < port);
+        members.splice(
+            place..place,
+            receives.map(|receives| Member { port, receives }),
+        );
         if members.is_empty() {
             self.groups.remove(&index);
-        } else {
-            self.groups.insert(index, members);
         }
     }
 

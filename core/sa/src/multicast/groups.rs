@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsm_config::Policy;
-use rsm_subnet::{Member, Subnet};
-use rsm_wire::{Gid, Guid, Lid, McMemberRecord, Mtu, NodeType, PKey, Rate, Selector};
+use rsm_wire::{Gid, Guid, Lid, McMemberRecord, PKey, Selector};
 
-use super::{FULL, RECEIVING, signature};
-use crate::end_port::EndPort;
-use crate::limits::MLID_SHARE;
-
-const ALL_MLIDS: usize = (Lid::PERMISSIVE.0 - Lid::FIRST_MULTICAST.0) as usize;
+use super::accounts::Accounts;
+use super::bounds::Survey;
+use super::refusal::Reason;
+use super::trees::Trees;
+use super::{ALL_MLIDS, FULL, RECEIVING, index_of, signature};
+use crate::limits::{MAX_MEMBERSHIPS_PER_NODE, MLID_SHARE};
+use crate::selector::{Wish, may_report};
 
 #[derive(Clone, Copy)]
 pub(super) struct Membership {
@@ -20,6 +21,15 @@ pub(super) struct Membership {
     /// The node that made the join, and whose allowance it counts against.
     pub payer: Guid,
     pub is_proxy: bool,
+    /// A stranger made it, so it is in no tree and no list: the port is not affected.
+    pub is_nominal: bool,
+}
+
+impl Membership {
+    /// Whether it gets the group's packets; `None` if it is not in the tree.
+    fn receives(self) -> Option<bool> {
+        (!self.is_nominal).then_some(self.state & RECEIVING != 0)
+    }
 }
 
 pub(super) struct Group {
@@ -29,6 +39,7 @@ pub(super) struct Group {
     pub is_permanent: bool,
     /// By the GUID in the member's GID.
     pub members: BTreeMap<Guid, Membership>,
+    full_members: usize,
 }
 
 /// A group that was made or deleted.
@@ -38,43 +49,23 @@ pub(crate) struct GroupChange {
     pub created: bool,
 }
 
-/// What the subnet allows.
-#[derive(Clone, Copy)]
-pub(super) struct Bounds {
-    /// The multicast LIDs that every switch has room for.
-    pub mlids: usize,
-    /// What every adapter can carry.
-    pub mtu: Mtu,
-    pub rate: Rate,
-}
-
-impl Default for Bounds {
-    fn default() -> Self {
-        Self {
-            mlids: ALL_MLIDS,
-            mtu: Mtu::B4096,
-            rate: Rate::at_most(u32::MAX),
-        }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Groups {
     pub(super) by_mgid: BTreeMap<Gid, Group>,
-    pub(super) bounds: Bounds,
+    pub survey: Survey,
+    pub trees: Trees,
     /// The groups on each LID, from the first multicast one. Only solicited-node groups share.
     by_mlid: Vec<BTreeSet<Gid>>,
-    /// How many members each node pays for in each group.
-    paid: BTreeMap<(Guid, Gid), usize>,
-    /// LIDs whose trees are out of date.
-    stale: BTreeSet<Lid>,
+    /// The places in `by_mlid` that are empty.
+    free: BTreeSet<usize>,
+    /// The LIDs of the policy's groups, which count against no allowance.
+    permanent: BTreeSet<Lid>,
+    /// Every membership: its physical port, its group and its name.
+    by_port: BTreeSet<(Guid, Gid, Guid)>,
+    accounts: Accounts,
     changes: Vec<GroupChange>,
     /// Counts the MGIDs that the SA chose.
     pub(super) serial: u32,
-}
-
-fn index_of(mlid: Lid) -> usize {
-    mlid.0.wrapping_sub(Lid::FIRST_MULTICAST.0).into()
 }
 
 /// What IPoIB's solicited-node groups of one partition have in common: all but 24 bits.
@@ -89,11 +80,11 @@ impl Groups {
     }
 
     pub(crate) fn member_count(&self) -> usize {
-        self.by_mgid.values().map(|group| group.members.len()).sum()
+        self.by_port.len()
     }
 
     pub(crate) fn capacity(&self) -> usize {
-        self.bounds.mlids
+        self.survey.bounds.mlids
     }
 
     /// The groups with that MGID and that LID, of which at least one is given.
@@ -124,33 +115,34 @@ impl Groups {
         {
             return Some(sibling.record.mlid());
         }
-        let index = self
-            .by_mlid
-            .iter()
-            .position(BTreeSet::is_empty)
-            .unwrap_or(self.by_mlid.len());
+        let index = self.free.first().copied().unwrap_or(self.by_mlid.len());
         (index < ALL_MLIDS).then(|| Lid(Lid::FIRST_MULTICAST.0 + index as u16))
     }
 
     pub(super) fn fits_the_switches(&self, mlid: Lid) -> bool {
-        index_of(mlid) < self.bounds.mlids
+        index_of(mlid) < self.capacity()
     }
 
-    /// The most groups that one node may be in, apart from permanent ones.
-    pub(super) fn allowance(&self) -> usize {
-        self.bounds.mlids.div_ceil(MLID_SHARE)
-    }
-
-    pub(super) fn can_pay(&self, payer: Guid, mgid: Gid) -> bool {
-        let is_permanent = |mgid| {
-            self.by_mgid
-                .get(&mgid)
-                .is_some_and(|group| group.is_permanent)
+    /// Checks that a node may have one more membership on that LID.
+    pub(super) fn check_allowance(&self, payer: Guid, mlid: Lid) -> Result<(), Reason> {
+        let Some(account) = self.accounts.of(payer) else {
+            return Ok(());
         };
-        let paid = self.paid.range((payer, Gid(0))..=(payer, Gid(u128::MAX)));
-        is_permanent(mgid)
-            || self.paid.contains_key(&(payer, mgid))
-            || paid.filter(|((_, mgid), _)| !is_permanent(*mgid)).count() < self.allowance()
+        if account.memberships >= MAX_MEMBERSHIPS_PER_NODE {
+            return Err(Reason::Allowance(MAX_MEMBERSHIPS_PER_NODE, "groups"));
+        }
+        let allowance = self.capacity().div_ceil(MLID_SHARE);
+        let counted = account
+            .mlids
+            .keys()
+            .filter(|mlid| !self.permanent.contains(mlid));
+        let is_within = account.mlids.len() < allowance
+            || account.mlids.contains_key(&mlid)
+            || self.permanent.contains(&mlid)
+            || counted.count() < allowance;
+        is_within
+            .then_some(())
+            .ok_or(Reason::Allowance(allowance, "multicast LIDs"))
     }
 
     pub(super) fn create(&mut self, record: McMemberRecord, is_permanent: bool) {
@@ -166,13 +158,14 @@ impl Groups {
         self.by_mlid
             .resize(self.by_mlid.len().max(index + 1), BTreeSet::new());
         self.by_mlid[index].insert(mgid);
-        let members = BTreeMap::new();
+        self.free.remove(&index);
         self.by_mgid.insert(
             mgid,
             Group {
                 record,
                 is_permanent,
-                members,
+                members: BTreeMap::new(),
+                full_members: 0,
             },
         );
         self.changes.push(GroupChange {
@@ -191,43 +184,50 @@ impl Groups {
             Some(new) => group.members.insert(name, new),
             None => group.members.remove(&name),
         };
-        let receives =
-            |member: Option<Membership>| member.map(|member| member.state & RECEIVING != 0);
-        if receives(old) != receives(new) {
-            self.stale.insert(group.record.mlid());
-        }
-        if let Some(new) = new {
-            *self.paid.entry((new.payer, mgid)).or_default() += 1;
-        }
-        if let Some(old) = old {
-            self.refund(old.payer, mgid);
-            self.delete_if_unused(mgid);
-        }
+        let is_full = |member: &Membership| member.state & FULL != 0;
+        group.full_members += usize::from(new.as_ref().is_some_and(is_full));
+        group.full_members -= usize::from(old.as_ref().is_some_and(is_full));
+        let record = group.record;
+        self.book(&record, name, old, new);
+        self.delete_if_unused(mgid);
     }
 
-    fn refund(&mut self, payer: Guid, mgid: Gid) {
-        if let Some(count) = self.paid.remove(&(payer, mgid)).filter(|&count| count > 1) {
-            self.paid.insert((payer, mgid), count - 1);
+    /// Brings the trees, the accounts and the index by port in line with a changed membership.
+    fn book(
+        &mut self,
+        group: &McMemberRecord,
+        name: Guid,
+        old: Option<Membership>,
+        new: Option<Membership>,
+    ) {
+        let (mgid, mlid) = (group.mgid(), group.mlid());
+        if let Some(old) = old {
+            self.accounts.refund(old.payer, mlid);
+            self.by_port.remove(&(old.port, mgid, name));
+        }
+        if let Some(new) = new {
+            self.accounts.charge(new.payer, mlid);
+            self.by_port.insert((new.port, mgid, name));
+        }
+        if let Some(Membership { port, .. }) = old.or(new) {
+            let [old, new] = [old, new].map(|member| member.and_then(Membership::receives));
+            self.trees.change(mlid, port, old, new);
         }
     }
 
     fn delete_if_unused(&mut self, mgid: Gid) {
-        let is_unused = |_: &Gid, group: &mut Group| {
-            !group.is_permanent
-                && group
-                    .members
-                    .values()
-                    .all(|member| member.state & FULL == 0)
-        };
+        let is_unused = |_: &Gid, group: &mut Group| !group.is_permanent && group.full_members == 0;
         let Some((_, group)) = self.by_mgid.extract_if(mgid..=mgid, is_unused).next() else {
             return;
         };
-        group
-            .members
-            .values()
-            .for_each(|member| self.refund(member.payer, mgid));
-        self.by_mlid[index_of(group.record.mlid())].remove(&mgid);
-        self.stale.insert(group.record.mlid());
+        for (name, member) in group.members {
+            self.book(&group.record, name, Some(member), None);
+        }
+        let index = index_of(group.record.mlid());
+        self.by_mlid[index].remove(&mgid);
+        if self.by_mlid[index].is_empty() {
+            self.free.insert(index);
+        }
         self.changes.push(GroupChange {
             mgid,
             pkey: group.record.pkey(),
@@ -235,29 +235,14 @@ impl Groups {
         });
     }
 
-    /// Drops the members that `keep(port, name, the group's P_Key)` rejects.
-    pub(crate) fn retain(&mut self, keep: impl Fn(Guid, Guid, PKey) -> bool) {
-        let mut gone = Vec::new();
-        for (&mgid, group) in &self.by_mgid {
-            let members = group.members.iter();
-            let members =
-                members.filter(|(name, member)| !keep(member.port, **name, group.record.pkey()));
-            gone.extend(members.map(|(&name, _)| (mgid, name)));
+    /// Drops those of a port's memberships that `goes(name, the group's P_Key)` picks.
+    pub(crate) fn drop_of(&mut self, port: Guid, goes: impl Fn(Guid, PKey) -> bool) {
+        let all = (port, Gid(0), Guid(0))..=(port, Gid(u128::MAX), Guid(u64::MAX));
+        let held = self.by_port.range(all).copied();
+        let gone = held.filter(|(_, mgid, name)| goes(*name, self.by_mgid[mgid].record.pkey()));
+        for (_, mgid, name) in Vec::from_iter(gone) {
+            self.set_member(mgid, name, None);
         }
-        gone.into_iter()
-            .for_each(|(mgid, name)| self.set_member(mgid, name, None));
-    }
-
-    /// Takes a port or an alias out of every group.
-    pub(crate) fn drop_member(&mut self, name: Guid) {
-        let groups = self
-            .by_mgid
-            .iter()
-            .filter(|(_, group)| group.members.contains_key(&name));
-        let mgids: Vec<_> = groups.map(|(&mgid, _)| mgid).collect();
-        mgids
-            .into_iter()
-            .for_each(|mgid| self.set_member(mgid, name, None));
     }
 
     /// Makes the policy's groups. Those that it no longer names last as long as their members.
@@ -276,6 +261,7 @@ impl Groups {
             .into_iter()
             .for_each(|mgid| self.delete_if_unused(mgid));
 
+        self.permanent.clear();
         for group in wanted {
             let existing = self.by_mgid.get(&group.mgid);
             let mlid = existing.map(|group| group.record.mlid());
@@ -286,12 +272,14 @@ impl Groups {
                 );
                 break;
             };
+            self.permanent.insert(mlid);
+            let rate = Wish::ANY.grant_among(group.rate, |rate| may_report(rate, &policy.config));
             let record = McMemberRecord::default()
                 .with_mgid(group.mgid)
                 .with_mlid(mlid)
                 .with_q_key(group.qkey)
                 .with_mtu(group.mtu)
-                .with_rate(group.rate)
+                .with_rate(rate.unwrap_or(group.rate))
                 .with_lifetime(policy.config.subnet_timeout)
                 .with_traffic_class(group.traffic_class)
                 .with_pkey(group.pkey)
@@ -312,54 +300,7 @@ impl Groups {
         }
     }
 
-    /// Takes the bounds from a new snapshot.
-    pub(crate) fn measure(&mut self, subnet: &Subnet) {
-        let capacities = subnet
-            .nodes()
-            .switches()
-            .map(|(_, _, switch)| switch.info.multicast_fdb_cap());
-        // A switch with no multicast table forwards by default ports, or not at all: it is no bound.
-        let mlids = capacities.filter(|&entries| entries != 0).map(usize::from);
-        let mut bounds = Bounds {
-            mlids: mlids.fold(ALL_MLIDS, Ord::min),
-            ..Bounds::default()
-        };
-        for end in EndPort::all(subnet).filter(|end| end.node.info.node_type() == NodeType::ADAPTER)
-        {
-            let (mtu, rate) = end.capacity(subnet);
-            (bounds.mtu, bounds.rate) = (bounds.mtu.min(mtu), bounds.rate.min(rate));
-        }
-        self.bounds = bounds;
-    }
-
     pub(crate) fn take_changes(&mut self) -> Vec<GroupChange> {
         std::mem::take(&mut self.changes)
-    }
-
-    pub(crate) fn has_stale_trees(&self) -> bool {
-        !self.stale.is_empty()
-    }
-
-    /// The members of each LID whose members have changed, each port once and in order.
-    pub(crate) fn take_stale_trees(&mut self) -> Vec<(Lid, Vec<Member>)> {
-        let tree = |mlid| {
-            let groups = self.by_mlid[index_of(mlid)]
-                .iter()
-                .map(|mgid| &self.by_mgid[mgid]);
-            let mut members: Vec<_> = groups
-                .flat_map(|group| group.members.values())
-                .map(|member| Member {
-                    port: member.port,
-                    receives: member.state & RECEIVING != 0,
-                })
-                .collect();
-            members.sort_by_key(|member| (member.port, !member.receives));
-            members.dedup_by_key(|member| member.port);
-            (mlid, members)
-        };
-        std::mem::take(&mut self.stale)
-            .into_iter()
-            .map(tree)
-            .collect()
     }
 }

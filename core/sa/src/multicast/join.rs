@@ -13,15 +13,13 @@ use crate::end_port::EndPort;
 use crate::matcher::Mask;
 use crate::reply::Outcome;
 use crate::request::Request;
-use crate::selector::{Scale, Wish, Wishes, wishes};
+use crate::selector::{Scale, Wish, Wishes, may_report, wishes};
 
 const TO_JOIN: u64 = PORT_GID | JOIN_STATE;
 const TO_CREATE: u64 = Q_KEY | TRAFFIC_CLASS | PKEY | SL | FLOW_LABEL;
 /// The signature of the MGIDs that the SA chooses.
 const CHOSEN_BY_THE_SA: u16 = 0xA01B;
 const LINK_LOCAL: u8 = 2;
-/// OpenSM's default, which everybody knows.
-const PUBLIC_SA_KEY: u64 = 1;
 
 struct Join<'a> {
     request: &'a Request<'a>,
@@ -42,10 +40,10 @@ fn broadcast_of(mgid: Gid) -> Option<Gid> {
         .then_some(Gid(0xFF10_401B << 96 | scope_and_pkey | 0xFFFF_FFFF))
 }
 
-/// Whether the requester, without the key, may put `member` in a group that the SA names. It harms
-/// no group that others use, and osmtest requires it. A private SA_Key ends this exception.
-fn may_lend_a_hand(request: &Request<'_>, member: EndPort<'_>) -> bool {
-    request.policy.config.sa_key.expose() == PUBLIC_SA_KEY && request.requester.sees(member)
+/// Whether the requester, without trust, may name `member` in a new group whose MGID the SA chooses.
+/// osmtest requires that, so the membership is granted in name only. A private SA_Key ends this.
+fn may_nominate(request: &Request<'_>, member: EndPort<'_>) -> bool {
+    request.policy.config.sa_key.is_public() && request.requester.sees(member)
 }
 
 impl Groups {
@@ -68,9 +66,8 @@ impl Groups {
         let member = aliases
             .resolve(request.subnet, name)
             .ok_or(Reason::UnknownPort(name))?;
-        if !(request.may_act_for(member)
-            || asked.mgid() == Gid(0) && may_lend_a_hand(request, member))
-        {
+        let is_nominal = !request.may_act_for(member);
+        if is_nominal && !(asked.mgid() == Gid(0) && may_nominate(request, member)) {
             return Err(Reason::Untrusted(name));
         }
         let wishes = wishes!(&asked, mask, MTU_SELECTOR, RATE_SELECTOR, LIFETIME_SELECTOR);
@@ -96,14 +93,16 @@ impl Groups {
             return Err(Reason::NoMlid(self.capacity()));
         }
         let held = existing.and_then(|group| group.members.get(&name));
+        let held = held.filter(|held| !held.is_nominal);
         let mut membership = held.copied().unwrap_or(Membership {
             port: member.guid(),
             state: 0,
             payer: request.requester.node.guid(),
             is_proxy: member.id != request.requester.id,
+            is_nominal,
         });
-        if !self.can_pay(membership.payer, group.mgid()) {
-            return Err(Reason::Allowance(self.allowance()));
+        if held.is_none() {
+            self.check_allowance(membership.payer, group.mlid())?;
         }
 
         if existing.is_none() {
@@ -112,7 +111,9 @@ impl Groups {
         }
         membership.state |= asked.join_state();
         self.set_member(group.mgid(), name, Some(membership));
-        Ok(membership.record(&self.by_mgid[&group.mgid()].record, asked.port_gid()))
+        // The group is gone if this took the place of a nominal member that alone kept it.
+        let group = self.by_mgid.get(&group.mgid()).ok_or(Reason::NoGroup)?;
+        Ok(membership.record(&group.record, asked.port_gid()))
     }
 
     /// The group that a join would create.
@@ -149,15 +150,22 @@ impl Groups {
                     (broadcast.record.mtu(), broadcast.record.rate())
                 }
                 None => {
+                    let bounds = self.survey.bounds;
+                    let is_known = |rate| may_report(rate, &policy.config);
                     let (mtu, rate) = join.member.capacity(join.request.subnet);
-                    let mtu = choose(join.wishes.mtu, self.bounds.mtu, mtu)
+                    let mtu = choose(join.wishes.mtu, bounds.mtu, mtu, |_| true)
                         .ok_or(Reason::Unreachable("MTU", mtu.to_string()))?;
-                    let rate = choose(join.wishes.rate, self.bounds.rate, rate)
+                    let rate = choose(join.wishes.rate, bounds.rate, rate, is_known)
                         .ok_or(Reason::Unreachable("rate", rate.to_string()))?;
                     (mtu, rate)
                 }
             };
-        let lifetime = choose(join.wishes.lifetime, policy.config.subnet_timeout, 63);
+        let lifetime = choose(
+            join.wishes.lifetime,
+            policy.config.subnet_timeout,
+            63,
+            |_| true,
+        );
         let mlid = self.free_mlid(mgid, asked.pkey(), policy);
         Ok(McMemberRecord::default()
             .with_mgid(mgid)
@@ -198,10 +206,8 @@ impl Groups {
             .membership(asked.mgid(), name)
             .ok_or(Status::REQUEST_INVALID)?;
         let member = EndPort::by_guid(request.subnet, held.port).ok_or(Status::REQUEST_INVALID)?;
-        let made_it = held.is_proxy
-            && held.payer == request.requester.node.guid()
-            && signature(asked.mgid()) == CHOSEN_BY_THE_SA;
-        if !(request.may_act_for(member) || made_it && may_lend_a_hand(request, member)) {
+        let made_it = held.is_nominal && held.payer == request.requester.node.guid();
+        if !(request.may_act_for(member) || made_it) {
             return Err(Status::DENIED);
         }
         if asked.join_state() == 0 || asked.join_state() & !held.state != 0 {
@@ -235,9 +241,14 @@ impl Membership {
 }
 
 /// A value that suits everybody if the wish allows that, and else one that suits the creator.
-fn choose<T: Scale>(wish: Wish<T>, everybody: T, creator: T) -> Option<T> {
-    wish.grant(everybody.min(creator))
-        .or_else(|| wish.grant(creator))
+fn choose<T: Scale>(
+    wish: Wish<T>,
+    everybody: T,
+    creator: T,
+    usable: impl Fn(T) -> bool,
+) -> Option<T> {
+    let mut limits = [everybody.min(creator), creator].into_iter();
+    limits.find_map(|limit| wish.grant_among(limit, &usable))
 }
 
 impl Join<'_> {

@@ -1,13 +1,20 @@
 //! Multicast groups: their members, their LIDs, and MCMemberRecord.
 
+mod accounts;
+mod bounds;
 mod groups;
 mod join;
 mod query;
 mod refusal;
+mod trees;
+
+use rsm_wire::{Gid, Lid};
 
 pub(crate) use groups::Groups;
 pub(crate) use refusal::Refusals;
 pub use refusal::RefusedJoin;
+
+const ALL_MLIDS: usize = (Lid::PERMISSIVE.0 - Lid::FIRST_MULTICAST.0) as usize;
 
 const MGID: u64 = 1;
 pub(crate) const PORT_GID: u64 = 1 << 1;
@@ -30,6 +37,10 @@ const FULL: u8 = 0b1001;
 const RECEIVING: u8 = 0b0011;
 
 /// An MGID is 0xFF, four bits of flags, four of scope, a signature and more.
-fn signature(mgid: rsm_wire::Gid) -> u16 {
+fn signature(mgid: Gid) -> u16 {
     (mgid.0 >> 96) as u16
+}
+
+fn index_of(mlid: Lid) -> usize {
+    mlid.0.wrapping_sub(Lid::FIRST_MULTICAST.0).into()
 }

@@ -15,8 +15,8 @@ use crate::selector::wishes;
 const SELECTED: u64 = (MTU_SELECTOR | RATE_SELECTOR | LIFETIME_SELECTOR) * 0b11;
 
 impl Groups {
-    /// A trusted requester gets a record for each member. Others get one for each group, which
-    /// names no member (IBA vol. 1, 15.4.1.2).
+    /// A request with the SA_Key gets a record for each member. Others get one for each group,
+    /// which names no member (IBA vol. 1, 15.4.1.2).
     pub(crate) fn query(&self, request: &Request<'_>, reply: &mut Reply<'_>) -> Outcome {
         let (wanted, mask) = (request.record::<McMemberRecord>(), request.mask());
         let wishes = wishes!(
@@ -54,10 +54,10 @@ impl Groups {
             let mut members = group
                 .members
                 .range(names.clone())
-                .filter(|(_, member)| is_visible(member.port))
+                .filter(|(_, member)| !member.is_nominal && is_visible(member.port))
                 .map(|(&name, member)| member.record(record, request.gid(name)))
                 .filter(|member| member_matcher.matches(member));
-            if request.trusted {
+            if request.has_key {
                 members.try_for_each(|member| reply.push(member))?;
             } else if !mask.has(PORT_GID) || members.next().is_some() {
                 reply.push(record)?;

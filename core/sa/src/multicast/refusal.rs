@@ -25,7 +25,7 @@ pub(crate) enum Reason {
     #[error("no port has the GUID {0}; if it is an alias, register it first")]
     UnknownPort(Guid),
     #[error(
-        "it is on behalf of the port {0}; send it from there, or with the SA_Key from a port that shares a partition"
+        "it is on behalf of the port {0}; send it from there, or set a private `sa_key` and send that from a port that shares a partition"
     )]
     Untrusted(Guid),
     #[error(
@@ -62,9 +62,9 @@ pub(crate) enum Reason {
     )]
     NoMlid(usize),
     #[error(
-        "its node is in {0} groups, the most for one node; leave some, or name them in the partitions file"
+        "its node has joined {0} {1}, the most for one node; leave some, or name them in the partitions file"
     )]
-    Allowance(usize),
+    Allowance(usize, &'static str),
 }
 
 impl Reason {
@@ -74,7 +74,7 @@ impl Reason {
                 Status::INSUFFICIENT_COMPONENTS
             }
             Self::Untrusted(_) => Status::DENIED,
-            Self::NoMlid(_) | Self::Allowance(_) => Status::NO_RESOURCES,
+            Self::NoMlid(_) | Self::Allowance(..) => Status::NO_RESOURCES,
             _ => Status::REQUEST_INVALID,
         }
     }

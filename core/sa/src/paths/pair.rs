@@ -12,7 +12,7 @@ use crate::end_port::EndPort;
 use crate::matcher::Mask;
 use crate::reply::Outcome;
 use crate::request::Request;
-use crate::selector::{Wishes, wishes};
+use crate::selector::{LAST_ORIGINAL_RATE, Wishes, may_report, wishes};
 
 /// The preference of a path that may share links with a better one.
 const OVERLAPPING: u8 = 2;
@@ -207,8 +207,7 @@ impl<'a> Demand<'a> {
         ];
         let rate = rates.into_iter().flatten().fold(route.rate, Ord::min);
         let is_known = |rate| {
-            let original = !config.use_original_extended_sa_rates_only || is_original(rate);
-            original && knows(from, rate) && (back.is_none() || knows(to, rate))
+            may_report(rate, config) && knows(from, rate) && (back.is_none() || knows(to, rate))
         };
         let lifetime = match pair.level.and_then(|level| level.packet_life) {
             _ if from.id == to.id => 0,
@@ -306,17 +305,12 @@ fn management_rate(end: EndPort<'_>) -> Option<Rate> {
     end.node.rate(0).filter(|_| reports)
 }
 
-/// The codes up to 12x EDR, which every host knows.
-fn is_original(rate: Rate) -> bool {
-    rate.0 <= 18
-}
-
 /// Whether the port's driver can be given that code.
 fn knows(end: EndPort<'_>, rate: Rate) -> bool {
     let from_ndr = Capabilities2::NDR | Capabilities2::XDR;
     let from_hdr = from_ndr | Capabilities2::HDR;
     let any_of = match rate.mbps() {
-        _ if is_original(rate) => return true,
+        _ if rate.0 <= LAST_ORIGINAL_RATE => return true,
         ..=50_000 => from_hdr | Capabilities2::WIDTH_2X,
         50_001..=600_000 => from_hdr,
         _ => from_ndr,

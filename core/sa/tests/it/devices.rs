@@ -150,7 +150,7 @@ fn lane_and_key_tables_are_those_of_the_port() {
     assert_eq!(rig.one(1, get(7, wanted)), Ok(wanted.with_table(weights)));
 
     let wanted = PKeyTableRecord::default().with_lid(rig.lid(1));
-    let blocks = rig.ask(1, table(1, wanted).trusted()).unwrap();
+    let blocks = rig.ask(1, table(1, wanted).with_key(1)).unwrap();
     let keys: Vec<_> = blocks.iter().map(PKeyTableRecord::keys).collect();
     assert_eq!(
         keys,
@@ -161,7 +161,7 @@ fn lane_and_key_tables_are_those_of_the_port() {
     );
     assert_eq!(blocks[1].as_bytes()[2..4], [1, 0], "as saquery reads it");
     let second = get(7, wanted.with_block(1).with_port(9));
-    assert_eq!(rig.one(1, second.trusted()), Ok(blocks[1]));
+    assert_eq!(rig.one(1, second.with_key(1)), Ok(blocks[1]));
     let wanted = VlArbitrationRecord::default().with_lid(rig.lid(1));
     assert_eq!(rig.one(1, get(7, wanted.with_block(1))).unwrap().port(), 1);
 }
@@ -182,6 +182,6 @@ fn managers_are_listed_without_their_key() {
     rig.publish();
     assert_eq!(rig.count(1, all::<SmInfoRecord>()), 2);
     let wanted = SmInfoRecord::default().with_info(SmInfo::default().with_state(SmState::STANDBY));
-    let standby = rig.one(1, get(1 << 6, wanted).trusted()).unwrap();
+    let standby = rig.one(1, get(1 << 6, wanted).with_key(1)).unwrap();
     assert_eq!((standby.lid(), standby.info().sm_key()), (rig.lid(5), 0));
 }

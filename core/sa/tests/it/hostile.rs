@@ -167,7 +167,7 @@ fn trees_and_records_follow_any_joins_and_leaves() {
                 .collect();
             model.retain(|key, state| *state != 0 && alive.contains(&key.0));
 
-            let records = rig.ask(0, all::<McMemberRecord>().trusted()).unwrap();
+            let records = rig.ask(0, all::<McMemberRecord>().with_key(1)).unwrap();
             let records: Vec<_> = records
                 .iter()
                 .filter(|record| record.join_state() != 0)

@@ -1,5 +1,6 @@
 //! Groups, their members and their LIDs.
 
+use rsm_sa::Output;
 use rsm_subnet::Member;
 use rsm_topology::{End, Node, Topology};
 use rsm_wire::*;
@@ -76,16 +77,21 @@ fn a_tree_changes_only_when_its_members_do() {
 }
 
 #[test]
-fn joins_of_a_whole_cluster_are_gathered() {
+fn a_join_hands_out_one_member_at_once_however_large_the_group() {
     let mut rig = Rig::generated("ft2:32", policy("", "", ""));
-    let mut handed_out = 0;
     for host in 0..512 {
-        rig.now += std::time::Duration::from_micros(20);
         rig.join(host, BROADCAST, 1).unwrap();
-        handed_out += std::iter::from_fn(|| rig.sa.poll_output(rig.now)).count();
+        let outputs = Vec::from_iter(std::iter::from_fn(|| rig.sa.poll_output(rig.now)));
+        let (mlid, port, receives) = (Lid(0xC000), rig.guid(host), Some(true));
+        assert_eq!(
+            outputs,
+            [Output::Member {
+                mlid,
+                port,
+                receives
+            }]
+        );
     }
-    assert!((1..32).contains(&handed_out), "{handed_out}");
-    assert_eq!(rig.trees()[&Lid(0xC000)].len(), 512);
 }
 
 #[test]
@@ -126,6 +132,9 @@ fn a_small_mtu_is_refused_and_new_groups_suit_it() {
             .contains("MTU is 1024 and the group's is 2048; set `mtu=3`")
     );
     assert_eq!(rig.join(5, mgid(1), 1).unwrap().mtu(), Mtu::B1024);
+    rig.port(LEAF_0, 2).info.set_mtu_cap(Mtu::B4096);
+    rig.publish();
+    assert_eq!(rig.join(5, mgid(2), 1).unwrap().mtu(), Mtu::B4096);
 }
 
 #[test]
@@ -246,7 +255,7 @@ fn one_host_cannot_use_up_the_mlids() {
     assert_eq!(fill(&mut rig, 1), 256);
     assert!(
         rig.refusal()
-            .contains("in 256 groups, the most for one node")
+            .contains("joined 256 multicast LIDs, the most for one node")
     );
     rig.join(1, BROADCAST, 1).unwrap();
     assert_eq!([2, 3, 4].map(|host| fill(&mut rig, host)), [256, 256, 255]);
@@ -275,4 +284,40 @@ fn multicast_can_be_turned_off() {
     assert_eq!(rig.join(1, BROADCAST, 1), Err(Status::REQUEST_INVALID));
     assert!(rig.refusal().contains("disable_multicast"));
     assert_eq!(rig.sa.counters().groups, 0);
+}
+
+#[test]
+fn groups_that_share_an_mlid_count_once_up_to_a_limit_of_their_own() {
+    let mut rig = Rig::with("consolidate_ipv6_snm_req TRUE", "");
+    let solicited = |host: u128| Gid(0xFF12_601B_FFFF << 80 | 0x1_FF00_0000 | host);
+    let joins = (0..).map_while(|host| rig.join(1, solicited(host), 8).ok());
+    assert_eq!(
+        joins.filter(|group| group.mlid() == FIRST_FREE).count(),
+        65_536
+    );
+    assert!(rig.refusal().contains("joined 65536 groups"));
+    assert_eq!(
+        rig.trees(),
+        [(FIRST_FREE, tree(&rig, &[(1, false)]))].into()
+    );
+    rig.remove(1);
+    assert_eq!(
+        (rig.sa.counters().groups, rig.sa.counters().members),
+        (1, 0)
+    );
+}
+
+#[test]
+fn no_group_has_a_rate_that_the_options_rule_out() {
+    // 40, 50, 80 and 100 Gb/s have the codes 7, 20, 9 and 16.
+    for (options, named, created) in [
+        ("", 20, 16),
+        ("max_rate_enum 18", 7, 16),
+        ("use_original_extended_sa_rates_only TRUE", 7, 16),
+        ("max_rate_enum 10", 7, 9),
+    ] {
+        let mut rig = Rig::with(options, "Default=0x7fff,ipoib,rate=20:ALL=full;");
+        let rates = [BROADCAST, mgid(1)].map(|group| rig.join(1, group, 1).unwrap().rate());
+        assert_eq!(rates, [Rate(named), Rate(created)], "{options}");
+    }
 }

@@ -74,6 +74,12 @@ fn an_old_host_gets_a_rate_that_it_knows() {
     let links = [(Width::X4, Speed::NDR)];
     let mut rig = chain(&links, "use_original_extended_sa_rates_only TRUE");
     assert_eq!(rig.path(0, 1).unwrap().rate().mbps(), 300_000);
+    for (last, mbps) in [(10, 120_000), (18, 300_000), (22, 400_000), (63, 400_000)] {
+        let mut rig = chain(&links, &format!("max_rate_enum {last}"));
+        assert_eq!(rig.path(0, 1).unwrap().rate().mbps(), mbps);
+    }
+    let mut rig = chain(&[(Width::X1, Speed::HDR)], "max_rate_enum 18");
+    assert_eq!(rig.path(0, 1).unwrap().rate().mbps(), 40_000);
     let mut rig = chain(&links, "");
     rig.port(0, 1)
         .info
@@ -350,4 +356,20 @@ fn multipath_gives_pairs_that_share_no_port_first() {
         64,
         "a request of two packets"
     );
+}
+
+#[test]
+fn a_limited_member_has_a_path_to_itself_and_none_to_its_like() {
+    let mut rig = Rig::with("", "Default=0x7fff : ALL=limited, SELF=full;");
+    assert_eq!(rig.path(5, 5).unwrap().pkey(), PKey(0x7FFF));
+    for (pkey, count) in [(0x7FFF, 1), (0xFFFF, 1), (0x8011, 0)] {
+        let own = PathRecord::default()
+            .with_source_lid(rig.lid(5))
+            .with_destination_lid(rig.lid(5));
+        assert_eq!(
+            rig.count(5, table(0x2030, own.with_pkey(PKey(pkey)))),
+            count
+        );
+    }
+    assert_eq!(rig.path(5, 6), Err(Status::NO_RECORDS));
 }

@@ -2,6 +2,8 @@
 
 use rsm_wire::*;
 
+pub(crate) const PRIVATE_KEY: u64 = 0x5EC2E7;
+
 pub(crate) trait Record: AsRef<[u8]> + Default + std::fmt::Debug {
     const ID: AttributeId;
     fn parse(bytes: &[u8]) -> Self;
@@ -50,9 +52,9 @@ impl<R: Record> Query<R> {
         Self { header, record }
     }
 
-    /// With the default SA_Key.
+    /// With the SA_Key of a keyed rig.
     pub(crate) fn trusted(self) -> Self {
-        self.with_key(1)
+        self.with_key(PRIVATE_KEY)
     }
 
     pub(crate) fn with_key(mut self, key: u64) -> Self {

@@ -11,7 +11,7 @@ use rsm_subnet::{Member, NodeId, Nodes, PassiveLock, Port, Subnet};
 use rsm_topology::Topology;
 use rsm_wire::*;
 
-use crate::query::{Query, Record, delete, get, records, set};
+use crate::query::{PRIVATE_KEY, Query, Record, delete, get, records, set};
 use crate::snapshot;
 
 /// On `ft2:4`: hosts 1 and 2 are in blue, 3 and 4 in red, and only the manager sees everybody.
@@ -46,6 +46,8 @@ pub(crate) struct Rig {
     /// Changes count from the next [`Rig::publish`].
     pub nodes: Nodes,
     pub managers: Vec<rsm_subnet::KnownManager>,
+    /// What the SA has said of each multicast LID.
+    trees: BTreeMap<Lid, BTreeMap<Guid, bool>>,
     lock: PassiveLock,
     lmc: u8,
     sent: u64,
@@ -54,6 +56,11 @@ pub(crate) struct Rig {
 impl Rig {
     pub(crate) fn new() -> Self {
         Self::with("", "")
+    }
+
+    /// With an SA_Key that [`Query::trusted`] knows.
+    pub(crate) fn keyed() -> Self {
+        Self::with(&format!("sa_key {PRIVATE_KEY:#x}"), "")
     }
 
     pub(crate) fn with(options: &str, partitions: &str) -> Self {
@@ -73,6 +80,7 @@ impl Rig {
             sa: Sa::new(lock.clone(), policy),
             now: Duration::ZERO,
             managers: Vec::new(),
+            trees: BTreeMap::new(),
             sent: 0,
             fabric,
             lock,
@@ -194,22 +202,38 @@ impl Rig {
         self.ask(host, query).unwrap().len()
     }
 
-    /// All that the SA wants done within the next second.
+    /// All that the SA wants done within the next second. Subscribers answer at once.
     pub(crate) fn outputs(&mut self) -> Vec<Output> {
         self.now += Duration::from_secs(1);
-        std::iter::from_fn(|| self.sa.poll_output(self.now)).collect()
+        let outputs = std::iter::from_fn(|| self.sa.poll_output(self.now));
+        let obey = |output: &Output| match *output {
+            Output::Report { port, .. } => self.sa.handle_report_end(port, true),
+            Output::Member {
+                mlid,
+                port,
+                receives,
+            } => {
+                let tree = self.trees.entry(mlid).or_default();
+                let before = tree.remove(&port);
+                assert_ne!(before, receives, "no change");
+                tree.extend(receives.map(|receives| (port, receives)));
+            }
+            Output::AliasGuids { .. } => {}
+        };
+        outputs.inspect(obey).collect()
     }
 
     /// The trees that have changed.
     pub(crate) fn trees(&mut self) -> BTreeMap<Lid, Vec<Member>> {
-        let trees = self
-            .outputs()
-            .into_iter()
-            .filter_map(|output| match output {
-                Output::Group { mlid, members } => Some((mlid, members)),
-                _ => None,
-            });
-        trees.collect()
+        let outputs = self.outputs();
+        let member = |(&port, &receives): (&Guid, &bool)| Member { port, receives };
+        let changed = outputs.into_iter().filter_map(|output| match output {
+            Output::Member { mlid, .. } => {
+                Some((mlid, self.trees[&mlid].iter().map(member).collect()))
+            }
+            _ => None,
+        });
+        changed.collect()
     }
 
     /// Between two nodes, by GID.

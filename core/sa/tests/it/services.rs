@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rsm_wire::*;
 
-use crate::query::{all, delete, get, set, table};
+use crate::query::{PRIVATE_KEY, all, delete, get, set, table};
 use crate::rig::{Rig, TENANTS};
 
 /// ID, GID, P_Key and name.
@@ -58,7 +58,7 @@ fn a_lease_counts_down_and_can_be_renewed() {
 
 #[test]
 fn writing_for_another_port_needs_trust() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::keyed();
     let other = service(&rig, 2, 7);
     assert_eq!(rig.one(1, set(NAMED, other)), Err(Status::DENIED));
     rig.one(1, set(NAMED, other).trusted()).unwrap();
@@ -68,10 +68,10 @@ fn writing_for_another_port_needs_trust() {
 
 #[test]
 fn a_service_key_is_shown_only_to_the_trusted() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::keyed();
     let echoed = rig.one(1, set(NAMED | 0x20, service(&rig, 1, 7).with_key(99)));
     assert_eq!(echoed.unwrap().key(), 0);
-    let keys = [0, 1].map(|key| {
+    let keys = [0, PRIVATE_KEY].map(|key| {
         rig.one(2, all::<ServiceRecord>().with_key(key))
             .unwrap()
             .key()

@@ -4,7 +4,7 @@ use rsm_sa::Output;
 use rsm_wire::*;
 
 use crate::query::{all, set};
-use crate::rig::{LEAF_0, Rig, TENANTS, mgid};
+use crate::rig::{BROADCAST, LEAF_0, Rig, TENANTS, mgid, policy};
 
 const ANY: u16 = 0xFFFF;
 
@@ -21,7 +21,7 @@ pub(crate) fn interest(trap: u16) -> InformInfo {
 
 fn notices(rig: &mut Rig) -> Vec<(Lid, Notice)> {
     let reports = rig.outputs().into_iter().filter_map(|output| match output {
-        Output::Report { to, mad } => {
+        Output::Report { to, mad, .. } => {
             assert_eq!(
                 (mad.method(), mad.attribute()),
                 (Method::REPORT, AttributeId::NOTICE)
@@ -88,7 +88,7 @@ fn a_device_s_trap_is_forwarded_by_its_lid() {
 
 #[test]
 fn key_violations_go_only_to_the_trusted_and_without_the_key() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::keyed();
     rig.one(1, set(0, interest(ANY))).unwrap();
     assert_eq!(
         rig.one(1, set(0, interest(256))),
@@ -103,6 +103,10 @@ fn key_violations_go_only_to_the_trusted_and_without_the_key() {
         (to, &notice.as_bytes()[23..33]),
         (rig.lid(2), &[9, 0, 0, 0, 0, 0, 0, 0, 0, 9][..])
     );
+    rig.sa.reload(policy("sa_key 0x78", "", ""));
+    rig.sa
+        .handle_trap(Notice::generic(TrapNumber::BAD_M_KEY, 2, 1, rig.lid(5)));
+    assert_eq!(notices(&mut rig), [], "trust ends with the key");
 }
 
 #[test]
@@ -121,7 +125,7 @@ fn a_tenant_hears_nothing_of_strangers() {
 
 #[test]
 fn a_subscription_ends_on_request_or_with_its_port() {
-    let mut rig = Rig::new();
+    let mut rig = Rig::keyed();
     for host in [1, 1, 2] {
         rig.one(host, set(0, interest(64))).unwrap();
     }
@@ -170,4 +174,73 @@ fn waiting_reports_are_bounded_and_subscribers_take_turns() {
     assert_eq!(subscribe_and_trap(&[3, 4, 5], 20_000), 65_536);
     let second = std::iter::from_fn(|| rig.sa.poll_output(rig.now)).nth(1);
     assert!(matches!(second, Some(Output::Report { to, .. }) if to.lid == rig.lid(2)));
+}
+
+/// Hosts 1 to 100 subscribe, and `count` traps come.
+fn crowd(count: usize) -> Rig {
+    let mut rig = Rig::generated("ft2:16", policy("", "", ""));
+    for host in 1..=100 {
+        rig.one(host, set(0, interest(128))).unwrap();
+    }
+    let trap = Notice::generic(TrapNumber::LINK_STATE_CHANGE, 1, 2, rig.lid(0));
+    (0..count).for_each(|_| rig.sa.handle_trap(trap));
+    rig
+}
+
+/// The ports to which Reports leave now.
+fn sent(rig: &Rig) -> Vec<Guid> {
+    let port = |output| match output {
+        Output::Report { port, .. } => port,
+        other => panic!("{other:?}"),
+    };
+    std::iter::from_fn(|| rig.sa.poll_output(rig.now))
+        .map(port)
+        .collect()
+}
+
+#[test]
+fn no_more_reports_leave_than_the_kernel_sends_and_they_delay_no_tree() {
+    let mut rig = crowd(3);
+    let under_way = sent(&rig);
+    assert_eq!((under_way.len(), rig.sa.poll_timeout()), (16, None));
+    rig.join(1, BROADCAST, 1).unwrap();
+    assert_eq!(rig.trees().len(), 1);
+
+    rig.sa.set_master(false);
+    rig.sa.set_master(true);
+    rig.one(50, set(0, interest(66))).unwrap();
+    rig.join(1, mgid(1), 1).unwrap();
+    assert_eq!(heard(&mut rig), [], "the kernel still has the last term's");
+    rig.sa.handle_report_end(under_way[0], false);
+    assert_eq!(heard(&mut rig), [(rig.lid(50), 66, mgid(1))]);
+}
+
+#[test]
+fn subscribers_that_fell_silent_leave_room_for_the_others() {
+    let rig = crowd(50);
+    let (live, mut answered, mut timeouts) = (rig.guid(100), 0, 0);
+    let mut waiting = Vec::new();
+    while answered < 50 {
+        waiting.extend(sent(&rig));
+        if waiting.extract_if(.., |port| *port == live).count() > 0 {
+            rig.sa.handle_report_end(live, true);
+            answered += 1;
+        } else {
+            waiting
+                .drain(..)
+                .for_each(|port| rig.sa.handle_report_end(port, false));
+            timeouts += 1;
+        }
+    }
+    assert!(
+        timeouts <= 100 / 8,
+        "each is waited for once, not {timeouts} rounds"
+    );
+}
+
+#[test]
+fn reports_for_a_port_that_has_gone_are_dropped() {
+    let mut rig = crowd(2);
+    rig.remove(100);
+    assert_eq!(heard(&mut rig).len(), 2 * 99);
 }
