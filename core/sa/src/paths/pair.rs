@@ -160,8 +160,12 @@ impl<'a> Demand<'a> {
             .keys_towards(to)
             .filter(|key| asked.is_none_or(|asked| asked.base() == key.base()))
             .filter(|&key| level.is_none_or(|level| level.allows(key)))
-            // OpenSM's order, in which the default partition comes last.
-            .min_by_key(|key| (key.base().0.swap_bytes(), !key.is_full()))?;
+            // OpenSM's order, in which the default partition comes last. A limited key loops back
+            // no packets, so it is a port's last choice for a path to itself.
+            .min_by_key(|key| {
+                let is_last = from.id == to.id && !key.is_full();
+                (is_last, key.base().0.swap_bytes(), !key.is_full())
+            })?;
         Some(Pair {
             source,
             destination,
