@@ -21,8 +21,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         !value.is_empty() && value == value.trim() && !value.starts_with(['"', '\'', '=', ':'])
     };
     if config.changed_options().all(is_writable) {
-        let written = config.to_text();
-        assert_eq!(Config::parse(&written).unwrap().to_text(), written);
+        let read_back = Config::parse(&config.to_text()).unwrap();
+        assert!(read_back.changed_options().eq(config.changed_options()));
+        let keys = |config: &Config| (config.m_key, config.sm_key, config.sa_key);
+        assert_eq!(keys(&read_back), keys(&config));
     }
 
     let texts = Texts {

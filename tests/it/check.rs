@@ -46,11 +46,11 @@ fn faults_of_all_files_are_named_by_line() {
 #[test]
 fn an_engine_that_cannot_work_is_a_warning() {
     let check = |engines| rsm().args(["check", "--strict", "-R", engines]).run();
-    for (engines, cause) in [("updn,ftre", "no such engine"), ("file", "needs lfts_file")] {
+    for (engines, cause) in [("updn,ftre", "no such engine"), ("ar_updn", "no adaptive routing"), ("file", "needs lfts_file")] {
         let said = check(engines).expect(1).stderr;
         assert!(said.contains(cause), "{said}");
     }
-    check("ar_updn,dfsssp,no_fallback").expect(0);
+    check("updn,dfsssp,no_fallback").expect(0);
 }
 
 #[test]
@@ -113,6 +113,8 @@ fn each_manager_reads_the_options_that_the_other_writes() {
         // OpenSM fills in only what rsm leaves unset.
         let expected = Config {
             max_wire_smps: ours.max_wire_smps.or(Some(4)),
+            m_key: ours.m_key.or(Some(rsm_config::Key::NONE)),
+            max_op_vls: Some(5),
             sminfo_polling_timeout: Some(10_000),
             polling_retry_number: Some(4),
             log_file: Some("/var/log/opensm.log".into()),
@@ -121,6 +123,23 @@ fn each_manager_reads_the_options_that_the_other_writes() {
             ..ours
         };
         assert_eq!(theirs, expected);
+    }
+}
+
+#[test]
+#[ignore = "needs opensm"]
+fn odd_options_mean_what_opensm_makes_of_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let through_opensm = |line: &str| {
+        fs::write(folder.path().join("ours"), format!("qos TRUE\n{line}\n")).unwrap();
+        Command::new("opensm").args(["-F", "ours", "-c", "theirs"]).current_dir(&folder).succeeds();
+        Config::parse(&fs::read_to_string(folder.path().join("theirs")).unwrap()).unwrap().to_text()
+    };
+    let odd = fs::read_to_string(checkout().join("core/config/tests/files/odd-options.txt")).unwrap();
+    for (line, _) in odd.lines().filter_map(|line| line.split_once('|')) {
+        let ours = Config::parse(&format!("qos TRUE\n{line}")).unwrap().to_text();
+        let ours = ours.replace("use_optimized_slvl TRUE", "");
+        assert!(through_opensm(line) == through_opensm(&ours), "{line}");
     }
 }
 
@@ -192,6 +211,12 @@ fn partitions_give_the_tables_and_groups_that_opensm_makes() {
         text = text.replace(written, &guid.to_string());
     }
     text.push_str("wide=0x300 : ALL=both;\n");
+    // Each odd line that gives a key gets one of its own.
+    let odd = fs::read_to_string(checkout().join("core/config/tests/files/odd-partitions.txt")).unwrap();
+    let odd = odd.lines().filter_map(|line| line.split('|').next());
+    for (key, line) in (0x400..).zip(odd.filter(|line| line.starts_with("a=1") && line.ends_with(';'))) {
+        text += &format!("{}\n", line.replace("a=1", &format!("p{key}={key}")));
+    }
     let file = lab.folder().join("partitions.conf");
     fs::write(&file, &text).unwrap();
     let mut opensm = lab.opensm("h0", "qos TRUE", &["-P", file.to_str().unwrap()]);

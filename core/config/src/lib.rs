@@ -22,15 +22,18 @@ mod key;
 mod node_lists;
 mod options;
 mod partitions;
+mod places;
 mod policy;
 mod qos;
+mod reload;
+mod save;
 mod stored;
 mod text;
 
 pub use finding::{Error, Finding, Severity};
 pub use key::Key;
 pub use options::{
-    Config, Enforcement, Flags, NO_VIRTUAL_PORTS, reference_tables, with_double_dashes,
+    Config, Enforcement, Flags, NO_VIRTUAL_PORTS, Sources, reference_tables, with_double_dashes,
 };
 pub use partitions::{Group, Partition, PortFacts};
 pub use policy::{Policy, Texts};

@@ -11,26 +11,39 @@ use crate::text::{self, Parsed, quoted};
 fn guid(word: &str) -> Parsed<Guid> {
     let word = text::unquoted(word.trim_end_matches([',', ';']));
     let digits = word.replace(':', "");
-    let guid = if digits.len() == 16 {
-        digits.parse().ok()
-    } else {
-        text::number(word).map(Guid)
-    };
-    guid.filter(|guid| guid.0 != 0).ok_or_else(|| {
-        format!(
-            "{} is not a GUID such as 0x0002c90300001234, so this line has no effect",
-            quoted(word)
-        )
-    })
+    let bare = digits
+        .parse()
+        .ok()
+        .filter(|guid: &Guid| digits.len() == 16 && guid.0 != 0);
+    bare.map_or_else(|| text::guid(word), Ok)
+        .map_err(|why| format!("{why}, so it has no effect"))
 }
 
-/// Reads root_guid_file. Words after a line's GUID are a remark.
+/// Reads root_guid_file. Commas divide GUIDs, and words after the last are a remark.
 pub(crate) fn guids(text: &str, report: &mut Report<'_>) -> Vec<Guid> {
     let mut guids = Vec::new();
     for (line, content) in text::lines(text) {
-        match guid(text::first_word(content).0) {
-            Ok(guid) => guids.push(guid),
-            Err(message) => report.warn(line, message),
+        for item in content
+            .split([',', ';'])
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+        {
+            let (word, remark) = text::first_word(item);
+            match guid(word) {
+                Ok(guid) => guids.push(guid),
+                Err(message) => report.warn(line, message),
+            }
+            let next = text::first_word(remark).0;
+            if next.len() > 4 && guid(next).is_ok() {
+                let next = quoted(next);
+                report.warn(
+                    line,
+                    format!("{next} is a remark, as in OpenSM; give a root a line of its own"),
+                );
+            }
+            if !remark.is_empty() {
+                break;
+            }
         }
     }
     guids

@@ -1,18 +1,16 @@
 //! The whole configuration, loaded and valid.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rsm_wire::{Guid, PKey};
 
 use crate::finding::{Error, Finding, Report, Severity};
-use crate::options::{DEFAULT_PARTITIONS, DEFAULT_QOS_POLICY};
 use crate::partitions::{Group, Partition, Partitions, PortFacts};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
-use crate::{Config, node_lists};
+use crate::{Config, node_lists, places, reload};
 
 /// A dump of tables has a line for every switch and LID.
 const TABLES_LIMIT_MIB: u64 = 4096;
@@ -45,8 +43,7 @@ pub struct Policy {
     pub lfts: Option<Arc<str>>,
     /// Warnings and advice, for the log.
     pub findings: Vec<Finding>,
-    partitions: Partitions,
-    has_partition_file: bool,
+    pub(crate) partitions: Partitions,
     qos_policy: QosPolicy,
     qos_tables: [QosTables; 4],
 }
@@ -54,7 +51,7 @@ pub struct Policy {
 impl Default for Policy {
     /// The default options, and no files.
     fn default() -> Self {
-        Self::build(Config::default(), &Texts::default())
+        Self::build(Config::default(), &Texts::default(), &Partitions::default())
     }
 }
 
@@ -71,10 +68,10 @@ fn read(
         Ok(text) => return Some(text),
         Err(error) => error,
     };
-    let severity = if error.kind() == ErrorKind::NotFound {
-        if_absent?
-    } else {
+    let severity = if places::is_there(path) {
         Severity::Error
+    } else {
+        if_absent?
     };
     let outcome = if severity == Severity::Error {
         ""
@@ -89,17 +86,36 @@ fn read(
     None
 }
 
+/// Whether nobody chose `path`. A generated options file names both of its build's files, in one
+/// folder.
+fn is_a_builds_default(config: &Config, path: &Path, name: &str) -> bool {
+    let is_beside = |file: &Option<PathBuf>, name| *file == Some(path.with_file_name(name));
+    places::is_a_default(path, name)
+        || (is_beside(&config.partition_config_file, places::PARTITIONS)
+            && is_beside(&config.qos_policy_file, places::QOS_POLICY))
+}
+
+/// Without its partitions every port would be a full member, so a file that was chosen must exist.
+fn may_lack_partitions(config: &Config) -> bool {
+    !config.sources.is_a_flag("partition_config_file")
+        && (config.partition_config_file.as_deref())
+            .is_none_or(|path| is_a_builds_default(config, path, places::PARTITIONS))
+}
+
 impl Policy {
     /// Reads the files that `config` names.
     pub fn load(config: Config) -> Result<Self, Error> {
-        Self::load_files(config, false)
+        Self::load_files(config, &Partitions::default()).checked()
     }
 
     /// As [`Self::load`], with the files' contents given.
     pub fn from_texts(config: Config, texts: &Texts<'_>) -> Result<Self, Error> {
-        let mut policy = Self::build(config, texts);
-        policy.findings = Error::check(policy.findings)?;
-        Ok(policy)
+        Self::build(config, texts, &Partitions::default()).checked()
+    }
+
+    fn checked(mut self) -> Result<Self, Error> {
+        self.findings = Error::check(self.findings)?;
+        Ok(self)
     }
 
     /// The policy that is to follow this one; see [`crate::Flags::reload`].
@@ -109,27 +125,26 @@ impl Policy {
             let message = format!("a restart is needed to change {}", fixed.join(", "));
             Report::general(&mut config.findings).warn(None, message);
         }
-        Self::load_files(config, self.has_partition_file)
+        let mut next = Self::load_files(config, &self.partitions).checked()?;
+        next.findings.extend(reload::losses(self, &next));
+        next.checked()
     }
 
-    fn load_files(mut config: Config, had_partition_file: bool) -> Result<Self, Error> {
+    fn load_files(mut config: Config, earlier: &Partitions) -> Self {
         let mut findings = std::mem::take(&mut config.findings);
         let mut read = |path: &Option<PathBuf>, what, limit, if_absent| {
             read(path.as_deref(), what, limit, if_absent, &mut findings)
         };
-        let is =
-            |path: &Option<PathBuf>, default: &str| path.as_deref() == Some(Path::new(default));
         let warning = Some(Severity::Warning);
-
-        // Without its partitions every port would be a full member, so a file that goes is an error.
-        let needed = had_partition_file || !is(&config.partition_config_file, DEFAULT_PARTITIONS);
         let partitions = read(
             &config.partition_config_file,
             "the partitions",
             FILE_LIMIT_MIB,
-            needed.then_some(Severity::Error),
+            (!may_lack_partitions(&config)).then_some(Severity::Error),
         );
-        let is_usual = is(&config.qos_policy_file, DEFAULT_QOS_POLICY);
+        let is_usual = (config.qos_policy_file.as_deref())
+            .is_some_and(|path| is_a_builds_default(&config, path, places::QOS_POLICY))
+            && !config.sources.is_a_flag("qos_policy_file");
         let qos_file = config.qos_policy_file.clone().filter(|_| config.qos);
         let qos_policy = read(
             &qos_file,
@@ -166,6 +181,20 @@ impl Policy {
             );
         }
 
+        if let Some((path, text)) = config
+            .partition_config_file
+            .as_ref()
+            .zip(partitions.as_ref())
+            && text::lines(text).next().is_none()
+            && !earlier.are_stated
+        {
+            Report::on(path, &mut findings).warn(
+                None,
+                "no partition is defined, so new ports become full members of the default one; to say so, \
+                 write `Default=0x7fff, ipoib : ALL=full;`",
+            );
+        }
+
         let texts = Texts {
             partitions: partitions.as_deref().unwrap_or_default(),
             qos_policy: qos_policy.as_deref().unwrap_or_default(),
@@ -174,10 +203,11 @@ impl Policy {
             lfts: lfts.as_deref().unwrap_or_default(),
         };
         config.findings = findings;
-        Self::from_texts(config, &texts)
+        Self::build(config, &texts, earlier)
     }
 
-    fn build(mut config: Config, texts: &Texts<'_>) -> Self {
+    /// `earlier` is the policy in force, whose partitions keep the keys that were chosen for them.
+    fn build(mut config: Config, texts: &Texts<'_>, earlier: &Partitions) -> Self {
         fn on<'a>(path: &Option<PathBuf>, or: &str, findings: &'a mut Vec<Finding>) -> Report<'a> {
             Report::on(path.as_deref().unwrap_or(Path::new(or)), findings)
         }
@@ -186,6 +216,7 @@ impl Policy {
         let partitions = Partitions::parse(
             texts.partitions,
             config.qos,
+            earlier,
             &mut on(
                 &config.partition_config_file,
                 "partitions.conf",
@@ -220,6 +251,13 @@ impl Policy {
                 "QoS is off, so the qos_* options have no effect; add -Q or `qos TRUE`",
             );
         }
+        let used = partitions.by_key.values().map(|partition| partition.sl);
+        let used = used.chain(partitions.groups.iter().map(|group| group.sl));
+        let used = used
+            .chain(qos_policy.service_levels())
+            .chain([config.sm_sl])
+            .collect();
+        QosTables::warn_of_drops(&config, &used, &mut Report::general(&mut findings));
         Self {
             config,
             node_names,
@@ -227,7 +265,6 @@ impl Policy {
             lfts: (!texts.lfts.is_empty()).then(|| texts.lfts.into()),
             findings,
             partitions,
-            has_partition_file: !texts.partitions.is_empty(),
             qos_policy,
             qos_tables,
         }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rsm_wire::{Guid, Lid};
 
 use crate::finding::{Finding, Report};
 use crate::key::Key;
+use crate::save::{self, Readers};
 use crate::text::{self, FILE_LIMIT_MIB};
 
 const LIDS: &str = "guid2lid";
@@ -125,30 +125,28 @@ impl Stored {
             .iter()
             .map(|(guid, key)| format!("{guid} {:#018x}\n\n", key.expose()));
 
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(save::link_target(folder))?;
         let handle = File::open(folder)?;
         // Managers on one host may share the folder, and so the temporary names. Some network file
         // systems cannot lock a folder, which is no reason to keep nothing.
         let _ = handle.lock();
-        replace(&folder.join(M_KEYS), &m_keys.collect::<String>(), 0o600)?;
-        replace(&folder.join(LIDS), &lids.collect::<String>(), 0o644)?;
-        handle.sync_all()
+        save::replace(
+            &folder.join(M_KEYS),
+            &m_keys.collect::<String>(),
+            Readers::Owner,
+        )?;
+        save::replace(
+            &folder.join(LIDS),
+            &lids.collect::<String>(),
+            Readers::AsBefore,
+        )
     }
-}
 
-fn replace(path: &Path, text: &str, mode: u32) -> io::Result<()> {
-    let temporary = path.with_extension("new");
-    // One that an interrupted run left may have another mode.
-    let _ = fs::remove_file(&temporary);
-    let write = || {
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create_new(true)
-            .mode(mode)
-            .open(&temporary)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(&temporary, path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&temporary)))
+    /// Whether a file that holds part of this state has been deleted or emptied.
+    pub fn is_missing_from(&self, folder: &Path) -> bool {
+        let is_gone = |name| {
+            !fs::metadata(folder.join(name)).is_ok_and(|file| !file.is_file() || file.len() > 0)
+        };
+        (!self.lids.is_empty() && is_gone(LIDS)) || (!self.m_keys.is_empty() && is_gone(M_KEYS))
+    }
 }

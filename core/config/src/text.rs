@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rsm_wire::{Mtu, Rate};
+use rsm_wire::{Guid, Mtu, Rate};
 
 /// A value, or the message that says what is wrong with its text.
 pub(crate) type Parsed<T> = Result<T, String>;
@@ -91,6 +91,31 @@ pub(crate) fn number(text: &str) -> Option<u64> {
         None if text.starts_with('0') => u64::from_str_radix(text, 8).ok(),
         None => text.parse().ok(),
     }
+}
+
+/// The number with which `text` starts, which is all that C reads of it.
+pub(crate) fn leading_number(text: &str) -> Option<u64> {
+    number(text.split(|c: char| !c.is_ascii_alphanumeric()).next()?)
+}
+
+/// Refuses what looks like a GUID in hex without its `0x`, since C would read another number.
+pub(crate) fn require_0x(text: &str) -> Parsed<()> {
+    let digits = text.replace(':', "");
+    let is_hex = digits.len() <= 16 && digits.chars().all(|c| c.is_ascii_hexdigit());
+    let is_decimal = !text.starts_with('0') && text.len() != 16 && text.parse::<u64>().is_ok();
+    match is_hex && !is_decimal && digits.contains(|c| matches!(c, '1'..='9')) {
+        true => Err(format!(
+            "{} has no 0x; if it is hex, write 0x{digits}",
+            quoted(text)
+        )),
+        false => Ok(()),
+    }
+}
+
+pub(crate) fn guid(text: &str) -> Parsed<Guid> {
+    require_0x(text)?;
+    let guid = number(text).filter(|&guid| guid != 0).map(Guid);
+    guid.ok_or_else(|| format!("{} is not a GUID such as 0x0002c90300001234", quoted(text)))
 }
 
 pub(crate) fn number_in<T: TryFrom<u64>>(text: &str, range: RangeInclusive<u64>) -> Parsed<T> {

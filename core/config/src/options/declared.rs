@@ -11,15 +11,20 @@ use super::syntax::{
     Bits, Direction, Enforcement, Feature, Guids, LaneLimit, Lanes, NULL, Names, Number, Or,
     PortGuid, RateLimit, Switch, Syntax, Text, Weights,
 };
-use super::{Declaration, NO_LETTER, Traits};
+use super::{Declaration, NO_LETTER, Sources, Traits, habits};
 use crate::finding::Finding;
 use crate::key::Key;
 use crate::qos::LaneWeight;
 
-pub(crate) const DEFAULT_PARTITIONS: &str = "/etc/opensm/partitions.conf";
-pub(crate) const DEFAULT_QOS_POLICY: &str = "/etc/opensm/qos-policy.conf";
+const DEFAULT_PARTITIONS: &str = "/etc/opensm/partitions.conf";
+const DEFAULT_QOS_POLICY: &str = "/etc/opensm/qos-policy.conf";
 
 const ANY_U32: u64 = u32::MAX as u64;
+
+/// The habit that all options of one syntax share.
+const fn habit_of<T, S: Syntax<T>>(_: &S) -> Option<habits::Habit> {
+    S::HABIT
+}
 
 macro_rules! options {
     ($($section:literal {$(
@@ -38,6 +43,8 @@ macro_rules! options {
             pub pidfile: Option<PathBuf>,
             /// Warnings and advice from reading the options. A policy takes them over.
             pub findings: Vec<Finding>,
+            /// Where the options were set.
+            pub sources: Sources,
         }
 
         impl Default for Config {
@@ -48,6 +55,7 @@ macro_rules! options {
                     port_menu: false,
                     pidfile: None,
                     findings: Vec::new(),
+                    sources: Sources::default(),
                 }
             }
         }
@@ -56,7 +64,7 @@ macro_rules! options {
             name: stringify!($name),
             section: $section,
             doc: &[$($doc),+],
-            traits: Traits::PLAIN$(.$trait($($argument),*))*,
+            traits: Traits { habit: habit_of::<$type, _>(&$syntax), ..Traits::PLAIN }$(.$trait($($argument),*))*,
             set: |config, text| $syntax.parse(text).map(|value| config.$name = value),
             show: |config| $syntax.show(&config.$name),
             copy: |config, from| config.$name.clone_from(&from.$name),
@@ -67,9 +75,9 @@ macro_rules! options {
 options! {
     "Port and addresses" {
         /// The GUID of the local port to manage from. 0 takes the first usable port, and `-g 0` asks.
-        guid: Option<Guid> = None, PortGuid, flag('g', "guid", Hex("GUID")), restart();
+        guid: Option<Guid> = None, PortGuid, flag('g', "guid", Hex("GUID")), restart(), habit(habits::first_port), vital();
         /// The upper half of every port's GID.
-        subnet_prefix: u64 = Gid::DEFAULT_PREFIX, Bits, flag(NO_LETTER, "subnet_prefix", Hex("PREFIX")), restart();
+        subnet_prefix: u64 = Gid::DEFAULT_PREFIX, Bits, flag(NO_LETTER, "subnet_prefix", Hex("PREFIX")), restart(), vital();
         /// Each adapter port gets 2 to this power LIDs; 0 to 7.
         lmc: u8 = 0, Number(0..=7), flag('l', "lmc", Value("LMC")), restart();
         /// Apply `lmc` to a switch's enhanced port 0 too.
@@ -93,7 +101,7 @@ options! {
         /// Milliseconds to wait for each answer.
         transaction_timeout: u32 = 200, Number(1..=ANY_U32), flag('t', "timeout", Value("MILLISECONDS"));
         /// How many times an unanswered request is sent again.
-        transaction_retries: u32 = 3, Number(0..=255), flag(NO_LETTER, "retries", Value("COUNT"));
+        transaction_retries: u32 = 3, Number(0..=255), flag(NO_LETTER, "retries", Value("COUNT")), habit(habits::retries);
         /// The most SMPs in flight; 0 is no limit. If not set, the window is wide and shrinks on loss.
         max_wire_smps: Option<u32> = None, Or(Number(0..=ANY_U32), NULL), flag('n', "maxsmps", Value("COUNT")),
             slow("4", "rsm keeps many more SMPs in flight, a few to each device, and sweeps finish sooner");
@@ -113,7 +121,7 @@ options! {
         ignore_other_sm: bool = false, Switch;
         /// The port GUIDs of the other managers to trust, divided by commas; 0 trusts none. If not
         /// set, `sm_key` alone decides.
-        allowed_sm_guids: Option<Vec<Guid>> = None, Or(Guids, NULL);
+        allowed_sm_guids: Option<Vec<Guid>> = None, Or(Guids, NULL), vital();
         /// Start in the state Not Active.
         sm_inactive: bool = false, Switch, flag('I', "inactive", Nothing("TRUE")), restart();
         /// Never ask hosts to register with the SA again.
@@ -129,7 +137,7 @@ options! {
         m_key: Option<Key> = None, Or(Bits, NULL), secret();
         /// Without the M_Key, 0 lets anyone read a port and its key, 1 hides the key, and 2 and 3
         /// refuse reads.
-        m_key_protection_level: u8 = 0, Number(0..=3);
+        m_key_protection_level: u8 = 0, Number(0..=3), habit(habits::protection), vital();
         /// Seconds for which a port stays protected when no manager answers; 0 is for ever.
         m_key_lease_period: u16 = 0, Number(0..=0xFFFF);
         /// Try the keys in guid2mkey on ports that refuse `m_key`.
@@ -147,34 +155,34 @@ options! {
         /// The most lanes on a link, as a code: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15. If not set,
         /// a new link gets all that it supports, and an Active one keeps its own unless QoS or routing
         /// needs more.
-        max_op_vls: Option<u8> = None, LaneLimit;
+        max_op_vls: Option<u8> = None, LaneLimit, habit(habits::lanes);
         /// LinkSpeedEnabled for switch ports; 0 leaves it, and 15 enables all that they support.
-        force_link_speed: u8 = 15, Number(0..=15);
+        force_link_speed: u8 = 15, Number(0..=15), habit(habits::speed);
         /// LinkSpeedExtEnabled; 0 leaves it, 30 disables extended speeds, and 31 enables all.
-        force_link_speed_ext: u8 = 31, Number(0..=31);
+        force_link_speed_ext: u8 = 31, Number(0..=31), habit(habits::extended_speed);
         /// LinkWidthEnabled for switch ports; 0 leaves it, and 255 enables all that they support.
-        force_link_width: u8 = 255, Number(0..=255);
+        force_link_width: u8 = 255, Number(0..=255), habit(habits::width);
         /// The longest that a packet takes through the subnet: 4.096 µs times 2 to this power.
-        subnet_timeout: u8 = 18, Number(0..=31);
+        subnet_timeout: u8 = 18, Number(0..=31), habit(habits::lifetime);
         /// The longest that a packet lives in a switch, in the same form; 20 and above is for ever.
-        packet_life_time: u8 = 18, Number(0..=31);
+        packet_life_time: u8 = 18, Number(0..=31), habit(habits::lifetime);
         /// The longest that a packet waits at the head of a queue, in the same form.
-        head_of_queue_lifetime: u8 = 18, Number(0..=31);
+        head_of_queue_lifetime: u8 = 18, Number(0..=31), habit(habits::lifetime);
         /// The same for switch ports that lead to an adapter or router.
-        leaf_head_of_queue_lifetime: u8 = 16, Number(0..=31);
+        leaf_head_of_queue_lifetime: u8 = 16, Number(0..=31), habit(habits::lifetime);
         /// The packets dropped in a row that stall a lane.
-        vl_stall_count: u8 = 7, Number(0..=7);
+        vl_stall_count: u8 = 7, Number(0..=7), habit(habits::stall_count);
         /// The same for switch ports that lead to an adapter or router.
-        leaf_vl_stall_count: u8 = 7, Number(0..=7);
+        leaf_vl_stall_count: u8 = 7, Number(0..=7), habit(habits::stall_count);
         /// The threshold of physical errors for trap 129.
-        local_phy_errors_threshold: u8 = 8, Number(0..=15);
+        local_phy_errors_threshold: u8 = 8, Number(0..=15), habit(habits::threshold);
         /// The threshold of buffer overruns for trap 130.
-        overrun_errors_threshold: u8 = 8, Number(0..=15);
+        overrun_errors_threshold: u8 = 8, Number(0..=15), habit(habits::threshold);
     }
     "Partitions" {
-        /// The partitions. Only the default file may be absent.
+        /// The partitions. If not set, the file is looked for in /etc/opensm and /etc/rdma.
         partition_config_file: Option<PathBuf> = Some(DEFAULT_PARTITIONS.into()), Or(Text, NULL),
-            flag('P', "Pconfig", Value("FILE"));
+            flag('P', "Pconfig", Value("FILE")), vital();
         /// Which way switch ports check P_Keys: both, in, out or off.
         part_enforce: Enforcement = Enforcement::Both, Direction, flag('Z', "part_enforce", Value("WAY"));
         /// The same as `part_enforce off`.
@@ -231,7 +239,7 @@ options! {
         use_optimized_slvl: bool = true, Switch;
         /// The 4 KiB units of high-priority data between low-priority turns; 255 is no limit, and -1
         /// means 0, one packet.
-        qos_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        qos_high_limit: Option<u8> = None, Or(Number(0..=255), "-1"), habit(habits::high_limit);
         /// The high-priority arbitration table, as `LANE:WEIGHT,...`. If not set, lane 0 has weight 4.
         qos_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// The low-priority table. If not set, lanes 1 to 14 have weight 4.
@@ -240,7 +248,7 @@ options! {
         /// SL 15 lane 7.
         qos_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
         /// `qos_high_limit` for adapters.
-        qos_ca_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        qos_ca_high_limit: Option<u8> = None, Or(Number(0..=255), "-1"), habit(habits::high_limit);
         /// `qos_vlarb_high` for adapters.
         qos_ca_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_vlarb_low` for adapters.
@@ -248,7 +256,7 @@ options! {
         /// `qos_sl2vl` for adapters.
         qos_ca_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
         /// `qos_high_limit` for a switch's port 0.
-        qos_sw0_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        qos_sw0_high_limit: Option<u8> = None, Or(Number(0..=255), "-1"), habit(habits::high_limit);
         /// `qos_vlarb_high` for a switch's port 0.
         qos_sw0_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_vlarb_low` for a switch's port 0.
@@ -256,7 +264,7 @@ options! {
         /// `qos_sl2vl` for a switch's port 0.
         qos_sw0_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
         /// `qos_high_limit` for a switch's external ports.
-        qos_swe_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        qos_swe_high_limit: Option<u8> = None, Or(Number(0..=255), "-1"), habit(habits::high_limit);
         /// `qos_vlarb_high` for a switch's external ports.
         qos_swe_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_vlarb_low` for a switch's external ports.
@@ -264,7 +272,7 @@ options! {
         /// `qos_sl2vl` for a switch's external ports.
         qos_swe_sl2vl: Option<[u8; 16]> = None, Or(Lanes, NULL);
         /// `qos_high_limit` for routers.
-        qos_rtr_high_limit: Option<u8> = None, Or(Number(0..=255), "-1");
+        qos_rtr_high_limit: Option<u8> = None, Or(Number(0..=255), "-1"), habit(habits::high_limit);
         /// `qos_vlarb_high` for routers.
         qos_rtr_vlarb_high: Option<Vec<LaneWeight>> = None, Or(Weights, NULL);
         /// `qos_vlarb_low` for routers.

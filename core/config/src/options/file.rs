@@ -1,21 +1,15 @@
-//! Reading and writing opensm.conf.
+//! Reading opensm.conf.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
-use std::fs::OpenOptions;
-use std::io::{self, Write as _};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use super::lacking::Lacking;
+use super::lacking::{self, Lacking};
+use super::sources::Line;
 use super::syntax::NULL;
-use super::{Config, Enforcement, OPTIONS};
+use super::{Config, Declaration, Enforcement, OPTIONS};
 use crate::finding::{Error, Finding, Report, Severity};
 use crate::key::Key;
 use crate::text::{self, Parsed, quoted};
-
-/// Where an option was set: a line of the file, or else the command line.
-type Line = Option<usize>;
 
 /// Gathers settings from the file and then from the flags; the last one of a name holds.
 pub(super) struct Reader<'a> {
@@ -23,7 +17,12 @@ pub(super) struct Reader<'a> {
     file: &'a Path,
     findings: Vec<Finding>,
     lacking: BTreeMap<&'static str, Line>,
-    advice: BTreeMap<&'static str, (Line, String)>,
+}
+
+fn declaration(name: &str) -> Option<&'static Declaration> {
+    OPTIONS
+        .iter()
+        .find(|option| option.name.eq_ignore_ascii_case(name))
 }
 
 impl<'a> Reader<'a> {
@@ -33,7 +32,6 @@ impl<'a> Reader<'a> {
             file,
             findings: Vec::new(),
             lacking: BTreeMap::new(),
-            advice: BTreeMap::new(),
         }
     }
 
@@ -49,61 +47,151 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn read(&mut self, text: &str) {
+        self.config.sources.file = Some(self.file.to_owned());
         let mut findings = Vec::new();
         let mut report = Report::on(self.file, &mut findings);
         for (number, line) in text::lines(text) {
-            let is_divider = |c: char| c.is_whitespace() || matches!(c, '=' | ':');
-            let (name, value) = line.split_once(is_divider).unwrap_or((line, ""));
-            let value = text::unquoted(value.trim_start_matches(is_divider));
-            match self.set(name, value, Some(number)) {
-                Some(Ok(())) => {}
-                Some(Err(message)) => report.error(number, message),
-                None => report.warn(number, unknown(name)),
+            match self.read_line(number, line) {
+                Ok(None) => {}
+                Ok(Some(warning)) => report.warn(number, warning),
+                Err(message) => report.error(number, message),
             }
         }
         drop(report);
         self.findings.append(&mut findings);
     }
 
-    /// Gives `None` if no version of OpenSM is known to have the option.
-    pub(super) fn set(&mut self, name: &str, value: &str, line: Line) -> Option<Parsed<()>> {
-        let Some(option) = OPTIONS
-            .iter()
-            .find(|option| option.name.eq_ignore_ascii_case(name))
-        else {
-            let option = Lacking::all()
-                .iter()
-                .find(|option| option.name.eq_ignore_ascii_case(name))?;
-            match value.is_empty() || option.is_harmless(value) {
-                true => self.lacking.remove(option.name),
-                false => self.lacking.insert(option.name, line),
-            };
-            return Some(Ok(()));
+    /// Takes a line as OpenSM does, and gives a warning if its writer may have meant another thing.
+    fn read_line(&mut self, number: usize, line: &str) -> Parsed<Option<String>> {
+        let is_divider = |c: char| c.is_whitespace() || matches!(c, '=' | ':');
+        let (name, meant) = line.split_once(is_divider).unwrap_or((line, ""));
+        let meant = text::unquoted(meant.trim_start_matches(is_divider));
+        let Some(option) = declaration(name) else {
+            let is_known = self.set_lacking(name, meant, Some(number));
+            if !is_known
+                && !meant.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
+            {
+                self.config
+                    .sources
+                    .foreign
+                    .insert(name.to_owned(), line.to_owned());
+            }
+            return Ok((!is_known).then(|| unknown(name)));
         };
         let name = option.name;
-        let result = match (option.set)(
-            &mut self.config,
-            if value.is_empty() { NULL } else { value },
-        ) {
-            Err(_) if value.is_empty() => {
-                Err(format!("{name} has no value; give one, or remove the line"))
-            }
-            result => result.map_err(|why| format!("{name}: {why}")),
-        };
-        self.advice.remove(name);
-        if let Some((slow, gain)) = option.traits.slow_default
-            && (option.show)(&self.config) == slow
-        {
-            let advice = format!(
-                "`{name} {slow}` repeats OpenSM's default and is obeyed; without it, {gain}"
-            );
-            self.advice.insert(name, (line, advice));
+        // To OpenSM only a space ends the name, and letter case matters.
+        let (word, value) = text::first_word(line);
+        let value = text::unquoted(value);
+        let habit = option.traits.habit.filter(|_| word == name);
+        if let Some(taken) = habit.and_then(|habit| habit(value)) {
+            self.apply(option, &taken, Some(number))?;
+            let written = quoted(line);
+            return Ok(Some(format!(
+                "{written} is taken as `{name} {taken}`, as in OpenSM; write that, or what was meant"
+            )));
         }
-        Some(result)
+        if word != name || value != meant {
+            let message =
+                format!("OpenSM ignores this line, since it does not read `{name} VALUE`");
+            return match self.changes(option, meant) {
+                false => Ok(None),
+                true if option.traits.is_vital => {
+                    Err(format!("{message}; write it so, or remove it"))
+                }
+                true => Ok(Some(format!("{message}, and so does rsm"))),
+            };
+        }
+        let Err(message) = self.apply(option, value, Some(number)) else {
+            return Ok(None);
+        };
+        // OpenSM skips what it cannot read, which serves if the line asks for no change.
+        let asks_nothing = value.is_empty()
+            || value.eq_ignore_ascii_case(NULL)
+            || text::leading_number(value).is_some_and(|number| {
+                !option.traits.is_vital && !self.changes(option, &number.to_string())
+            });
+        match asks_nothing {
+            true => Ok(Some(format!("{message}; the line has no effect"))),
+            false => Err(message),
+        }
+    }
+
+    /// Whether `value` is anything but the one that the option has.
+    fn changes(&self, option: &Declaration, value: &str) -> bool {
+        let mut trial = Config::default();
+        (option.set)(&mut trial, value).is_err()
+            || (option.show)(&trial) != (option.show)(&self.config)
+    }
+
+    /// Sets an option from the command line. Gives `None` if no OpenSM is known to have it.
+    pub(super) fn set(&mut self, name: &str, value: &str) -> Option<Parsed<()>> {
+        match declaration(name) {
+            Some(option) => Some(self.apply(option, value, None)),
+            None => self.set_lacking(name, value, None).then_some(Ok(())),
+        }
+    }
+
+    fn apply(&mut self, option: &'static Declaration, value: &str, line: Line) -> Parsed<()> {
+        let name = option.name;
+        let is_unset = value.is_empty() || value.eq_ignore_ascii_case(NULL);
+        // A blank where a key should be, as from a template, orders nothing.
+        let result = match is_unset && option.traits.secret {
+            true => Err(String::new()),
+            false => (option.set)(&mut self.config, if is_unset { NULL } else { value }),
+        };
+        result.map_err(|why| match is_unset {
+            true => format!("{name} has no value"),
+            false => format!("{name}: {why}"),
+        })?;
+        if !value.is_empty() {
+            self.config.sources.stated.insert(name, line);
+        }
+        Ok(())
+    }
+
+    /// Returns whether some OpenSM has the option.
+    fn set_lacking(&mut self, name: &str, value: &str, line: Line) -> bool {
+        let mut all = Lacking::all().iter();
+        let Some(option) = all.find(|option| option.name.eq_ignore_ascii_case(name)) else {
+            return false;
+        };
+        let (name, foreign) = (option.name, &mut self.config.sources.foreign);
+        if value.is_empty() || option.is_harmless(value) {
+            self.lacking.remove(name);
+            foreign.remove(name);
+        } else {
+            self.lacking.insert(name, line);
+            foreign.insert(name.to_owned(), format!("{name} {value}"));
+        }
+        true
     }
 
     /// The options, with the findings in them, errors included.
     pub(super) fn finish(mut self) -> Config {
+        self.name_what_is_lost();
+        for option in OPTIONS {
+            if let Some((slow, gain)) = option.traits.slow_default
+                && (option.show)(&self.config) == slow
+            {
+                let name = option.name;
+                let advice = format!(
+                    "`{name} {slow}` repeats OpenSM's default and is obeyed; without it, {gain}"
+                );
+                self.add(Severity::Advice, self.line_of(name), advice);
+            }
+        }
+        self.config.findings.append(&mut self.findings);
+        self.config
+    }
+
+    fn line_of(&self, name: &str) -> Line {
+        self.config.sources.stated.get(name).copied().flatten()
+    }
+
+    fn name_what_is_lost(&mut self) {
         let mut lacking: Vec<_> = std::mem::take(&mut self.lacking).into_iter().collect();
         lacking.sort_by_key(|&(_, line)| (line.is_none(), line));
         if let Some(&(_, first)) = lacking.first() {
@@ -118,11 +206,19 @@ impl<'a> Reader<'a> {
                 format!("rsm lacks these options, so they have no effect: {names}"),
             );
         }
-        for (line, advice) in std::mem::take(&mut self.advice).into_values() {
-            self.add(Severity::Advice, line, advice);
+        let with_loss = |(name, line)| Some((name, line, lacking::loss_without(name)?.to_owned()));
+        let mut losses: Vec<_> = lacking.into_iter().filter_map(with_loss).collect();
+        let mut lose = |name, loss| losses.push((name, self.line_of(name), loss));
+        if self.config.virt_enabled == Some(true) {
+            lose("virt_enabled", lacking::NO_VIRTUAL_PORTS.to_owned());
         }
-        self.config.findings.append(&mut self.findings);
-        self.config
+        let mut engines = self.config.routing_engine.iter();
+        if let Some(loss) = engines.find_map(|engine| lacking::loss_with_engine(engine)) {
+            lose("routing_engine", loss);
+        }
+        for (name, line, loss) in losses {
+            self.add(Severity::Warning, line, format!("{name}: {loss}"));
+        }
     }
 }
 
@@ -182,7 +278,7 @@ impl Config {
         }
         // Only the manager's own requests keep a lease from running out.
         let lease = u32::from(self.m_key_lease_period);
-        if self.m_key == Some(Key::NONE) || self.m_key.is_none() || lease == 0 {
+        if self.m_key.unwrap_or_default() == Key::NONE || lease == 0 {
             return;
         }
         if self.sweep_interval == 0 || self.sweep_interval >= u32::from(u16::MAX) {
@@ -201,52 +297,5 @@ impl Config {
             );
             report.warn(None, message);
         }
-    }
-
-    /// The text of an options file that gives these options, keys included. OpenSM reads it too.
-    pub fn to_text(&self) -> String {
-        let defaults = Self::default();
-        let mut text = String::from("# Options for rsm. `rsm check -F FILE` judges this file.\n");
-        for section in OPTIONS.chunk_by(|a, b| a.section == b.section) {
-            let _ = writeln!(text, "\n#\n# {}\n#", section[0].section.to_uppercase());
-            for option in section {
-                text.push('\n');
-                option
-                    .doc
-                    .iter()
-                    .for_each(|line| text.extend(["#", line, "\n"]));
-                let value = (option.show)(self);
-                // OpenSM would misread "(null)" as a number, or as the name of its log.
-                let unset = value == NULL && (option.show)(&defaults) == NULL;
-                let _ = match unset {
-                    true => writeln!(text, "# {}", option.name),
-                    false => writeln!(text, "{} {value}", option.name),
-                };
-            }
-        }
-        text
-    }
-
-    /// Writes [`Self::to_text`] for `-c`. A new file that holds a key is for its owner alone.
-    pub fn write(&self, path: &Path) -> io::Result<()> {
-        let text = self.to_text();
-        let read_back = Self::parse(&text).map_err(io::Error::other)?;
-        if let Some(option) = self.differences(&read_back).next() {
-            let name = option.name;
-            return Err(io::Error::other(format!(
-                "the value of {name} cannot be written in a file; remove any `#`, quotes or line break"
-            )));
-        }
-        let has_key = self
-            .differences(&Self::default())
-            .any(|option| option.traits.secret);
-        let mode = if has_key { 0o600 } else { 0o666 };
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(mode)
-            .open(path)?;
-        file.write_all(text.as_bytes())
     }
 }

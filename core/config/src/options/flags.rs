@@ -1,7 +1,6 @@
 //! OpenSM's command line.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -9,10 +8,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::file::{self, Reader};
 use super::{Config, Flag, OPTIONS, Takes, lacking};
 use crate::finding::{Error, Report, Severity};
+use crate::places::{self, Folders};
 use crate::policy::Policy;
 use crate::text;
-
-const DEFAULT_FILE: &str = "/etc/opensm/opensm.conf";
 
 /// OpenSM's flags, to flatten into a clap command. They override the options file, on a reload too.
 #[derive(Clone, Default)]
@@ -21,8 +19,10 @@ pub struct Flags {
     pub file: Option<PathBuf>,
     /// `-c`: the caller is to write [`Flags::config`] there with [`Config::write`], and exit.
     pub create_config: Option<PathBuf>,
-    /// Read nothing from /etc/opensm unless it is named, as befits a simulated fabric.
+    /// Read nothing from /etc unless it is named, as befits a simulated fabric.
     pub ignore_system_files: bool,
+    /// The folder that stands for /etc.
+    pub etc: Option<PathBuf>,
     settings: Vec<(String, String)>,
     once: bool,
     pidfile: Option<PathBuf>,
@@ -70,7 +70,7 @@ pub(super) fn own_args() -> [Arg; 7] {
         path(flag(
             'F',
             "config",
-            "Read this options file instead of /etc/opensm/opensm.conf",
+            "Read this options file instead of opensm.conf in /etc/opensm or /etc/rdma",
         )),
         path(flag(
             'c',
@@ -178,7 +178,7 @@ impl Flags {
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), Error> {
         let mut trial = Reader::new(Config::default(), Path::new(""));
         if let Err(message) = trial
-            .set(name, value, None)
+            .set(name, value)
             .unwrap_or_else(|| Err(file::unknown(name)))
         {
             trial.add(Severity::Error, None, message);
@@ -210,26 +210,55 @@ impl Flags {
         let mut config = Config {
             once: self.once,
             pidfile: self.pidfile.clone(),
+            partition_config_file: None,
+            qos_policy_file: None,
             ..Config::default()
         };
-        if self.ignore_system_files {
-            config.partition_config_file = None;
-            config.qos_policy_file = None;
-        }
-        let path = self.file.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
-        let mut reader = Reader::new(config, path);
-        if self.file.is_some() || !self.ignore_system_files {
+        let etc = self.etc.as_deref().unwrap_or(Path::new("/etc"));
+        let mut folders = (!self.ignore_system_files).then(|| Folders::under(etc));
+        let path = self.file.clone();
+        let path = path.or_else(|| {
+            Some(
+                folders
+                    .as_ref()?
+                    .find(places::OPTIONS, &mut config.findings),
+            )
+        });
+        // Start scripts name the default file whether or not it is there.
+        let path = path
+            .filter(|path| places::is_there(path) || !places::is_a_default(path, places::OPTIONS));
+        let mut reader = Reader::new(config, path.as_deref().unwrap_or(Path::new("")));
+        if let Some(path) = &path {
+            folders
+                .iter_mut()
+                .for_each(|folders| folders.prefer_that_of(path));
             match text::read_written(path, 1) {
                 Ok(text) => reader.read(&text),
-                Err(error)
-                    if error.kind() == ErrorKind::NotFound && path == Path::new(DEFAULT_FILE) => {}
                 Err(error) => Report::on(path, &mut reader.config.findings)
                     .error(None, format!("cannot read the options: {error}")),
             }
         }
+        self.override_options(&mut reader);
+        let mut config = reader.finish();
+        // As in OpenSM, `(null)` is the default file, and not none.
+        if let Some(folders) = folders {
+            let findings = &mut config.findings;
+            config
+                .partition_config_file
+                .get_or_insert_with(|| folders.find(places::PARTITIONS, findings));
+            let mut unread = Vec::new();
+            let findings = if config.qos { findings } else { &mut unread };
+            config
+                .qos_policy_file
+                .get_or_insert_with(|| folders.find(places::QOS_POLICY, findings));
+        }
+        config
+    }
+
+    fn override_options(&self, reader: &mut Reader<'_>) {
         for (name, value) in &self.settings {
             // `Self::set` has judged them.
-            reader.set(name, value, None);
+            reader.set(name, value);
             reader.config.port_menu |= name == "guid" && reader.config.guid.is_none();
         }
         for _ in 0..self.verbosity {
@@ -248,11 +277,10 @@ impl Flags {
                 ),
             }
         }
-        reader.finish()
     }
 }
 
-/// Rewrites long flags that have one dash, such as `-maxsmps`, which OpenSM takes and clap does not.
+/// Rewrites long flags that have one dash, such as `-maxsmps` or `-prio`, which OpenSM takes and clap does not.
 /// A command line that starts with a subcommand stays as it is.
 pub fn with_double_dashes(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let mut arguments: Vec<_> = arguments.into_iter().collect();
@@ -268,9 +296,12 @@ pub fn with_double_dashes(arguments: impl IntoIterator<Item = OsString>) -> Vec<
             .chain(["help", "version"])
             .filter(|long| long.len() > 1)
             .collect();
+        // Two letters are more likely two short flags.
+        let is_long =
+            |typed: &str| typed.len() > 2 && longs.iter().any(|long| long.starts_with(typed));
         for argument in &mut arguments[1..] {
             if let Some(rest) = argument.to_str().and_then(|text| text.strip_prefix('-'))
-                && longs.contains(&rest.split('=').next().unwrap_or(rest))
+                && is_long(rest.split('=').next().unwrap_or(rest))
             {
                 *argument = format!("--{rest}").into();
             }

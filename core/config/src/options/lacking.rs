@@ -1,9 +1,11 @@
 //! The options of OpenSM, and of NVIDIA's version of it, that rsm does not implement.
 
+use std::path::Path;
+
 use super::Takes::{Hex, Nothing, Value};
 use super::syntax::NULL;
 use super::{Flag, NO_LETTER};
-use crate::text;
+use crate::{places, text};
 
 /// A line for each option: its name, its default, and any other value that loses nothing, because
 /// it is another version's default or is what rsm does anyway.
@@ -13,6 +15,35 @@ const NVIDIA: &str = include_str!("lacking-nvidia.txt");
 /// What to tell an operator who has, or asks for, virtual ports.
 pub const NO_VIRTUAL_PORTS: &str = "rsm manages no virtual ports, so the SR-IOV virtual functions \
     of ConnectX-4 and later adapters stay down";
+
+/// What a fabric loses with an option that rsm lacks, where that is more than tuning.
+pub(super) fn loss_without(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "sharp_enabled" => {
+            "rsm does not turn on SHARP, so collectives lose their offload to the switches"
+        }
+        "m_key_per_port" => "every port gets the same M_Key, which is m_key itself",
+        "sa_enhanced_trust_model" => {
+            "the SA keeps to its own limits on hosts, and ignores the sa_etm_* options"
+        }
+        "congestion_control" | "mlnx_congestion_control" => {
+            "a device that restarts comes back without congestion control"
+        }
+        _ => return None,
+    })
+}
+
+/// What is lost if `engine` is one of NVIDIA's adaptive ones.
+pub(super) fn loss_with_engine(engine: &str) -> Option<String> {
+    let name = engine.to_ascii_lowercase();
+    (name.starts_with("ar_") || ["dfp", "dfp2", "kdor-hc"].contains(&&*name)).then(|| {
+        format!(
+            "rsm has no adaptive routing, so {} gives fixed routes, and switches no longer steer round \
+             congestion or a failed link by themselves",
+            text::quoted(engine)
+        )
+    })
+}
 
 const FILE: super::Takes = Value("FILE");
 const ON: super::Takes = Nothing("TRUE");
@@ -128,6 +159,11 @@ impl Lacking {
     /// Whether to ignore the option loses nothing when it has this value.
     pub(super) fn is_harmless(&self, value: &str) -> bool {
         let same = |known: &str, value: &str| {
+            // A default file lies where the build put it, and matters only if it is there.
+            if known.starts_with('/') {
+                let path = Path::new(value);
+                return path.file_name() == Path::new(known).file_name() && !places::is_there(path);
+            }
             known.eq_ignore_ascii_case(value)
                 || text::number(known).is_some_and(|known| text::number(value) == Some(known))
         };

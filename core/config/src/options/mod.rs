@@ -4,19 +4,22 @@
 mod declared;
 mod file;
 mod flags;
+mod habits;
 mod lacking;
 mod reference;
+mod sources;
 mod syntax;
+mod write;
 
 use std::fmt;
 
 use crate::text::Parsed;
 
 pub use declared::Config;
-pub(crate) use declared::{DEFAULT_PARTITIONS, DEFAULT_QOS_POLICY};
 pub use flags::{Flags, with_double_dashes};
 pub use lacking::NO_VIRTUAL_PORTS;
 pub use reference::reference_tables;
+pub use sources::Sources;
 pub use syntax::Enforcement;
 
 use declared::OPTIONS;
@@ -44,6 +47,9 @@ struct Traits {
     flag: Option<Flag>,
     needs_restart: bool,
     secret: bool,
+    /// To go without its value would protect less, or touch another subnet.
+    is_vital: bool,
+    habit: Option<habits::Habit>,
     /// OpenSM's default, where rsm's is better, and what removing the line would gain.
     slow_default: Option<(&'static str, &'static str)>,
 }
@@ -53,6 +59,8 @@ impl Traits {
         flag: None,
         needs_restart: false,
         secret: false,
+        is_vital: false,
+        habit: None,
         slow_default: None,
     };
 
@@ -68,6 +76,16 @@ impl Traits {
 
     const fn secret(mut self) -> Self {
         self.secret = true;
+        self.vital()
+    }
+
+    const fn vital(mut self) -> Self {
+        self.is_vital = true;
+        self
+    }
+
+    const fn habit(mut self, habit: habits::Habit) -> Self {
+        self.habit = Some(habit);
         self
     }
 
@@ -120,6 +138,10 @@ impl Config {
         OPTIONS
             .iter()
             .filter(|option| (option.show)(self) != (option.show)(other))
+    }
+
+    pub(crate) fn differs_in(&self, name: &str, other: &Self) -> bool {
+        self.differences(other).any(|option| option.name == name)
     }
 
     /// The names and values of the options that are not at their defaults, with keys hidden.

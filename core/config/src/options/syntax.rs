@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rsm_wire::{Guid, Rate};
 
+use super::habits::{self, Habit};
 use crate::key::Key;
 use crate::qos::LaneWeight;
 use crate::text::{self, Parsed, quoted};
@@ -13,6 +14,8 @@ use crate::text::{self, Parsed, quoted};
 pub(super) const NULL: &str = "(null)";
 
 pub(super) trait Syntax<T> {
+    const HABIT: Option<Habit> = None;
+
     fn parse(&self, text: &str) -> Parsed<T>;
     fn show(&self, value: &T) -> String;
 }
@@ -124,7 +127,10 @@ impl Syntax<Option<Guid>> for PortGuid {
                 "one rsm manages one port; give one GUID, and start an rsm for each".to_owned(),
             );
         }
-        Ok(Some(Guid(Syntax::<u64>::parse(&Bits, text)?)).filter(|guid| guid.0 != 0))
+        match text::number(text) {
+            Some(0) => Ok(None),
+            _ => text::guid(text).map(Some),
+        }
     }
 
     fn show(&self, value: &Option<Guid>) -> String {
@@ -135,6 +141,8 @@ impl Syntax<Option<Guid>> for PortGuid {
 pub(super) struct Switch;
 
 impl Syntax<bool> for Switch {
+    const HABIT: Option<Habit> = Some(habits::switch);
+
     fn parse(&self, text: &str) -> Parsed<bool> {
         match text.to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" | "1" => Ok(true),
@@ -152,6 +160,8 @@ impl Syntax<bool> for Switch {
 pub(super) struct Or<S>(pub(super) S, pub(super) &'static str);
 
 impl<T, S: Syntax<T>> Syntax<Option<T>> for Or<S> {
+    const HABIT: Option<Habit> = S::HABIT;
+
     fn parse(&self, text: &str) -> Parsed<Option<T>> {
         match text == self.1 || text.eq_ignore_ascii_case(NULL) {
             true => Ok(None),
@@ -239,6 +249,8 @@ impl Enforcement {
 pub(super) struct Direction;
 
 impl Syntax<Enforcement> for Direction {
+    const HABIT: Option<Habit> = Some(habits::enforcement);
+
     fn parse(&self, text: &str) -> Parsed<Enforcement> {
         use Enforcement::{Both, In, Off, Out};
         let found = [Both, In, Out, Off]
@@ -256,6 +268,8 @@ impl Syntax<Enforcement> for Direction {
 pub(super) struct Weights;
 
 impl Syntax<Vec<LaneWeight>> for Weights {
+    const HABIT: Option<Habit> = Some(habits::weights);
+
     fn parse(&self, text: &str) -> Parsed<Vec<LaneWeight>> {
         let parts: Vec<_> = text.split(':').map(str::trim).collect();
         let closed_up = parts.join(":");
@@ -292,6 +306,8 @@ impl Syntax<Vec<LaneWeight>> for Weights {
 pub(super) struct Lanes;
 
 impl Syntax<[u8; 16]> for Lanes {
+    const HABIT: Option<Habit> = Some(habits::sl_to_vl);
+
     fn parse(&self, text: &str) -> Parsed<[u8; 16]> {
         let mut lanes = [0; 16];
         for (sl, lane) in words(text).enumerate() {

@@ -13,6 +13,10 @@ const LINK_LOCAL: u8 = 2;
 const SCOPE_SHIFT: u32 = 112;
 const PKEY_SHIFT: u32 = 80;
 
+/// In the order in which OpenSM tries a shortened name.
+pub(super) const GROUP_FLAGS: [&str; 7] =
+    ["mtu", "rate", "scope", "Q_Key", "TClass", "sl", "FlowLabel"];
+
 /// A multicast group that exists before anyone joins, and stays when all have left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Group {
@@ -81,26 +85,26 @@ pub(super) fn mgid(text: &str) -> Parsed<Gid> {
 }
 
 impl GroupFlags {
+    /// Sets the flag `name`, which is one of [`GROUP_FLAGS`].
     pub(super) fn set(&mut self, name: &str, value: &str) -> Parsed<()> {
-        let set = match name.to_ascii_lowercase().as_str() {
-            "rate" => text::rate(value).map(|rate| self.rate = rate),
+        let set = match name {
             "mtu" => text::mtu(value).map(|mtu| self.mtu = mtu),
-            "sl" => text::number_in(value, 0..=15).map(|sl| self.sl = sl),
+            "rate" => text::rate(value).map(|rate| self.rate = rate),
             "scope" => text::number_in(value, 1..=15).map(|scope: u8| self.scopes |= 1 << scope),
-            "q_key" => text::number_in(value, 0..=0xFFFF_FFFF).map(|qkey| self.qkey = Some(qkey)),
-            "tclass" => text::number_in(value, 0..=255).map(|class| self.traffic_class = class),
-            "flowlabel" => {
-                text::number_in(value, 0..=0xF_FFFF).map(|label| self.flow_label = label)
-            }
-            _ => {
-                return Err(format!(
-                    "{} is no flag here; a group takes rate, mtu, sl, scope, Q_Key, TClass and FlowLabel, \
-                     and a partition also ipoib, indx0 and defmember",
-                    quoted(name)
-                ));
-            }
+            "Q_Key" => text::number_in(value, 0..=0xFFFF_FFFF).map(|qkey| self.qkey = Some(qkey)),
+            "TClass" => text::number_in(value, 0..=255).map(|class| self.traffic_class = class),
+            "sl" => text::number_in(value, 0..=15).map(|sl| self.sl = sl),
+            _ => text::number_in(value, 0..=0xF_FFFF).map(|label| self.flow_label = label),
         };
         set.map_err(|why| format!("{name}: {why}"))
+    }
+
+    /// What an `mgid` line starts from. OpenSM hands down all but the traffic class.
+    pub(super) fn inherited(self) -> Self {
+        Self {
+            traffic_class: 0,
+            ..self
+        }
     }
 
     /// IPoIB's broadcast groups. Hosts look for the link-local one whatever other scopes there are.

@@ -1,7 +1,9 @@
 //! Partitions: which P_Keys each port holds, and which multicast groups exist in advance.
 
 mod groups;
+mod head;
 mod parse;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -72,6 +74,8 @@ pub(crate) struct Partitions {
     pub(crate) groups: Vec<Group>,
     /// Whether a file defines any partition.
     pub(crate) are_stated: bool,
+    /// Whether the file stops in mid-line, inside a definition.
+    pub(crate) may_be_cut: bool,
     to_classes: Vec<(PortClass, Grant)>,
     to_ports: HashMap<Guid, Vec<Grant>>,
 }

@@ -3,9 +3,11 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
-use rsm_wire::{Gid, Guid, NodeType, PKey};
+use rsm_wire::{Gid, NodeType, PKey};
 
-use super::groups::{self, Group, GroupFlags};
+use super::groups::{self, Group};
+use super::head::{Head, group_flags};
+use super::words::{completed, membership, setting};
 use super::{Grant, Membership, Partition, Partitions, PortClass};
 use crate::finding::Report;
 use crate::text::{self, Parsed, quoted};
@@ -14,6 +16,16 @@ use crate::text::{self, Parsed, quoted};
 const OPEN: &str = "Default=0x7fff, ipoib : ALL=full;";
 /// What holds before a file's first line.
 const CLOSED: &str = "Default=0x7fff : ALL=limited, SELF=full;";
+/// In the order in which OpenSM tries a shortened name. The last is NVIDIA's.
+const MEMBERS: [&str; 7] = [
+    "NONE",
+    "ALL",
+    "ALL_CAS",
+    "ALL_SWITCHES",
+    "ALL_ROUTERS",
+    "SELF",
+    "ALL_VCAS",
+];
 /// As many as there are multicast LIDs.
 const MOST_GROUPS: usize = 0x3FFF;
 
@@ -24,8 +36,8 @@ struct Definition<'a> {
     body: Vec<(usize, &'a str)>,
 }
 
-/// Divides the file at its colons and semicolons.
-fn definitions<'a>(text: &'a str, report: &mut Report<'_>) -> Vec<Definition<'a>> {
+/// Divides the file at its colons and semicolons, and says whether it may have been cut.
+fn definitions<'a>(text: &'a str, report: &mut Report<'_>) -> (Vec<Definition<'a>>, bool) {
     let mut all = Vec::new();
     let mut open: Option<Definition<'a>> = None;
     for (line, content) in text::lines(text) {
@@ -44,120 +56,68 @@ fn definitions<'a>(text: &'a str, report: &mut Report<'_>) -> Vec<Definition<'a>
             }
         }
     }
+    // OpenSM forgives the last semicolon.
+    let may_be_cut = open.is_some() && !text.ends_with(['\n', '\r']);
     if let Some(definition) = open {
-        // OpenSM forgives the last semicolon, but a file that stops in mid-line may have been cut.
-        match text.ends_with(['\n', '\r']) {
-            true => report.warn(
-                definition.line,
-                "this partition has no `;` at its end; add one",
-            ),
-            false => report.error(
-                definition.line,
-                "the file stops inside this partition; if it is whole, end it with `;`",
-            ),
-        }
+        report.warn(
+            definition.line,
+            "this partition has no `;` at its end; if the file is whole, add one",
+        );
         all.push(definition);
     }
-    all
+    (all, may_be_cut)
 }
 
-/// Divides `NAME` or `NAME = VALUE`.
-fn setting(item: &str) -> Parsed<(&str, Option<&str>)> {
-    match item.split_once('=') {
-        None => Ok((item.trim(), None)),
-        Some((_, value)) if value.contains('=') => Err(format!(
-            "{} holds two settings; put a comma between them",
-            quoted(item)
-        )),
-        Some((name, value)) => Ok((name.trim(), Some(value.trim()))),
-    }
-}
-
-/// Any start of a word will do, as in OpenSM's own example `limi`.
-fn membership(text: &str) -> Option<Membership> {
-    let typed = text.to_ascii_lowercase();
-    let words = [
-        ("limited", Membership::Limited),
-        ("full", Membership::Full),
-        ("both", Membership::Both),
-    ];
-    words
-        .into_iter()
-        .find(|(word, _)| word.starts_with(&typed))
-        .map(|(_, membership)| membership)
-}
-
-/// What stands before the colon.
-struct Head<'a> {
-    name: &'a str,
-    key: Option<PKey>,
-    ipoib: bool,
-    at_index_0: bool,
-    membership: Membership,
-    flags: GroupFlags,
-}
-
-impl<'a> Head<'a> {
-    fn parse(text: &'a str) -> Parsed<Self> {
-        let (first, flags) = text.split_once(',').unwrap_or((text, ""));
-        let (name, key) = match setting(first)? {
-            (key, None) if key.starts_with(|c: char| c.is_ascii_digit()) => ("", Some(key)),
-            named => named,
-        };
-        let key = key.map(|text| {
-            let key = text::number_in(text, 0..=0xFFFF)
-                .map(PKey)
-                .ok()
-                .filter(|key| key.is_valid());
-            key.map(PKey::base).ok_or_else(|| {
-                format!(
-                    "{} is not a P_Key; give one from 0x0001 to 0x7fff",
-                    quoted(text)
-                )
-            })
-        });
-        let mut head = Self {
-            name,
-            key: key.transpose()?,
-            ipoib: false,
-            at_index_0: false,
-            membership: Membership::Limited,
-            flags: GroupFlags::default(),
-        };
-        for item in text::items(flags) {
-            let (name, value) = setting(item)?;
-            match (name.to_ascii_lowercase().as_str(), value) {
-                ("ipoib", None) => head.ipoib = true,
-                ("indx0", None) => head.at_index_0 = true,
-                ("ipoib" | "indx0", Some(_)) => return Err(format!("{name} takes no value")),
-                ("defmember", value) => {
-                    head.membership = value
-                        .and_then(membership)
-                        .ok_or("defmember must be full, limited or both")?;
-                }
-                (_, value) => head.flags.set(name, value.unwrap_or_default())?,
-            }
-        }
-        Ok(head)
-    }
-}
-
-struct Builder<'a, 'r, 'f> {
+struct Builder<'a> {
     built: Partitions,
-    report: &'r mut Report<'f>,
+    /// The warnings of the line in hand.
+    warnings: Vec<String>,
     by_name: HashMap<&'a str, PKey>,
+    /// The keys that the policy in force has, by name, unless the file gives them to others.
+    earlier: HashMap<&'a str, PKey>,
     groups: HashMap<Gid, Group>,
     grants: u32,
     /// The keys that no definition names, so that a key which rsm chooses joins no two tenants.
     free_keys: std::vec::IntoIter<PKey>,
+    /// The lowest key that is not yet defined, which is the one that OpenSM would choose.
+    lowest_undefined: PKey,
 }
 
-impl<'a> Builder<'a, '_, '_> {
-    fn define(&mut self, definition: &Definition<'a>, head: &Head<'a>) -> Parsed<()> {
-        let known = head.key.or_else(|| self.by_name.get(head.name).copied());
-        let key = known
-            .or_else(|| self.free_keys.next())
+impl<'a> Builder<'a> {
+    fn key_for(&mut self, head: &Head<'a>) -> Parsed<PKey> {
+        let named = || {
+            self.by_name
+                .get(head.name)
+                .or(self.earlier.get(head.name))
+                .copied()
+        };
+        if let Some(key) = head.key.or_else(named) {
+            return Ok(key);
+        }
+        let key = self
+            .free_keys
+            .next()
             .ok_or("there is no P_Key left for this partition")?;
+        while self.built.by_key.contains_key(&self.lowest_undefined) {
+            self.lowest_undefined.0 += 1;
+        }
+        if key != self.lowest_undefined {
+            self.warnings.push(format!(
+                "this partition gets {key}, since {}, which OpenSM would choose, is another's; give it a key",
+                self.lowest_undefined
+            ));
+        }
+        Ok(key)
+    }
+
+    fn define(&mut self, head: &mut Head<'a>, qos: bool) -> Parsed<PKey> {
+        self.warnings.append(&mut head.warnings);
+        if !qos && head.flags.sl != 0 {
+            self.warnings
+                .push("a partition's sl needs QoS, so 0 is used; add -Q or `qos TRUE`".to_owned());
+            head.flags.sl = 0;
+        }
+        let key = self.key_for(head)?;
         if !head.name.is_empty() {
             self.by_name.entry(head.name).or_insert(key);
         }
@@ -169,110 +129,106 @@ impl<'a> Builder<'a, '_, '_> {
         if partition.name.is_empty() {
             head.name.clone_into(&mut partition.name);
         }
-        if head.flags.sl != 0 {
-            partition.sl = head.flags.sl;
+        let (above, sl) = (
+            std::mem::replace(&mut partition.sl, head.flags.sl),
+            head.flags.sl,
+        );
+        if above != 0 && above != sl {
+            self.warnings.push(format!(
+                "the last definition gives a partition's paths their SL, as in OpenSM, so it is {sl} and not {above}"
+            ));
         }
         if head.ipoib {
-            self.add_groups(definition.line, head.flags.broadcast_groups(key)?)?;
+            self.add_groups(head.flags.broadcast_groups(key)?)?;
         }
-        for &(line, text) in &definition.body {
-            if let Err(message) = self.read_members(line, text, key, head) {
-                self.report.error(line, message);
-            }
-        }
-        Ok(())
+        Ok(key)
     }
 
     /// Reads one line's ports. A group takes the rest of its line.
-    fn read_members(&mut self, line: usize, text: &str, key: PKey, head: &Head<'_>) -> Parsed<()> {
+    fn read_members(&mut self, text: &str, key: PKey, head: &Head<'_>) -> Parsed<()> {
         let mut items = text::items(text);
         while let Some(item) = items.next() {
-            let is_group = item
-                .get(..4)
-                .is_some_and(|start| start.eq_ignore_ascii_case("mgid"));
-            if item.contains(':') && !is_group {
+            let (name, value) = setting(item);
+            if name.eq_ignore_ascii_case("mgid") {
+                let flags = group_flags(head.flags.inherited(), items, &mut self.warnings)?;
+                let mgid = groups::mgid(value.unwrap_or_default());
+                match mgid.and_then(|mgid| flags.groups(mgid, key, &head.flags)) {
+                    Ok(groups) => self.add_groups(groups)?,
+                    Err(why) => self
+                        .warnings
+                        .push(format!("no group is made, as in OpenSM: {why}")),
+                }
+                break;
+            }
+            text::require_0x(name)?;
+            if item.contains(':') {
                 return Err(format!(
                     "{} is no member; if a new partition starts here, end the one above with `;`",
                     quoted(item)
                 ));
             }
-            let (name, value) = setting(item)?;
-            if !is_group {
-                self.add_member(line, name, value, key, head)?;
-                continue;
-            }
-            let mgid = groups::mgid(value.unwrap_or_default())?;
-            let mut flags = head.flags;
-            for item in items.by_ref() {
-                let (name, value) = setting(item)?;
-                flags
-                    .set(name, value.unwrap_or_default())
-                    .map_err(|why| format!("{why} (an mgid takes the rest of its line)"))?;
-            }
-            self.add_groups(line, flags.groups(mgid, key, &head.flags)?)?;
+            self.add_member(name, value, key, head)?;
         }
         Ok(())
     }
 
+    fn membership(&mut self, value: &str) -> Parsed<Membership> {
+        if value.contains(|c: char| c.is_whitespace() || c == '=') {
+            return Err(format!(
+                "{} is not a membership; put a comma between members",
+                quoted(value)
+            ));
+        }
+        Ok(membership(value, &mut self.warnings)?.unwrap_or_else(|| {
+            self.warnings.push(format!(
+                "{} is none of full, limited and both, so it is taken as limited",
+                quoted(value)
+            ));
+            Membership::Limited
+        }))
+    }
+
     fn add_member(
         &mut self,
-        line: usize,
         name: &str,
         value: Option<&str>,
         key: PKey,
         head: &Head<'_>,
     ) -> Parsed<()> {
-        let membership = match value.map(|value| (value, membership(value))) {
-            None => head.membership,
-            Some((_, Some(membership))) => membership,
-            Some((value, None)) if value.contains(char::is_whitespace) => {
-                return Err(format!(
-                    "{} is not a membership; put a comma between members",
-                    quoted(value)
-                ));
-            }
-            Some((value, None)) => {
-                self.report.warn(
-                    line,
-                    format!(
-                        "{} is none of full, limited and both, so it is taken as limited",
-                        quoted(value)
-                    ),
-                );
-                Membership::Limited
-            }
-        };
         self.grants += 1;
         let grant = Grant {
             key,
             order: self.grants,
-            membership,
+            membership: value.map_or(Ok(head.membership), |value| self.membership(value))?,
             at_index_0: head.at_index_0,
         };
-        let class = match name.to_ascii_uppercase().as_str() {
-            "ALL" => PortClass::All,
-            "ALL_CAS" => PortClass::Of(NodeType::ADAPTER),
-            "ALL_SWITCHES" => PortClass::Of(NodeType::SWITCH),
-            "ALL_ROUTERS" => PortClass::Of(NodeType::ROUTER),
-            "SELF" => PortClass::Manager,
-            "ALL_VCAS" => {
-                self.report
-                    .warn(line, "rsm manages no virtual ports, so ALL_VCAS names none");
+        let word = completed(&name.to_ascii_uppercase(), &MEMBERS);
+        if let Some(word) = word.filter(|word| word.len() != name.len()) {
+            self.warnings
+                .push(format!("{} is taken as {word}, as in OpenSM", quoted(name)));
+        }
+        let class = match word {
+            Some("NONE") => return Ok(()),
+            Some("ALL") => PortClass::All,
+            Some("ALL_CAS") => PortClass::Of(NodeType::ADAPTER),
+            Some("ALL_SWITCHES") => PortClass::Of(NodeType::SWITCH),
+            Some("ALL_ROUTERS") => PortClass::Of(NodeType::ROUTER),
+            Some("SELF") => PortClass::Manager,
+            Some(word) => {
+                self.warnings.push(format!(
+                    "rsm manages no virtual ports, so {word} names none"
+                ));
                 return Ok(());
             }
-            _ => {
-                let guid = text::number(name).filter(|&guid| guid != 0).ok_or_else(|| {
+            None => {
+                let guid = text::guid(name).map_err(|_| {
                     format!(
                         "{} is no member; give a port GUID such as 0x0002c90300001234, or ALL, ALL_CAS, \
                          ALL_SWITCHES, ALL_ROUTERS or SELF, with commas between",
                         quoted(name)
                     )
                 })?;
-                self.built
-                    .to_ports
-                    .entry(Guid(guid))
-                    .or_default()
-                    .push(grant);
+                self.built.to_ports.entry(guid).or_default().push(grant);
                 return Ok(());
             }
         };
@@ -280,7 +236,15 @@ impl<'a> Builder<'a, '_, '_> {
         Ok(())
     }
 
-    fn add_groups(&mut self, line: usize, groups: Vec<Group>) -> Parsed<()> {
+    /// Reports on the line in hand.
+    fn report<T>(&mut self, line: usize, outcome: Parsed<T>, report: &mut Report<'_>) -> Option<T> {
+        self.warnings
+            .drain(..)
+            .for_each(|warning| report.warn(line, warning));
+        outcome.map_err(|message| report.error(line, message)).ok()
+    }
+
+    fn add_groups(&mut self, groups: Vec<Group>) -> Parsed<()> {
         for group in groups {
             match self.groups.entry(group.mgid) {
                 Entry::Occupied(first) if *first.get() == group => {}
@@ -289,7 +253,7 @@ impl<'a> Builder<'a, '_, '_> {
                         "the group {} is defined above with other settings, and those hold",
                         group.mgid
                     );
-                    self.report.warn(line, message);
+                    self.warnings.push(message);
                 }
                 Entry::Vacant(_) if self.built.groups.len() == MOST_GROUPS => {
                     return Err(format!(
@@ -304,11 +268,12 @@ impl<'a> Builder<'a, '_, '_> {
 }
 
 impl Partitions {
-    /// The result is of no use if `report` got an error.
-    pub(crate) fn parse(text: &str, qos: bool, report: &mut Report<'_>) -> Self {
-        let written = definitions(text, report);
+    /// The result is of no use if `report` got an error. A partition with no key in the file keeps
+    /// the one that it has in `earlier`, and takes over no other's.
+    pub(crate) fn parse(text: &str, qos: bool, earlier: &Self, report: &mut Report<'_>) -> Self {
+        let (written, may_be_cut) = definitions(text, report);
         let are_stated = !written.is_empty();
-        let mut all = definitions(if are_stated { CLOSED } else { OPEN }, report);
+        let (mut all, _) = definitions(if are_stated { CLOSED } else { OPEN }, report);
         all.extend(written);
 
         let heads: Vec<_> = all
@@ -318,33 +283,35 @@ impl Partitions {
         let named: HashSet<_> = heads.iter().flatten().filter_map(|head| head.key).collect();
         let free_keys: Vec<_> = (1..0x7FFF)
             .map(PKey)
-            .filter(|key| !named.contains(key))
+            .filter(|key| !named.contains(key) && !earlier.by_key.contains_key(key))
             .take(heads.len())
             .collect();
+        let kept = earlier
+            .by_key
+            .values()
+            .filter(|old| !old.name.is_empty() && !named.contains(&old.key));
         let mut builder = Builder {
             built: Self {
                 are_stated,
+                may_be_cut,
                 ..Self::default()
             },
-            report,
+            warnings: Vec::new(),
             by_name: HashMap::new(),
+            earlier: kept.map(|old| (old.name.as_str(), old.key)).collect(),
             groups: HashMap::new(),
             grants: 0,
             free_keys: free_keys.into_iter(),
+            lowest_undefined: PKey(1),
         };
         for (definition, head) in all.iter().zip(heads) {
-            let defined = head.and_then(|mut head| {
-                if !qos && head.flags.sl != 0 {
-                    builder.report.warn(
-                        definition.line,
-                        "a partition's sl needs QoS, so 0 is used; add -Q or `qos TRUE`",
-                    );
-                    head.flags.sl = 0;
-                }
-                builder.define(definition, &head)
-            });
-            if let Err(message) = defined {
-                builder.report.error(definition.line, message);
+            let defined = head.and_then(|mut head| Ok((builder.define(&mut head, qos)?, head)));
+            let Some((key, head)) = builder.report(definition.line, defined, report) else {
+                continue;
+            };
+            for &(line, text) in &definition.body {
+                let outcome = builder.read_members(text, key, &head);
+                builder.report(line, outcome, report);
             }
         }
         builder.built

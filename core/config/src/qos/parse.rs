@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rsm_wire::NodeType;
 
 use super::rules::{PortGroup, QosLevel, QosPolicy, Ranges, Rule};
-use super::sections::{Block, Field, Sections};
+use super::sections::{self, Block, Field, Sections};
 use crate::finding::Report;
 use crate::partitions::{Partitions, PortClass};
 use crate::text::{self, Parsed, quoted};
@@ -13,9 +13,12 @@ use crate::text::{self, Parsed, quoted};
 /// Every path query is tried against the rules in turn.
 const MOST_RULES: usize = 10_000;
 
-/// The index of each block by its name, in any letter case.
+/// The index of each block by its name. Letter case matters only where it tells two apart.
 #[derive(Default)]
-struct Names(HashMap<String, usize>);
+struct Names {
+    exact: HashMap<String, usize>,
+    folded: HashMap<String, usize>,
+}
 
 impl Names {
     fn define(&mut self, block: &Block<'_>, index: usize, report: &mut Report<'_>) -> String {
@@ -24,18 +27,26 @@ impl Names {
             return String::new();
         };
         let name = text::unquoted(field.value);
-        if self.0.insert(name.to_lowercase(), index).is_some() {
-            report.error(
+        self.folded.entry(name.to_lowercase()).or_insert(index);
+        if *self.exact.entry(name.to_owned()).or_insert(index) != index {
+            report.warn(
                 field.line,
-                format!("the name {} is taken above; choose another", quoted(name)),
+                format!(
+                    "the name {} is taken above, and that block holds",
+                    quoted(name)
+                ),
             );
         }
         name.to_owned()
     }
 
     fn find(&self, name: &str, kind: &str) -> Parsed<usize> {
-        let found = self.0.get(&text::unquoted(name).to_lowercase()).copied();
-        found.ok_or_else(|| {
+        let name = text::unquoted(name);
+        let found = self
+            .exact
+            .get(name)
+            .or_else(|| self.folded.get(&name.to_lowercase()));
+        found.copied().ok_or_else(|| {
             format!(
                 "no {kind} is named {}; define it, or mend the name",
                 quoted(name)
@@ -216,7 +227,8 @@ impl QosPolicy {
     /// The result is of no use if `report` got an error.
     pub(crate) fn parse(text: &str, partitions: &Partitions, report: &mut Report<'_>) -> Self {
         let mut policy = Self::default();
-        let sections = match Sections::parse(text, report) {
+        let lines = sections::joined(text);
+        let sections = match Sections::parse(&lines, report) {
             Ok(sections) => sections,
             Err((line, message)) => {
                 report.error(line, message);
@@ -249,7 +261,7 @@ impl QosPolicy {
             let name = levels.define(block, index, report);
             policy.levels.push(level(block, name, report));
         }
-        policy.default_level = levels.0.get("default").copied();
+        policy.default_level = levels.find("DEFAULT", "qos-level").ok();
         policy.rules = sections
             .rules
             .iter()
@@ -267,7 +279,7 @@ impl QosPolicy {
             }
         }
         if policy.default_level.is_none() && !policy.is_empty() {
-            report.warn(None, "there is no default level, so a path that matches no rule keeps its partition's SL");
+            report.warn(None, "there is no default level, so a path that matches no rule keeps its partition's SL; OpenSM ignores such a policy whole, so add one");
         }
         policy
     }

@@ -65,6 +65,9 @@ impl Ranges {
     pub(super) fn parse(text: &str, most: u64) -> Parsed<Vec<(u64, u64)>> {
         let range = |item: &str| {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
+            if most == u64::MAX {
+                text::require_0x(first.trim()).and(text::require_0x(last.trim()))?;
+            }
             let first: u64 = text::number_in(first.trim(), 0..=most)?;
             let last: u64 = text::number_in(last.trim(), 0..=most)?;
             Ok((first.min(last), first.max(last)))
@@ -154,6 +157,10 @@ pub(crate) struct QosPolicy {
 }
 
 impl QosPolicy {
+    pub(crate) fn service_levels(&self) -> impl Iterator<Item = u8> {
+        self.levels.iter().filter_map(|level| level.sl)
+    }
+
     pub(crate) fn rule_count(&self) -> usize {
         self.rules.len()
     }

@@ -85,10 +85,41 @@ fn blocks<'a>(lines: Vec<Line<'a>>, section: &str) -> Result<Vec<Block<'a>>, Bro
     Ok(blocks)
 }
 
+/// The lines of the file, where one that ends in a comma runs on, as OpenSM's grammar allows.
+pub(super) fn joined(text: &str) -> Vec<(usize, String)> {
+    let mut all: Vec<(usize, String)> = Vec::new();
+    for (number, line) in text::lines(text) {
+        match all.last_mut() {
+            Some((_, open))
+                if open.ends_with(',') && !is_remark(open) && continues_a_list(line) =>
+            {
+                open.push_str(line)
+            }
+            _ => all.push((number, line.to_owned())),
+        }
+    }
+    all
+}
+
+fn is_remark(line: &str) -> bool {
+    line.split_once(':')
+        .is_some_and(|(name, _)| name.trim().eq_ignore_ascii_case("use"))
+}
+
+fn continues_a_list(line: &str) -> bool {
+    let ends_a_block = line
+        .get(..4)
+        .is_some_and(|start| start.eq_ignore_ascii_case("end-"));
+    line.starts_with(|c: char| c.is_ascii_digit()) || !(ends_a_block || line.contains(':'))
+}
+
 impl<'a> Sections<'a> {
-    pub(super) fn parse(text: &'a str, report: &mut Report<'_>) -> Result<Self, Broken> {
+    pub(super) fn parse(
+        lines: &'a [(usize, String)],
+        report: &mut Report<'_>,
+    ) -> Result<Self, Broken> {
         let mut sections = Self::default();
-        let mut lines = text::lines(text);
+        let mut lines = lines.iter().map(|(number, line)| (*number, line.as_str()));
         while let Some((line, text)) = lines.next() {
             let section = text.to_ascii_lowercase();
             let mut inside = || until_end(&mut lines, line, &section);

@@ -1,6 +1,12 @@
 //! The tables that the `qos_*` options ask for.
 
+use std::collections::BTreeSet;
+
 use crate::Config;
+use crate::finding::Report;
+
+/// The lane that means "drop".
+const DROP: u8 = 15;
 
 /// The kinds of port that have QoS options of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +44,31 @@ pub struct QosTables {
 }
 
 impl QosTables {
+    /// Names each `sl2vl` option that drops every SL, or one of those in `used`.
+    pub(crate) fn warn_of_drops(config: &Config, used: &BTreeSet<u8>, report: &mut Report<'_>) {
+        for (name, lanes) in [
+            ("qos_sl2vl", config.qos_sl2vl),
+            ("qos_ca_sl2vl", config.qos_ca_sl2vl),
+            ("qos_sw0_sl2vl", config.qos_sw0_sl2vl),
+            ("qos_swe_sl2vl", config.qos_swe_sl2vl),
+            ("qos_rtr_sl2vl", config.qos_rtr_sl2vl),
+        ] {
+            let Some(lanes) = lanes else { continue };
+            let lost = match used
+                .iter()
+                .find(|&&sl| lanes.get(usize::from(sl)) == Some(&DROP))
+            {
+                _ if lanes == [DROP; 16] => "every SL, so QoS drops all traffic".to_owned(),
+                Some(sl) => format!("SL {sl}, which is in use, so QoS drops all traffic on it"),
+                None => continue,
+            };
+            report.warn(
+                None,
+                format!("{name} gives lane 15 to {lost}; give a lane from 0 to 14"),
+            );
+        }
+    }
+
     pub(crate) fn new(config: &Config, kind: PortKind) -> Self {
         let c = config;
         let (high_limit, high, low, sl2vl) = match kind {

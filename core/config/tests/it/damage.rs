@@ -21,15 +21,27 @@ fn line_ends_and_spacing_change_nothing() {
 }
 
 #[test]
-fn letter_case_changes_only_names() {
+fn letter_case_changes_only_names_unless_opensm_would_read_another_thing() {
     let clean = load(OPTIONS, PARTITIONS, QOS_POLICY).unwrap();
+    assert!(load(&OPTIONS.to_uppercase(), "", "").is_err());
+    assert!(load("", &PARTITIONS.to_uppercase(), "").is_err());
     for change in [str::to_uppercase, str::to_lowercase] {
-        let saved = load(&change(OPTIONS), &change(PARTITIONS), &change(QOS_POLICY)).unwrap();
+        let words = [
+            "ALL_SWITCHES",
+            "ALL_ROUTERS",
+            "ALL_CAS",
+            "ALL",
+            "SELF",
+            "mgid",
+            "limi",
+            "ff12",
+            "0x",
+        ];
+        let partitions = words.iter().fold(PARTITIONS.to_owned(), |text, word| {
+            text.replace(word, &change(word))
+        });
+        let saved = load(OPTIONS, &partitions, &change(QOS_POLICY)).unwrap();
         assert_eq!(saved.findings, []);
-        assert_eq!(
-            saved.config.to_text().to_lowercase(),
-            clean.config.to_text().to_lowercase()
-        );
         assert_eq!(
             (saved.groups(), saved.qos_rule_count()),
             (clean.groups(), clean.qos_rule_count())

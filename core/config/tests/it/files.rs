@@ -132,3 +132,23 @@ fn lists_of_nodes_keep_their_good_lines() {
         .collect();
     assert_eq!(lines, [1, 4, 5, 5]);
 }
+
+#[test]
+fn a_root_files_line_is_read_whole_or_named() {
+    let texts = Texts {
+        root_guids: "0x101, 0x102\n0x103,0x104 spines, both\n0x105 0x106\n0107\n",
+        ..Texts::default()
+    };
+    let policy = Policy::from_texts(Config::default(), &texts).unwrap();
+    assert_eq!(
+        policy.root_guids,
+        [0x101, 0x102, 0x103, 0x104, 0x105].map(Guid)
+    );
+    let said = findings(&policy);
+    assert!(
+        said.len() == 2
+            && said[0].contains(":3: `0x106` is a remark")
+            && said[1].contains(":4: `0107` has no 0x"),
+        "{said:?}"
+    );
+}

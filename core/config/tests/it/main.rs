@@ -2,9 +2,11 @@
 
 mod damage;
 mod files;
+mod habits;
 mod options;
 mod partitions;
 mod qos;
+mod safety;
 mod stored;
 
 use rsm_config::{Config, Error, Policy, PortFacts, Texts};

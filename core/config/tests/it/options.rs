@@ -53,7 +53,7 @@ fn a_kind_of_port_falls_back_on_the_general_qos_options_and_then_on_the_defaults
     assert_eq!(adapter.vlarb_low, [entry(2, 32)]);
     assert_eq!(switch.vlarb_low, [entry(0, 64), entry(1, 128)]);
     assert_eq!(switch.vlarb_high[..2], [entry(0, 4), entry(1, 0)]);
-    assert_eq!(switch.sl2vl[..6], [0, 1, 2, 3, 15, 0]);
+    assert_eq!(switch.sl2vl[..6], [0, 1, 2, 3, 1, 0]);
     assert_eq!(adapter.sl2vl[13..], [13, 14, 7]);
     assert_eq!(adapter.high_limit, 6);
 }
@@ -62,16 +62,13 @@ fn a_kind_of_port_falls_back_on_the_general_qos_options_and_then_on_the_defaults
 fn a_bad_value_is_an_error_at_its_line() {
     for (line, cause) in [
         ("lmc 8", "from 0 to 7"),
-        ("lmc", "has no value"),
         ("sm_priority high", "`high`"),
+        ("sm_priority 16", "from 0 to 15"),
         ("transaction_timeout 0", "from 1"),
-        ("sweep_interval 10 seconds", "`10 seconds`"),
-        ("qos maybe", "neither TRUE nor FALSE"),
-        ("part_enforce inbound", "both, in, out and off"),
-        ("guid 0x1,0x2", "one port"),
-        ("qos_vlarb_low 0:300", "`300`"),
-        ("qos_vlarb_low 0,1", "LANE:WEIGHT"),
-        ("qos_sl2vl 0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0", "only 16"),
+        ("sweep_interval 30 seconds", "`30 seconds`"),
+        ("head_of_queue_lifetime 32", "from 0 to 31"),
+        ("qos_vlarb_low high", "LANE:WEIGHT"),
+        ("qos_sl2vl 0,one", "`one`"),
     ] {
         assert_refused(load(&format!("# first\n{line}\n"), "", ""), 2, cause);
     }

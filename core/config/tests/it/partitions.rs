@@ -148,23 +148,16 @@ fn a_chosen_key_never_joins_two_tenants() {
 fn a_fault_is_an_error_at_its_line() {
     for (line, cause) in [
         ("blue=0x11 : 0xZZ;", "`0xZZ` is no member"),
-        ("Default=0x7fff,ipoib,mtu=5 rate=7:ALL=full;", "put a comma"),
         ("Default=0x7fff ipoib : ALL=full;", "not a P_Key"),
-        ("a=1, ipob : ALL;", "`ipob` is no flag"),
         ("a=1, ipoib, mtu=1500 : ALL;", "not an MTU"),
         ("a=1, ipoib, rate=33 : ALL;", "not a rate"),
-        ("a=1, defmember=some : ALL;", "defmember must be"),
-        ("a=0x8000 : ALL;", "not a P_Key"),
         ("a=0x10001 : ALL;", "not a P_Key"),
         ("a=1 : 0x1 0x2;", "commas between"),
         ("a=1 : 0x1=full 0x2;", "comma between members"),
         ("a=1 : ALL b=2 : ALL=full;", "end the one above"),
-        ("a=1 : mgid=fe80::1;", "not a multicast GID"),
-        ("a=1 : mgid=ff12:401b:8002::1;", "holds the P_Key"),
-        ("a=1 : mgid=ff12:401b::1, mtu=5;", "partition's MTU"),
-        ("a=1 : mgid=ff12::1, ALL=full;", "rest of its line"),
+        ("a=1 : ALL=Full;", "OpenSM takes `Full` as limited"),
+        ("a=1, DefMember=full : ALL;", "write defmember"),
         ("Our partitions", "starts no partition"),
-        ("a=1 : ALL", "stops inside"),
     ] {
         assert_refused(load("", &format!("red=9 : ALL;\n{line}"), ""), 2, cause);
     }

@@ -1,5 +1,5 @@
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
@@ -94,9 +94,27 @@ fn lines_that_clash_or_make_no_sense_are_left_out() {
 fn a_failed_save_leaves_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
     generation(1).save(folder.path()).unwrap();
-    fs::create_dir(folder.path().join("guid2lid.new")).unwrap();
+    fs::create_dir(folder.path().join("guid2lid.rsm-new")).unwrap();
     assert!(generation(2).save(folder.path()).is_err());
     assert_eq!(Stored::load(folder.path()).0.lids, generation(1).lids);
+}
+
+#[test]
+fn state_is_written_through_links_even_if_their_targets_are_gone() {
+    let parent = tempfile::tempdir().unwrap();
+    let at = |name| parent.path().join(name);
+    symlink("real", at("cache")).unwrap();
+    generation(1).save(&at("cache")).unwrap();
+    assert!(!generation(1).is_missing_from(&at("cache")));
+    for name in ["guid2lid", "guid2mkey"] {
+        let link = at("real").join(name);
+        fs::remove_file(&link).unwrap();
+        symlink(format!("../{name}"), &link).unwrap();
+        assert!(generation(1).is_missing_from(&at("cache")));
+        generation(2).save(&at("cache")).unwrap();
+        assert!(link.is_symlink());
+    }
+    assert_eq!(Stored::load(parent.path()), (generation(2), vec![]));
 }
 
 #[test]

@@ -46,6 +46,8 @@ pub(super) struct Assembly {
     claims: Vec<Claim>,
     claim_at: HashMap<End, usize>,
     origin: Option<Guid>,
+    /// The first line that seems to give a cable, in a form that is not read.
+    unread_cable: Option<Place>,
 
     next: NextNode,
     /// By node type: the last GUID stated, and the counter that runs on from it.
@@ -83,6 +85,23 @@ impl Assembly {
             Line::Include(_) | Line::Other => {}
         }
         Ok(())
+    }
+
+    pub(super) fn note_unread_cable(&mut self, place: Place) {
+        self.unread_cable.get_or_insert(place);
+    }
+
+    /// Nodes with no cable between them are a file in some other format.
+    fn require_a_cable(&self) -> Result<(), Error> {
+        let (place, cause) = match (self.unread_cable, self.places.get(1)) {
+            _ if !self.claims.is_empty() => return Ok(()),
+            (Some(place), _) => (place, "this cable's line does not start with [PORT]"),
+            (None, Some(&place)) => (place, "no cable leads to this node or any other"),
+            (None, None) => return Ok(()),
+        };
+        let expected =
+            "expected an ibsim net file or what `ibnetdiscover` prints, and not ibsim's `dump`";
+        Err(self.fault(place, format!("{cause}; {expected}")))
     }
 
     fn guids_for(&mut self, node_type: NodeType) -> &mut (u64, GuidCounter) {
@@ -210,6 +229,7 @@ impl Assembly {
                     .into(),
             });
         }
+        self.require_a_cable()?;
         // A missing node explains every other fault of a cut-off file, so it is named first.
         let mut lost = self
             .claims

@@ -18,6 +18,15 @@ pub(super) enum Line<'a> {
     Other,
 }
 
+/// Whether `text` has a cable's `"NODE"[PORT]` in it, whatever stands before.
+pub(super) fn names_a_cable(text: &str) -> bool {
+    !text.trim_start().starts_with('#')
+        && text
+            .split("\"[")
+            .skip(1)
+            .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 pub(super) struct NodeLine<'a> {
     pub(super) node_type: NodeType,
     pub(super) port_count: u8,

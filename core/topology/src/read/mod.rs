@@ -106,6 +106,10 @@ impl Reader {
                         other => Ok(other?),
                     }
                 }
+                Ok(Line::Other) if line::names_a_cable(text) => {
+                    self.assembly.note_unread_cable(place);
+                    Ok(())
+                }
                 Ok(line) => self.assembly.add(line, place),
                 Err(problem) => Err(problem),
             };

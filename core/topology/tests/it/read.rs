@@ -205,3 +205,11 @@ fn nodes_are_found_by_what_users_know_of_them() {
             .starts_with("2 nodes are called")
     );
 }
+
+#[test]
+fn a_file_from_which_no_cable_is_read_is_refused_by_line() {
+    let console = "Switch 4 \"sw\"\tnodeguid 200000\n200000\t[1]\t\"a\"[1]\t 4x 2.5G Init/LinkUp\n";
+    assert!(refusal(console).starts_with("f:2: this cable's line"));
+    assert!(refusal("Switch 4 \"sw\"\n1: a/1\nCa 1 \"a\"\n").starts_with("f:3: no cable"));
+    assert_eq!(Topology::parse("Ca 1 \"a\"\n", "f").unwrap().nodes.len(), 1);
+}
