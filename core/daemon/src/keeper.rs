@@ -11,7 +11,7 @@ use rsm_engine::Result;
 
 use crate::worker::Worker;
 
-/// How soon a write that failed is tried again.
+/// How soon a write that failed is tried again, and files that were deleted come back.
 const RETRY: Duration = Duration::from_secs(5);
 
 pub(crate) struct Keeper {
@@ -39,10 +39,10 @@ pub(crate) fn load(folder: &Path) -> Stored {
 }
 
 impl Keeper {
-    pub(crate) fn start(folder: PathBuf) -> Result<Self> {
+    pub(crate) fn start(folder: PathBuf, loaded: Stored) -> Result<Self> {
         let ((wake, woken), shared) = (bounded(1), Arc::<Shared>::default());
         let (own, place) = (Arc::clone(&shared), folder.clone());
-        let worker = Worker::spawn("state", move || own.work(&place, &woken))?;
+        let worker = Worker::spawn("state", move || own.work(&place, loaded, &woken))?;
         Ok(Self {
             wake,
             shared,
@@ -67,14 +67,14 @@ impl Keeper {
 }
 
 impl Shared {
-    fn work(&self, folder: &Path, woken: &Receiver<()>) {
-        let mut unwritten = None;
+    fn work(&self, folder: &Path, mut stored: Stored, woken: &Receiver<()>) {
+        let mut is_due = false;
         loop {
             let is_last = woken.recv_timeout(RETRY) == Err(RecvTimeoutError::Disconnected);
             let newest = self.newest.lock().take();
-            unwritten = newest
-                .or(unwritten)
-                .filter(|stored| !self.write(stored, folder));
+            is_due |= newest.is_some();
+            stored = newest.unwrap_or(stored);
+            is_due = (is_due || stored.is_missing_from(folder)) && !self.write(&stored, folder);
             if is_last {
                 return;
             }

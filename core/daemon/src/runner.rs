@@ -79,7 +79,7 @@ impl Runner {
         };
         let setup = Setup {
             policy,
-            stored,
+            stored: stored.clone(),
             dry_run,
             lock: lock.clone(),
             routers,
@@ -103,7 +103,7 @@ impl Runner {
             planner: Planner::start()?,
             keeper: state_folder
                 .filter(|_| !dry_run)
-                .map(Keeper::start)
+                .map(|folder| Keeper::start(folder, stored))
                 .transpose()?,
             listeners: Listeners::start(listeners, &Limits::default(), Some(lock), counters)?,
             events,

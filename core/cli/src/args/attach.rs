@@ -133,6 +133,11 @@ impl AttachArgs {
 }
 
 impl Attachment {
+    /// The transport's ports as they are now.
+    pub(crate) fn ports(&self) -> rsm_engine::Result<Vec<PortAttributes>> {
+        self.transport.ports()
+    }
+
     /// Opens the port at each call. It is found by its GUID, since a driver that was loaded again
     /// may name it otherwise. Captures after the first go to FILE.1, FILE.2 and so on.
     pub(crate) fn opener(

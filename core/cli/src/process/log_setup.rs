@@ -25,15 +25,35 @@ pub(super) fn level(config: &Config) -> LevelFilter {
     chosen.map_or(LevelFilter::Error, |&(_, level)| level)
 }
 
-/// A dry run may share its options with the real manager, so it never empties or rotates the file.
-pub(super) fn open(config: &Config, has_default_file: bool, dry_run: bool) -> anyhow::Result<()> {
-    let open = |path: &Path| {
-        let mut file = LogFile::open(path)?;
-        if !config.accum_log_file && !dry_run {
-            file.erase()?;
+/// A log file that is open, but may still be another manager's.
+#[must_use]
+pub(super) struct Opened {
+    file: Option<LogFile>,
+    erases: bool,
+    limit: Option<u64>,
+}
+
+impl Opened {
+    /// Starts to write the file, the lines so far included. To be called once the port is ours, so
+    /// that a start which is refused leaves the running manager's log alone.
+    pub(super) fn begin(self) {
+        let Some(mut file) = self.file else { return };
+        if self.erases
+            && let Err(error) = file.erase()
+        {
+            log::warn!("cannot empty the log: {error}");
         }
-        std::io::Result::Ok(Destination::File(file))
-    };
+        logging::send_to(Destination::File(file), self.limit);
+    }
+}
+
+/// A dry run may share its options with the real manager, so it never empties or rotates the file.
+pub(super) fn open(
+    config: &Config,
+    has_default_file: bool,
+    dry_run: bool,
+) -> anyhow::Result<Opened> {
+    let open = |path: &Path| LogFile::open(path).map(Destination::File);
     let go_without = |path: &Path, error| {
         log::warn!(
             "cannot open the log {}: {error}; logging to standard error",
@@ -60,8 +80,18 @@ pub(super) fn open(config: &Config, has_default_file: bool, dry_run: bool) -> an
         None => Destination::StandardError,
     };
     let limit = u64::from(config.log_max_size) << 20;
-    logging::send_to(destination, (limit > 0 && !dry_run).then_some(limit));
-    Ok(())
+    let file = match destination {
+        Destination::File(file) => Some(file),
+        stream => {
+            logging::send_to(stream, None);
+            None
+        }
+    };
+    Ok(Opened {
+        file,
+        erases: !config.accum_log_file && !dry_run,
+        limit: (limit > 0 && !dry_run).then_some(limit),
+    })
 }
 
 /// A disk with many errors is often made read-only.

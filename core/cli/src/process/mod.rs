@@ -11,6 +11,7 @@ mod background;
 mod dumps;
 mod log_setup;
 pub(crate) mod logging;
+mod other_ports;
 mod pid_file;
 mod progress;
 mod running;
@@ -73,7 +74,9 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             "--json is for the report of --once or --dry-run; ask a running manager with `rsm status --json`"
         );
     }
-    if policy.config.daemon && !args.dry_run && !background::is_the_copy() {
+    // systemd follows the process that it started.
+    let is_a_service = env::var_os("NOTIFY_SOCKET").is_some();
+    if policy.config.daemon && !args.dry_run && !is_a_service && !background::is_the_copy() {
         return background::start_copy();
     }
     logging::install(policy.config.log_prefix.as_deref());
@@ -104,7 +107,7 @@ fn manage(
     let attachment = args
         .attach
         .attach(Purpose::Manager, |ports| choose_port(config, ports))?;
-    log_setup::open(config, owns_system_files, args.dry_run)?;
+    let log = log_setup::open(config, owns_system_files, args.dry_run)?;
     let port = &attachment.port;
     log::info!(
         "rsm {} starts on {} port {} ({}), through the {} transport",
@@ -130,6 +133,7 @@ fn manage(
         events,
     };
     let daemon = Daemon::start(attachment.opener(), settings)?;
+    log.begin();
     let running = Arc::new(Running::new(
         daemon.handle().clone(),
         args.flags,
@@ -154,7 +158,11 @@ fn manage(
         background::detach().context("cannot leave the terminal")?;
     }
 
-    let ending = supervisor.watch(&running, dumps.as_ref())?;
+    let ending = supervisor.watch(&running, dumps.as_ref(), || {
+        if config.guid.is_none() && !config.port_menu && !args.dry_run {
+            other_ports::warn_of_unmanaged(&attachment);
+        }
+    })?;
     let last_status = (ending != Ending::Signal).then(|| running.status());
     if let Some(dumps) = dumps.filter(|_| ending != Ending::Signal) {
         dumps.finish();

@@ -86,14 +86,16 @@ impl Supervisor {
         })
     }
 
-    /// Returns when the daemon should stop.
+    /// Returns when the daemon should stop. `on_started` is called at the end of the start-up.
     pub(super) fn watch(
         mut self,
         running: &Running,
         dumps: Option<&Dumps>,
+        on_started: impl FnOnce(),
     ) -> anyhow::Result<Ending> {
         // Not after the first sweep: a manager whose link is down has started, and waits for it.
         self.systemd.notify("READY=1\nSTATUS=discovering");
+        let mut on_started = Some(on_started);
         let ending = loop {
             let tick = if self.is_starting {
                 START_TICK
@@ -109,6 +111,9 @@ impl Supervisor {
                 },
                 default(tick) => self.on_tick(running).map(|()| None)?,
             };
+            if let Some(on_started) = on_started.take_if(|_| !self.is_starting) {
+                on_started();
+            }
             if let Some(ending) = ending {
                 break ending;
             }

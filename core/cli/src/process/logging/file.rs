@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) struct LogFile {
@@ -31,6 +32,12 @@ impl LogFile {
         Ok(())
     }
 
+    fn has_moved(&self) -> bool {
+        let identity =
+            |file: io::Result<fs::Metadata>| file.ok().map(|file| (file.dev(), file.ino()));
+        identity(fs::metadata(&self.path)) != identity(self.writer.get_ref().metadata())
+    }
+
     pub(crate) fn erase(&mut self) -> io::Result<()> {
         self.writer.flush()?;
         if self.writer.get_ref().metadata()?.is_file() {
@@ -41,6 +48,11 @@ impl LogFile {
     }
 
     pub(super) fn append(&mut self, line: &[u8], limit: Option<u64>) -> io::Result<()> {
+        // logrotate's rule for this path signals only opensm. Until a new file can be made, the
+        // moved one serves.
+        if self.writer.buffer().is_empty() && self.has_moved() {
+            let _ = self.reopen();
+        }
         let overflows = |size: u64| limit.is_some_and(|limit| size + line.len() as u64 > limit);
         if overflows(self.size) {
             // Another program may have emptied the file meanwhile, and a device has no size.
