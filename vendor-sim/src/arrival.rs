@@ -12,7 +12,7 @@ use rsm_wire::{
 use crate::firmware::Firmware;
 use crate::forwarding::Traffic;
 use crate::simulator::Packet;
-use crate::{Conditions, Discard, Fault, Simulator};
+use crate::{Change, Conditions, Discard, Fault, Simulator};
 
 impl Simulator {
     /// Whether a packet stays within its node, where nothing is lost or delayed.
@@ -125,6 +125,20 @@ impl Simulator {
             _ => &mut self.counters.gets,
         };
         *counts.entry(smp.attribute()).or_default() += 1;
+        if smp.method() == Method::SET {
+            let node = at.node;
+            if (self.fabric.nodes[node].faults).contains(&Fault::Ignores(smp.attribute())) {
+                return;
+            }
+            if self.fabric.journal.is_some() {
+                let (sender, waits) = self.kernel.sender_of(smp.transaction_id(), smp.class());
+                self.fabric.record(Change::Set {
+                    node,
+                    sender,
+                    is_late: !waits,
+                });
+            }
+        }
         let Some(mut reply) = self.answer(at, sender.lid, smp) else {
             return;
         };
@@ -198,7 +212,10 @@ impl Simulator {
         let arrived = (self.fabric).forward(from, to.lid, traffic, |hop| entered.push(hop.to));
         // An Armed port goes Active when it sees data.
         for end in entered {
-            self.fabric.port_mut(end).info.set_state(PortState::ACTIVE);
+            if self.fabric.port(end).info.state() == PortState::ARMED {
+                self.fabric.port_mut(end).info.set_state(PortState::ACTIVE);
+                self.fabric.record(Change::SawData(end));
+            }
         }
         let source = self.source_lid(&packet);
         let at = arrived?;

@@ -118,7 +118,7 @@ impl Simulator {
     }
 
     /// A client whose empty queue has had a delivery since this last named it.
-    pub(crate) fn poll_ready(&mut self) -> Option<ClientId> {
+    pub fn poll_ready(&mut self) -> Option<ClientId> {
         self.kernel.poll_ready()
     }
 

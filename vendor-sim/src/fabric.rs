@@ -1,9 +1,13 @@
 //! The devices, and the cables between them.
 
-use rsm_topology::{End, Link, Topology};
-use rsm_wire::{Capabilities, PhysicalState, PortState};
+use std::collections::VecDeque;
 
-use crate::{Node, Port, power_on};
+use rsm_topology::{End, Link, Topology};
+use rsm_wire::{Capabilities, Capabilities2, PhysicalState, PortState};
+
+use crate::{Change, Node, Port, power_on};
+
+const VIRTUALIZATION: Capabilities2 = Capabilities2::from_bits_retain(0x0004);
 
 /// The hardware as it stands. Checks read it to judge a manager by what it did.
 ///
@@ -14,6 +18,7 @@ pub struct Fabric {
     pub(crate) nodes: Vec<Node>,
     /// Switches that owe a trap for a link that came or went.
     pub(crate) link_changes: Vec<usize>,
+    pub(crate) journal: Option<VecDeque<Change>>,
 }
 
 impl Fabric {
@@ -23,6 +28,7 @@ impl Fabric {
             nodes: topology.nodes.iter().map(power_on::node).collect(),
             topology,
             link_changes: Vec::new(),
+            journal: None,
         };
         for (node, plan) in fabric.nodes.iter_mut().zip(&fabric.topology.nodes) {
             for (port, plan) in node.ports.iter_mut().zip(&plan.ports) {
@@ -95,6 +101,7 @@ impl Fabric {
             self.set_pulled(end, true);
         }
         self.topology.link(end, link.peer, link.width, link.speed);
+        self.record(Change::Cabled([end, link.peer]));
         self.set_pulled(end, false);
     }
 
@@ -109,6 +116,7 @@ impl Fabric {
     /// its cables, and the programs on it.
     pub(crate) fn power_on(&mut self, node: usize) {
         self.power_off(node);
+        self.record(Change::Restarted(node));
         let mut fresh = power_on::node(&self.topology.nodes[node]);
         let old = &mut self.nodes[node];
         fresh.faults = std::mem::take(&mut old.faults);
@@ -120,6 +128,9 @@ impl Fabric {
             port.info.set_vl_cap(old.info.vl_cap());
             port.pulled = old.pulled;
             port.reregistrations = old.reregistrations;
+            if old.info.valid_capabilities2().contains(VIRTUALIZATION) {
+                port.offer_virtual_ports();
+            }
             if old.agentless {
                 port.remove_agent();
             }
@@ -137,6 +148,7 @@ impl Fabric {
     /// Takes the link of `end` down at both ends.
     pub(crate) fn drop_link(&mut self, end: End) {
         let Some(peer) = self.peer(end) else { return };
+        self.record(Change::LinkDown([end, peer]));
         for end in [end, peer] {
             let info = &mut self.port_mut(end).info;
             info.set_state(PortState::DOWN);
@@ -178,6 +190,12 @@ impl Fabric {
 }
 
 impl Port {
+    pub(crate) fn offer_virtual_ports(&mut self) {
+        let info = &mut self.info;
+        info.set_capabilities(info.capabilities() | Capabilities::MASK_2);
+        info.set_capabilities2(info.capabilities2() | VIRTUALIZATION);
+    }
+
     pub(crate) fn remove_agent(&mut self) {
         self.agentless = true;
         // Alias GUIDs are a feature of firmware.

@@ -33,6 +33,12 @@ pub enum Fault {
     Refuses(AttributeId),
     /// It answers each Set of the attribute with success, and changes nothing.
     Forgets(AttributeId),
+    /// It neither answers a Set of the attribute nor obeys it.
+    Ignores(AttributeId),
+    /// The switch advertises MulticastFDBTop, and refuses each SwitchInfo that would change it.
+    RefusesMulticastTop,
+    /// The switch advertises SL-to-VL Sets for all ports at once, and refuses them.
+    RefusesWildcards,
     /// Its answers are false.
     Lies(Lie),
     /// It sends a new trap at this interval, although nothing has happened.

@@ -9,7 +9,7 @@ use rsm_wire::{
 
 use crate::node::PORTS_PER_MASK;
 use crate::power_on::ARBITRATION_ENTRIES;
-use crate::{Fabric, Node, Port};
+use crate::{Change, Fabric, Fault, Node, Port};
 
 const LIDS_PER_BLOCK: usize = 64;
 const ALL_OUTPUT_PORTS: u32 = 1 << 16;
@@ -165,7 +165,8 @@ impl Firmware<'_> {
             )?;
         }
         let port = self.fabric.port_mut(end);
-        port.reregistrations += u32::from(new.client_reregister());
+        let reregisters = new.client_reregister();
+        port.reregistrations += u32::from(reregisters);
         new.set_client_reregister(false);
         // An agent in another process wrote this from a copy, and the link may have moved since.
         let is_next = old.state() >= PortState::INIT && new.state().0 == old.state().0 + 1;
@@ -173,6 +174,12 @@ impl Firmware<'_> {
             .with_state(if is_next { new.state() } else { old.state() })
             .with_physical_state(old.physical_state())
             .with_capabilities(old.capabilities());
+        if is_next && new.state() == PortState::ACTIVE {
+            self.fabric.record(Change::Activated(end));
+        }
+        if reregisters {
+            self.fabric.record(Change::Reregister(end));
+        }
         if new.state() == PortState::DOWN {
             self.retrain(end, new.physical_state() == PhysicalState::DISABLED);
         }
@@ -214,13 +221,21 @@ impl Firmware<'_> {
         keys.resize(keys.len().max(start + PKeyBlock::ENTRIES), PKey(0));
         (keys[start..].iter_mut().zip(block.entries())).for_each(|(key, new)| *key = new);
         while keys.pop_if(|key| *key == PKey(0)).is_some() {}
+        let is_new = |key: &PKey| key.is_valid() && !port.pkeys().contains(key);
+        let gained = block.entries().filter(is_new).collect();
         port.pkeys = Some(keys.into());
+        self.fabric.record(Change::Keys { port: end, gained });
         Ok(())
     }
 
     fn write_lanes(&mut self, modifier: u32, lanes: SlToVl) -> Result<(), Refusal> {
         let (input, output) = self.lane_ports(modifier)?;
         let node = self.node_mut();
+        Refusal::unless(
+            modifier & (ALL_INPUT_PORTS | ALL_OUTPUT_PORTS) == 0
+                || !node.faults.contains(&Fault::RefusesWildcards),
+            "the switch takes SL-to-VL tables only port by port",
+        )?;
         let last = if node.is_switch() {
             node.info.port_count()
         } else {
@@ -261,6 +276,10 @@ fn write_switch(node: &mut Node, new: SwitchInfo) -> Result<(), Refusal> {
     Refusal::unless(
         top == Lid(0) || top == Lid::LAST_UNICAST || top.is_multicast(),
         "MulticastFDBTop is no multicast LID",
+    )?;
+    Refusal::unless(
+        top == info.multicast_fdb_top() || !node.faults.contains(&Fault::RefusesMulticastTop),
+        "the switch takes no MulticastFDBTop",
     )?;
     info.set_linear_fdb_top(new.linear_fdb_top());
     info.set_multicast_fdb_top(top);

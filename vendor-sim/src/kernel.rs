@@ -238,6 +238,12 @@ impl Kernel {
         Some(id)
     }
 
+    /// Whose request this is, and whether it still waits for the reply.
+    pub(crate) fn sender_of(&self, transaction_id: u64, class: Class) -> (ClientId, bool) {
+        let waits = self.waiting.contains_key(&(transaction_id, class.0));
+        (ClientId((transaction_id >> 32) as u32), waits)
+    }
+
     pub(crate) fn abandon(&mut self, id: ClientId, request: &[u8]) {
         self.end_wait(transaction(id, request));
     }

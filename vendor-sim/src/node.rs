@@ -55,6 +55,10 @@ impl Node {
         self.info.node_type() == NodeType::SWITCH
     }
 
+    pub fn info(&self) -> &NodeInfo {
+        &self.info
+    }
+
     pub fn is_powered(&self) -> bool {
         self.powered
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rsm_topology::{End, Link, Topology};
-use rsm_wire::{Address, AttributeId, Mtu, PKey, TrapNumber, VirtualLanes};
+use rsm_wire::{Address, AttributeId, Guid, Mtu, PKey, TrapNumber, VirtualLanes};
 
 use crate::kernel::Kernel;
 use crate::traps::Traps;
-use crate::{Conditions, Fabric, Fault};
+use crate::{Change, Conditions, Fabric, Fault};
 
 /// The most packets under way at once; more are lost.
 const MOST_IN_FLIGHT: usize = 200_000;
@@ -174,6 +174,7 @@ impl Simulator {
             _ => *old != fault,
         });
         faults.push(fault);
+        self.fabric.record(Change::Broke(node, fault));
         if let Fault::Babbles(_) = fault {
             self.babble(node);
             self.advance(self.now);
@@ -194,6 +195,20 @@ impl Simulator {
     /// Makes a switch one whose table holds only this many LIDs. Call it before a manager runs.
     pub fn limit_switch(&mut self, node: usize, lids: u16) {
         self.fabric.nodes[node].switch.set_linear_fdb_cap(lids);
+    }
+
+    /// Makes an adapter's port say that it supports virtual functions. Call it before a manager runs.
+    pub fn offer_virtual_ports(&mut self, end: End) {
+        self.fabric.port_mut(end).offer_virtual_ports();
+    }
+
+    /// Moves a node to another chassis, which it reports by trap 145.
+    pub fn set_system_guid(&mut self, node: usize, guid: Guid) {
+        self.fabric.topology.nodes[node].system_guid = guid;
+        self.fabric.nodes[node].info.set_system_guid(guid);
+        let port = self.fabric.topology.nodes[node].management_port();
+        self.report_system_guid(End { node, port }, guid);
+        self.advance(self.now);
     }
 
     /// Leaves the SMPs of an end port to the programs attached there. They reach the hardware

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rsm_topology::End;
-use rsm_wire::{Address, AttributeId, Lid, Method, Notice, PKey, Smp, TrapNumber};
+use rsm_wire::{Address, AttributeId, Guid, Lid, Method, Notice, PKey, Smp, TrapNumber};
 
 use crate::simulator::{Event, Packet, Timer};
 use crate::{Fault, Simulator};
@@ -58,6 +58,14 @@ impl Simulator {
             .with_subject_lid(notice.issuer_lid())
             .with_new_capabilities(self.fabric.port(end).info.capabilities());
         self.raise(end, notice);
+    }
+
+    pub(crate) fn report_system_guid(&mut self, end: End, guid: Guid) {
+        let mut details = [0; 54];
+        details[6..14].copy_from_slice(&guid.0.to_be_bytes());
+        let notice = self.notice(end, TrapNumber::SYSTEM_GUID_CHANGE, INFORMATIONAL);
+        let lid = notice.issuer_lid();
+        self.raise(end, notice.with_details(details).with_subject_lid(lid));
     }
 
     pub(crate) fn report_bad_m_key(&mut self, end: End, offender: Lid, smp: &Smp) {

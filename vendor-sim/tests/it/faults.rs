@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use rsm_vendor_sim::{Conditions, Fault, Lie};
-use rsm_wire::{Address, AttributeId, Guid, Header, Lid, Method, NodeInfo, Smp, Status};
+use rsm_wire::{
+    Address, AttributeId, Guid, Header, Lid, Method, NodeInfo, Smp, Status, SwitchInfo,
+};
 
 use crate::bench::{A, B, Bench, LEFT, PATHS, RIGHT, TRUNK, WAIT, directed};
 
@@ -142,4 +144,68 @@ fn a_babbler_sends_traps_until_it_is_healed() {
     bench.sim.heal(LEFT);
     bench.wait(95 * MILLISECOND);
     assert_eq!(bench.drain().len(), 0);
+}
+
+#[test]
+fn a_faulty_device_ignores_a_set_and_answers_the_rest() {
+    let mut bench = Bench::routed();
+    bench
+        .sim
+        .inject(B.node, Fault::Ignores(AttributeId::GUID_INFO));
+    let set = directed(Method::SET, AttributeId::GUID_INFO, 1, PATHS[B.node]);
+    let set = set.with_payload([7; 8]);
+    assert!(bench.ask(Address::DIRECTED, set).is_none());
+    let held = bench.get(B.node, AttributeId::GUID_INFO, 1).unwrap();
+    assert_eq!(held.data(), [0; 64]);
+}
+
+#[test]
+fn a_faulty_switch_refuses_what_it_advertises() {
+    let top = SwitchInfo::default().with_linear_fdb_top(Lid(4));
+    for (fault, attribute, plain, advertised) in [
+        (
+            Fault::RefusesMulticastTop,
+            AttributeId::SWITCH_INFO,
+            (0, top),
+            (0, top.with_multicast_fdb_top(Lid::FIRST_MULTICAST)),
+        ),
+        (
+            Fault::RefusesWildcards,
+            AttributeId::SL_TO_VL_TABLE,
+            (0x0102, top),
+            (0x3_0000, top),
+        ),
+    ] {
+        let mut bench = Bench::routed();
+        bench.sim.inject(LEFT, fault);
+        let mut set = |node, (modifier, data)| bench.set(node, attribute, modifier, data);
+        assert_eq!(set(LEFT, plain), Status::SUCCESS);
+        assert_eq!(set(LEFT, advertised), Status::INVALID_VALUE);
+        assert_eq!(set(RIGHT, advertised), Status::SUCCESS);
+    }
+}
+
+#[test]
+fn a_new_system_guid_is_reported_by_trap_145() {
+    let mut bench = Bench::routed();
+    bench.sim.set_system_guid(B.node, Guid(0x77));
+    let trap = bench.drain().pop().unwrap().bytes;
+    assert_eq!(trap[68..70], [0, 145]);
+    assert_eq!(trap[76..88], [0, 4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x77]);
+    bench.sim.reset(B.node);
+    let reply = bench.get(B.node, AttributeId::NODE_INFO, 0).unwrap();
+    assert_eq!(
+        NodeInfo::read_padded(&reply.data()).system_guid(),
+        Guid(0x77)
+    );
+}
+
+#[test]
+fn a_port_offers_virtual_ports_after_a_reset_too() {
+    let mut bench = Bench::routed();
+    let offers = |bench: &mut Bench| bench.port(B.node, 1).valid_capabilities2().bits() & 4 != 0;
+    assert!(!offers(&mut bench));
+    bench.sim.offer_virtual_ports(B);
+    bench.sim.reset(B.node);
+    assert!(offers(&mut bench));
 }

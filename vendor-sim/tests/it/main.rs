@@ -3,6 +3,7 @@
 mod bench;
 mod devices;
 mod faults;
+mod journal;
 mod kernel;
 mod routes;
 mod socket;
