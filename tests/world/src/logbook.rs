@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::sync::LazyLock;
+use std::panic::{self, UnwindSafe};
+use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
-use log::{LevelFilter, Log, Metadata, Record};
+use log::{Level, LevelFilter, Log, Metadata, Record};
 use rsm_wire::Smp;
 
 const LINES_KEPT: usize = 400;
@@ -18,10 +19,13 @@ static LIVE_LEVEL: LazyLock<Option<LevelFilter>> =
 struct Book {
     now: Duration,
     speaker: Option<usize>,
-    lines: VecDeque<String>,
+    lines: VecDeque<(Level, String)>,
 }
 
 thread_local!(static BOOK: RefCell<Book> = RefCell::default());
+
+// Within `quietly`: the message of the last panic.
+thread_local!(static FAILURE: RefCell<Option<String>> = RefCell::default());
 
 struct Logger;
 
@@ -46,7 +50,7 @@ impl Log for Logger {
             if book.lines.len() == LINES_KEPT {
                 book.lines.pop_front();
             }
-            book.lines.push_back(line);
+            book.lines.push_back((record.level(), line));
         });
     }
 
@@ -83,18 +87,48 @@ pub(crate) fn trace(verb: &str, mad: &[u8]) {
 }
 
 pub(crate) fn print() {
-    if LIVE_LEVEL.is_none() {
+    if LIVE_LEVEL.is_none() && FAILURE.with_borrow(Option::is_none) {
         logged("").iter().for_each(|line| eprintln!("{line}"));
     }
 }
 
-/// The recent lines that hold `text`.
-pub fn logged(text: &str) -> Vec<String> {
+/// Runs a world without printing its failure or its log, and returns the failure as one line.
+pub fn quietly<T>(run: impl FnOnce() -> T + UnwindSafe) -> Result<T, String> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if FAILURE.with_borrow(Option::is_none) {
+                return usual(info);
+            }
+            let words = info.payload_as_str().unwrap_or("").split_whitespace();
+            let place = info.location().map(ToString::to_string);
+            let (text, place) = (Vec::from_iter(words).join(" "), place.unwrap_or_default());
+            FAILURE.set(Some(format!("{text:.240} ({place})")));
+        }));
+    });
+    FAILURE.set(Some(String::new()));
+    let outcome = panic::catch_unwind(run);
+    let failure = FAILURE.take().unwrap_or_default();
+    outcome.map_err(|_| failure)
+}
+
+fn lines(least: Level, text: &str) -> Vec<String> {
     BOOK.with_borrow(|book| {
-        book.lines
-            .iter()
-            .filter(|line| line.contains(text))
-            .cloned()
+        let lines = book.lines.iter();
+        lines
+            .filter(|(level, line)| *level <= least && line.contains(text))
+            .map(|(_, line)| line.clone())
             .collect()
     })
+}
+
+/// The recent lines that hold `text`.
+pub fn logged(text: &str) -> Vec<String> {
+    lines(Level::Trace, text)
+}
+
+/// Those of them that are warnings or errors.
+pub fn warnings(text: &str) -> Vec<String> {
+    lines(Level::Warn, text)
 }

@@ -6,13 +6,15 @@ use std::time::Duration;
 use rsm_config::{Config, Policy, Stored, Texts};
 use rsm_daemon::{Output, Stack};
 use rsm_engine::Registry;
-use rsm_manager::{Command, Event, Planned, Setup, Status, SweepReport};
+use rsm_manager::{Command, Event, Order, Planned, Setup, Status, SweepReport};
 use rsm_plugin::Binding;
 use rsm_topology::End;
-
-use crate::logbook;
 use rsm_vendor_sim::{ClientId, Simulator};
-use rsm_wire::{Class, SmState, Smp};
+use rsm_wire::{AttributeId, Class, Header, Method, SmState, Smp};
+
+use crate::disk::{Disk, Writes};
+use crate::logbook;
+use crate::watch::Lease;
 
 /// A policy from the texts of opensm.conf and partitions.conf. A `;` ends an option, too.
 pub fn policy(options: &str, partitions: &str) -> Arc<Policy> {
@@ -24,11 +26,21 @@ pub fn policy(options: &str, partitions: &str) -> Arc<Policy> {
     Arc::new(Policy::from_texts(config, &texts).unwrap())
 }
 
+/// Whether the MAD changes a device. SMInfo is how managers talk to each other.
+pub(crate) fn is_write(mad: &[u8]) -> bool {
+    let header = Header::read_padded(mad);
+    header.class().is_smp()
+        && header.method() == Method::SET
+        && header.attribute() != AttributeId::SM_INFO
+}
+
 /// The public fields outlast a restart.
 pub struct Manager {
     pub end: End,
     pub policy: Arc<Policy>,
+    /// What is durable.
     pub stored: Stored,
+    pub disk: Disk,
     pub dry_run: bool,
     /// How long routing takes.
     pub plan_time: Duration,
@@ -38,10 +50,15 @@ pub struct Manager {
     pub cannot_send: bool,
     /// All but snapshots and traps.
     pub events: Vec<Event>,
+    /// The Sets that it has put on the wire, but for SMInfo.
+    pub sets_sent: u64,
+    /// The last order that it has called settled.
+    pub settled: Order,
     /// How often it has become master or ceased to be.
     pub(crate) terms: u32,
     /// Whether it was told to hand over, and so need not be master whatever its rank.
     pub(crate) has_yielded: bool,
+    frozen_since: Option<Duration>,
     process: Option<Process>,
 }
 
@@ -50,6 +67,14 @@ struct Process {
     client: ClientId,
     role: SmState,
     plans: Vec<(Duration, Planned)>,
+    /// The stack's, as of its last input.
+    timeout: Option<Duration>,
+    writes: Writes,
+    lease: Lease,
+    started: Duration,
+    reloaded: Duration,
+    /// Each that it has had since the last check.
+    policies: Vec<Arc<Policy>>,
 }
 
 impl Manager {
@@ -58,11 +83,15 @@ impl Manager {
             end,
             policy,
             stored: Stored::default(),
+            disk: Disk::SOUND,
             dry_run: false,
             plan_time: Duration::from_millis(1),
             is_frozen: false,
             cannot_send: false,
             events: Vec::new(),
+            settled: Order::default(),
+            sets_sent: 0,
+            frozen_since: None,
             terms: 0,
             has_yielded: false,
             process: None,
@@ -83,12 +112,13 @@ impl Manager {
     }
 
     #[track_caller]
+    fn process(&self) -> &Process {
+        self.process.as_ref().expect("the manager does not run")
+    }
+
+    #[track_caller]
     pub fn stack(&self) -> &Stack {
-        &self
-            .process
-            .as_ref()
-            .expect("the manager does not run")
-            .stack
+        &self.process().stack
     }
 
     #[track_caller]
@@ -110,7 +140,51 @@ impl Manager {
         })
     }
 
-    pub(crate) fn start(&mut self, sim: &mut Simulator, seed: u32) {
+    pub(crate) fn is_client(&self, client: ClientId) -> bool {
+        (self.process.as_ref()).is_some_and(|process| process.client == client)
+    }
+
+    pub(crate) fn started(&self) -> Duration {
+        self.process().started
+    }
+
+    pub(crate) fn reloaded(&self) -> Duration {
+        self.process().reloaded
+    }
+
+    pub(crate) fn recent_policies(&self) -> &[Arc<Policy>] {
+        &self.process().policies
+    }
+
+    pub(crate) fn has_disk_trouble(&self, now: Duration) -> bool {
+        self.process().writes.is_troubled(now)
+    }
+
+    /// The fabric is sound, so old policies and old trouble with the disk excuse nothing more.
+    pub(crate) fn forget_past(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.policies.drain(..process.policies.len() - 1);
+            process.writes.forget_trouble();
+        }
+    }
+
+    /// Whether it has just thawed, after a pause longer than its lease.
+    pub(crate) fn has_overslept(&mut self, now: Duration) -> bool {
+        if self.is_frozen {
+            self.frozen_since.get_or_insert(now);
+            return false;
+        }
+        let since = self.frozen_since.take();
+        since.is_some_and(|since| now > since + Lease::LENGTH && self.is_running())
+    }
+
+    pub(crate) fn wake(&mut self, knows_the_master: bool) {
+        if let Some(process) = &mut self.process {
+            process.lease.wake(knows_the_master);
+        }
+    }
+
+    pub(crate) fn start(&mut self, sim: &mut Simulator, seed: u32, is_watched: bool) {
         assert!(!self.is_running(), "the manager runs already");
         let setup = Setup {
             policy: Arc::clone(&self.policy),
@@ -131,34 +205,53 @@ impl Manager {
             client,
             role: SmState::DISCOVERING,
             plans: Vec::new(),
+            timeout: None,
+            writes: Writes::default(),
+            lease: Lease::new(is_watched),
+            started: sim.now(),
+            reloaded: sim.now(),
+            policies: vec![Arc::clone(&self.policy)],
         });
+        self.settled = Order::default();
         self.flush(sim);
     }
 
     pub(crate) fn kill(&mut self, sim: &mut Simulator) {
         self.terms += u32::from(self.is_master());
         (self.is_frozen, self.has_yielded) = (false, false);
+        self.frozen_since = None;
         if let Some(process) = self.process.take() {
             sim.detach(process.client);
         }
     }
 
-    pub(crate) fn command(&mut self, sim: &mut Simulator, command: Command) {
-        self.has_yielded |= self.is_running() && matches!(command, Command::HandOver);
+    pub(crate) fn command(&mut self, sim: &mut Simulator, command: Command) -> Order {
         if let Command::Reload(policy) = &command {
             self.policy = Arc::clone(policy);
         }
-        if let Some(process) = &mut self.process {
-            process.stack.command(sim.now(), command);
-            self.flush(sim);
+        let Some(process) = &mut self.process else {
+            return Order::default();
+        };
+        match &command {
+            Command::HandOver => self.has_yielded = true,
+            Command::TakeOver => self.has_yielded = false,
+            Command::Reload(policy) => {
+                process.policies.push(Arc::clone(policy));
+                process.reloaded = sim.now();
+            }
+            _ => {}
         }
+        let order = process.stack.command(sim.now(), command);
+        self.flush(sim);
+        order
     }
 
     pub(crate) fn next_due(&self, sim: &Simulator) -> Option<Duration> {
         let process = self.process.as_ref().filter(|_| !self.is_frozen)?;
         let mail = sim.peek(process.client).map(|_| sim.now());
         let plan = process.plans.first().map(|(due, _)| *due);
-        [mail, plan, process.stack.poll_timeout()]
+        let write = process.writes.next_due(self.disk);
+        [mail, plan, write, process.timeout]
             .into_iter()
             .flatten()
             .min()
@@ -169,8 +262,15 @@ impl Manager {
         let (now, Some(process)) = (sim.now(), &mut self.process) else {
             return;
         };
+        if (process.writes.next_due(self.disk)).is_some_and(|due| due <= now) {
+            self.finish_write(now);
+            return self.flush(sim);
+        }
         let mail = sim.take(process.client);
         if let Some(mail) = &mail {
+            if !mail.expired {
+                process.lease.hear(now, &mail.bytes);
+            }
             logbook::trace(
                 if mail.expired { "no reply to" } else { "gets" },
                 &mail.bytes,
@@ -187,6 +287,21 @@ impl Manager {
         self.flush(sim);
     }
 
+    /// Says whether there was one.
+    fn finish_write(&mut self, now: Duration) -> bool {
+        let Some(process) = &mut self.process else {
+            return false;
+        };
+        let Some((serial, durable)) = process.writes.finish(now, self.disk) else {
+            return false;
+        };
+        process.stack.handle_stored(now, serial, durable.is_some());
+        if let Some(stored) = durable {
+            self.stored = stored;
+        }
+        true
+    }
+
     fn flush(&mut self, sim: &mut Simulator) {
         let (now, Some(process)) = (sim.now(), &mut self.process) else {
             return;
@@ -195,17 +310,10 @@ impl Manager {
         while let Some(output) = process.stack.poll_output(now) {
             match output {
                 Output::Plan(job) => process.plans.push((now + self.plan_time, job.run())),
-                Output::Store { serial, stored } => {
-                    self.stored = stored;
-                    process.stack.handle_stored(now, serial, true);
-                }
+                Output::Store { serial, stored } => process.writes.ask(now, serial, stored),
                 Output::SetIsSm(on) => sim.set_is_sm(process.client, on).unwrap(),
-                Output::Event(
-                    Event::Published(_)
-                    | Event::Trap(_)
-                    | Event::ProblemsChanged
-                    | Event::Settled(_),
-                ) => {}
+                Output::Event(Event::Published(_) | Event::Trap(_) | Event::ProblemsChanged) => {}
+                Output::Event(Event::Settled(order)) => self.settled = order,
                 Output::Event(event) => {
                     if let Event::Role(role) = event {
                         self.terms += u32::from([role, process.role].contains(&SmState::MASTER));
@@ -219,6 +327,8 @@ impl Manager {
         while let Some(transmit) = process.stack.poll_transmit() {
             if !self.cannot_send {
                 logbook::trace("sends", transmit.mad);
+                process.lease.judge(now, transmit.mad);
+                self.sets_sent += u64::from(is_write(transmit.mad));
                 let sent = sim.send(
                     process.client,
                     transmit.to,
@@ -228,7 +338,10 @@ impl Manager {
                 sent.expect("the kernel refuses a MAD of the manager's");
             }
         }
+        process.timeout = process.stack.poll_timeout();
         if has_stopped {
+            // A clean exit waits for the disk.
+            while self.disk != Disk::Hangs && self.finish_write(now) {}
             self.kill(sim);
         }
     }

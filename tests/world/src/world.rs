@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::Policy;
-use rsm_manager::Command;
+use rsm_manager::{Command, Order};
 use rsm_plugin::Binding;
 use rsm_topology::{End, Topology};
 use rsm_vendor_sim::{ClientId, Conditions, Simulator};
@@ -13,6 +13,7 @@ use rsm_wire::{Address, Gid, Guid, Lid, Mad, SaHeader, Smp};
 
 use crate::check::Ledger;
 use crate::hosts::{Hosts, attach_to_sa};
+use crate::watch::{Doubts, Judged};
 use crate::{Manager, logbook, policy};
 
 /// More steps than this at one instant mean that a manager spins.
@@ -34,6 +35,10 @@ pub struct World {
     pub managers: Vec<Manager>,
     /// Nodes that a manager must do without. Checks take them for absent.
     pub outcasts: Vec<usize>,
+    /// Whether each Set and each answer to a join is judged. A benchmark turns it off.
+    pub is_watched: bool,
+    pub judged: Judged,
+    pub(crate) doubts: Doubts,
     pub(crate) hosts: Hosts,
     pub(crate) ledger: Ledger,
     random: fastrand::Rng,
@@ -61,10 +66,14 @@ impl World {
         }
         let mut sim = Simulator::new(topology, seed);
         sim.set_conditions(Self::CALM_WIRE);
+        sim.keep_journal();
         Self {
             sim,
             managers: Vec::new(),
             outcasts: Vec::new(),
+            is_watched: false,
+            judged: Judged::default(),
+            doubts: Doubts::default(),
             hosts: Hosts::default(),
             ledger: Ledger::default(),
             random: fastrand::Rng::with_seed(seed),
@@ -164,8 +173,8 @@ impl World {
 
     /// Starts an installed manager from what it has stored.
     pub fn launch(&mut self, manager: usize) {
-        let seed = self.random.u32(..);
-        self.with_manager(manager, |manager, sim| manager.start(sim, seed));
+        let (seed, is_watched) = (self.random.u32(..), self.is_watched);
+        self.with_manager(manager, |manager, sim| manager.start(sim, seed, is_watched));
     }
 
     /// As `kill -9`.
@@ -173,14 +182,57 @@ impl World {
         self.with_manager(manager, Manager::kill);
     }
 
-    pub fn command(&mut self, manager: usize, command: Command) {
-        self.with_manager(manager, |manager, sim| manager.command(sim, command));
+    pub fn command(&mut self, manager: usize, command: Command) -> Order {
+        self.with_manager(manager, |manager, sim| manager.command(sim, command))
     }
 
-    fn with_manager(&mut self, index: usize, call: impl FnOnce(&mut Manager, &mut Simulator)) {
+    /// Gives an order, and runs until the manager calls it settled. Says how long that took.
+    #[track_caller]
+    pub fn settle(&mut self, manager: usize, command: Command) -> Duration {
+        let order = self.command(manager, command);
+        self.run_until(secs(60), "the order to be settled", |world| {
+            world.managers[manager].settled >= order
+        })
+    }
+
+    fn with_manager<T>(
+        &mut self,
+        index: usize,
+        call: impl FnOnce(&mut Manager, &mut Simulator) -> T,
+    ) -> T {
+        self.catch_up();
+        self.run_manager(index, call)
+    }
+
+    fn run_manager<T>(
+        &mut self,
+        index: usize,
+        call: impl FnOnce(&mut Manager, &mut Simulator) -> T,
+    ) -> T {
         logbook::stamp(self.now(), Some(index));
-        call(&mut self.managers[index], &mut self.sim);
+        let result = call(&mut self.managers[index], &mut self.sim);
         logbook::stamp(self.now(), None);
+        self.look();
+        result
+    }
+
+    /// Takes in what the caller has done to the fabric and the managers.
+    pub(crate) fn catch_up(&mut self) {
+        self.look();
+        for index in 0..self.managers.len() {
+            if self.managers[index].has_overslept(self.sim.now()) {
+                let known = self.managers[index].status().other_managers;
+                let mut masters = self.managers.iter().filter(|other| other.is_master());
+                let knows_the_master = masters
+                    .any(|master| known.iter().any(|each| each.guid == self.guid(master.end)));
+                self.managers[index].wake(knows_the_master);
+            }
+        }
+    }
+
+    /// How often any manager has become master or ceased to be.
+    pub(crate) fn terms(&self) -> u32 {
+        self.managers.iter().map(|manager| manager.terms).sum()
     }
 
     /// Restarts a node. Unlike [`Simulator::reset`], it lets the checks know.
@@ -196,6 +248,17 @@ impl World {
 
     pub fn leave(&mut self, host: End, mgid: Gid) {
         self.hosts.leave(host, mgid);
+    }
+
+    /// The MLID that the host was given, once its join has been granted.
+    pub fn mlid(&self, host: End, mgid: Gid) -> Option<Lid> {
+        let mut interests = self.hosts.interests(host);
+        interests.find(|(each, _)| *each == mgid)?.1.mlid
+    }
+
+    /// How many joins have been refused, rightly or not.
+    pub fn refused_joins(&self) -> u64 {
+        self.hosts.refusals
     }
 
     /// Sends an SMP from a port, and waits a second at most for the reply.
@@ -250,8 +313,8 @@ impl World {
         self.sim.advance(due.unwrap_or(limit));
         logbook::stamp(self.now(), None);
         match manager {
-            _ if due.is_none() || due == wire => {}
-            Some((at, index)) if due == Some(at) => self.with_manager(index, Manager::step),
+            _ if due.is_none() || due == wire => self.look(),
+            Some((at, index)) if due == Some(at) => self.run_manager(index, Manager::step),
             _ => self.hosts.tick(&mut self.sim),
         }
         let is_instant = self.sim.conditions().delay.is_zero();
@@ -270,6 +333,7 @@ impl World {
 
     /// Runs for `time`, and calls `look` after every packet and timer.
     pub fn watch(&mut self, time: Duration, mut look: impl FnMut(&Self)) {
+        self.catch_up();
         let limit = self.now() + time;
         while self.step(limit) {
             look(self);
@@ -284,6 +348,7 @@ impl World {
         what: &str,
         mut holds: impl FnMut(&Self) -> bool,
     ) -> Duration {
+        self.catch_up();
         let start = self.now();
         while !holds(self) {
             assert!(

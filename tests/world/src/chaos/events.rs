@@ -5,15 +5,15 @@ use std::time::Duration;
 use rsm_manager::Command;
 use rsm_topology::{End, Link};
 use rsm_vendor_sim::{Conditions, Fault, Lie};
-use rsm_wire::AttributeId;
+use rsm_wire::{AttributeId, PKey};
 
 use super::{Chaos, fabrics};
-use crate::{group, ms, policy};
+use crate::{Disk, broadcast, group, ms, policy};
 
 type Event = fn(&mut Chaos);
 
 /// Each kind of event, with its weight.
-const EVENTS: [(usize, Event); 12] = [
+const EVENTS: [(usize, Event); 13] = [
     (5, Chaos::pull),
     (5, Chaos::restore),
     (1, Chaos::flap),
@@ -24,6 +24,7 @@ const EVENTS: [(usize, Event); 12] = [
     (1, Chaos::heal_device),
     (3, Chaos::spoil_wire),
     (6, Chaos::upset_manager),
+    (2, Chaos::change_disk),
     (1, Chaos::change_partitions),
     (4, Chaos::change_groups),
 ];
@@ -44,7 +45,7 @@ impl Chaos {
         self.pick(events).unwrap()(self);
     }
 
-    fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
+    pub(super) fn pick<T>(&mut self, items: impl IntoIterator<Item = T>) -> Option<T> {
         self.random.choice(Vec::from_iter(items))
     }
 
@@ -53,7 +54,7 @@ impl Chaos {
     }
 
     /// A switch, as often as not.
-    fn any_node(&mut self) -> usize {
+    pub(super) fn any_node(&mut self) -> usize {
         let wants_switch = self.random.bool();
         let ends = self.world.end_ports().into_iter();
         self.pick(ends.filter(|end| (end.port == 0) == wants_switch))
@@ -61,7 +62,7 @@ impl Chaos {
             .node
     }
 
-    fn node_name(&self, node: usize) -> &str {
+    pub(super) fn node_name(&self, node: usize) -> &str {
         &self.world.sim.fabric().topology().nodes[node].name
     }
 
@@ -264,6 +265,15 @@ impl Chaos {
         }
     }
 
+    pub(super) fn change_disk(&mut self) {
+        let slow = [5, 300, 900, 3000].map(|time| Disk::Takes(ms(time)));
+        let disks = [Disk::SOUND, Disk::Fails, Disk::Hangs].into_iter();
+        let disk = self.pick(disks.chain(slow)).unwrap();
+        let index = self.random.usize(..self.world.managers.len());
+        log::info!("the disk of m{index}: {disk:?}");
+        self.world.managers[index].disk = disk;
+    }
+
     fn change_partitions(&mut self) {
         let partitions = fabrics::partitions(&mut self.random, self.world.sim.fabric().topology());
         log::info!("reload with other partitions");
@@ -274,17 +284,22 @@ impl Chaos {
         }
     }
 
-    fn change_groups(&mut self) {
+    pub(super) fn change_groups(&mut self) {
         for _ in 0..self.random.u8(1..8) {
             let hosts = self
                 .world
                 .end_ports()
                 .into_iter()
                 .filter(|end| end.port != 0);
-            let (host, number) = (self.pick(hosts).unwrap(), self.random.u8(..3));
+            let host = self.pick(hosts).unwrap();
+            let mgid = match self.random.u16(..7) {
+                number @ ..3 => group(number),
+                3 => broadcast(PKey::DEFAULT),
+                number => broadcast(PKey(number - 3)),
+            };
             match self.random.u8(..6) {
-                0 | 1 => self.world.leave(host, group(number)),
-                kind => self.world.join(host, group(number), kind != 2),
+                0 | 1 => self.world.leave(host, mgid),
+                kind => self.world.join(host, mgid, kind != 2),
             }
         }
         log::info!("hosts join and leave groups");

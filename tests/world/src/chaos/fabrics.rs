@@ -70,15 +70,15 @@ pub(super) fn topology(random: &mut Rng) -> (String, Topology) {
     (spec, topology)
 }
 
-/// A partitions.conf with up to three tenants. All hosts are full members of the default partition,
-/// where the multicast groups are.
+/// A partitions.conf with up to three tenants. All hosts are full members of the default partition.
+/// Each partition has a broadcast group.
 pub(super) fn partitions(random: &mut Rng, topology: &Topology) -> String {
     let mut text = "Default=0x7fff, ipoib : ALL=full ;\n".to_owned();
     for tenant in 1..=3 {
         if random.bool() {
             continue;
         }
-        write!(text, "tenant{tenant}={tenant:#x} : SELF=limited").unwrap();
+        write!(text, "tenant{tenant}={tenant:#x}, ipoib : SELF=limited").unwrap();
         for port in topology.hosts().flat_map(|(_, node)| &node.ports[1..]) {
             if let Some(membership) = random
                 .choice([None, Some("limited"), Some("full")])

@@ -2,6 +2,7 @@
 
 mod events;
 mod fabrics;
+mod repair;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use rsm_manager::{Command, ProblemKind};
 use rsm_topology::End;
 use rsm_wire::{Mtu, VirtualLanes};
 
-use crate::{World, policy, secs};
+use crate::{Disk, World, policy, secs};
 
 /// Long enough for a damped link to return, or for a light sweep and the retries after it.
 const CALM: Duration = secs(45);
@@ -22,6 +23,8 @@ pub struct Chaos {
     pub world: World,
     /// How many faults and other events there have been.
     pub events: u64,
+    /// How many repairs have been timed.
+    pub repairs: u64,
     /// The lowest [`World::balance`] after any calm.
     pub worst_balance: f64,
     /// Whether managers are never stopped or killed, so that a leak would add up.
@@ -61,11 +64,18 @@ impl Chaos {
         let mut chaos = Self {
             world,
             events: 0,
+            repairs: 0,
             worst_balance: 1.0,
             spares_processes: false,
             random,
             options: chaos_options,
         };
+        if chaos.random.bool() {
+            chaos.change_disk();
+        }
+        if chaos.random.bool() {
+            chaos.change_groups();
+        }
         for manager in 0..chaos.options.len() {
             chaos.world.launch(manager);
             chaos.pause();
@@ -79,6 +89,9 @@ impl Chaos {
         for _ in 0..4 {
             chaos.storm();
             chaos.calm();
+            if chaos.random.bool() {
+                chaos.time_a_repair();
+            }
         }
         chaos.mend();
         chaos
@@ -98,8 +111,8 @@ impl Chaos {
         self.world.run(Duration::from_secs_f64(seconds));
     }
 
-    /// Ends the faults, waits and checks. What is unplugged, off or dead stays so.
-    pub fn calm(&mut self) {
+    /// Ends the faults, waits and checks. What is unplugged, off or dead stays so, and so do the disks.
+    fn calm(&mut self) {
         log::info!("calm");
         self.world.sim.set_conditions(World::CALM_WIRE);
         for node in 0..self.world.sim.fabric().nodes().len() {
@@ -128,7 +141,7 @@ impl Chaos {
         }
     }
 
-    /// A new master keeps sound routes however poor. It must then say so, and a reload must cure it.
+    /// A new master keeps sound routes however poor. It must then say so, and SIGHUP must cure it.
     fn balance(&mut self, master: usize) -> f64 {
         let (manager, balance) = (&self.world.managers[master], self.world.balance(master));
         let is_adopted = manager
@@ -147,6 +160,7 @@ impl Chaos {
         }
         self.world
             .command(master, Command::Reload(Arc::clone(&manager.policy)));
+        self.world.command(master, Command::Sweep);
         self.world.check_after(CALM);
         self.world.balance(master)
     }
@@ -163,6 +177,7 @@ impl Chaos {
             }
         }
         for manager in 0..self.world.managers.len() {
+            self.world.managers[manager].disk = Disk::SOUND;
             if !self.world.managers[manager].is_running() {
                 self.world.launch(manager);
             }

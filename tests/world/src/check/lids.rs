@@ -59,14 +59,7 @@ impl Island<'_> {
                 }
             }
         }
-        let rule = (
-            self.master.end,
-            self.world
-                .managers
-                .iter()
-                .map(|manager| manager.terms)
-                .sum(),
-        );
+        let rule = (self.master.end, self.world.terms());
         for &end in &self.ends {
             let lid = self.world.lid(end);
             let entry = Entry {

@@ -42,14 +42,32 @@ impl World {
             },
         );
         let mut ledger = std::mem::take(&mut self.ledger);
+        let mut sound = BTreeSet::new();
         for island in self.islands() {
             island.check_ports();
             island.check_lids(&mut ledger);
             island.check_routes();
             island.check_partitions();
             island.check_multicast();
+            sound.extend(island.ends);
         }
         self.ledger = ledger;
+        self.clear_doubts(&sound);
+    }
+
+    /// Judges this master's ports, routes and trees as they stand, whatever it is still doing.
+    #[track_caller]
+    pub fn check_traffic(&mut self, master: usize) {
+        self.catch_up();
+        let island = Island {
+            world: self,
+            fabric: self.sim.fabric(),
+            ends: self.reach(self.managers[master].end),
+            master: &self.managers[master],
+        };
+        island.check_ports();
+        island.check_routes();
+        island.check_multicast();
     }
 
     /// The managers that no other outranks within their part of the fabric.
@@ -108,10 +126,16 @@ impl World {
 
     /// The end ports that working cables join to `start`.
     pub fn reach(&self, start: End) -> BTreeSet<End> {
+        self.reach_without(start, None)
+    }
+
+    /// The same, were the cable in `pulled` gone.
+    pub(crate) fn reach_without(&self, start: End, pulled: Option<End>) -> BTreeSet<End> {
         let (mut ends, mut open) = (BTreeSet::from([start]), vec![start]);
         while let Some(end) = open.pop() {
             let neighbours = self
                 .cables(end)
+                .filter(|&(near, far)| pulled != Some(near) && pulled != Some(far))
                 .map(|(_, far)| self.sim.fabric().owner(far));
             open.extend(neighbours.filter(|far| ends.insert(*far)));
         }
@@ -192,8 +216,9 @@ impl Island<'_> {
                 config.subnet_prefix,
                 "the prefix of {name}"
             );
+            let key = config.m_key.unwrap_or_default().expose();
             let keys = (
-                config.m_key.unwrap_or_default().expose(),
+                key,
                 config.m_key_protection_level,
                 config.m_key_lease_period,
             );

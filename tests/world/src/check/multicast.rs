@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rsm_topology::End;
+use rsm_vendor_sim::{Discard, Fault};
 use rsm_wire::{Gid, Lid};
 
 use super::Island;
@@ -11,10 +12,33 @@ use super::Island;
 const SEARCHED: usize = 64;
 
 impl Island<'_> {
+    fn flood(&self, sender: End, mlid: Lid) -> Result<Vec<End>, Discard> {
+        let is_present = |node| !self.world.outcasts.contains(&node);
+        self.fabric.flood_among(sender, mlid, is_present)
+    }
+
+    fn check_reaches_nobody(&self, mlid: Lid) {
+        for host in self.hosts() {
+            let guard = self
+                .fabric
+                .peer(host)
+                .map(|far| (far.port, &self.fabric.nodes()[far.node]));
+            assert!(
+                guard
+                    .is_none_or(|(port, node)| node.multicast_ports(mlid).all(|each| each != port)),
+                "{} is still sent {mlid}",
+                self.name(host)
+            );
+        }
+    }
+
     pub(super) fn check_multicast(&self) {
         let mut groups = BTreeMap::<Gid, (Lid, Vec<(End, bool)>)>::new();
         for host in self.hosts() {
-            for (mgid, interest) in self.world.hosts.interests(host) {
+            let interests = self.world.hosts.interests(host);
+            for (mgid, interest) in
+                interests.filter(|(_, each)| each.has_key(&self.world.sim, host))
+            {
                 let mlid = interest.mlid.unwrap_or_else(|| {
                     panic!("{} still waits to join or leave {mgid}", self.name(host))
                 });
@@ -41,7 +65,7 @@ impl Island<'_> {
                     .filter(|&&(member, receives)| receives && member != sender);
                 let expected = others.map(|&(member, _)| member).collect();
                 assert_eq!(
-                    self.fabric.flood(sender, *mlid),
+                    self.flood(sender, *mlid),
                     Ok(expected),
                     "who hears {} on {mlid}",
                     self.name(sender)
@@ -52,7 +76,16 @@ impl Island<'_> {
             .take(SEARCHED)
             .map(Lid)
             .filter(|mlid| !in_use.contains(mlid));
+        // A silent host may be a member that the checks cannot see, and may have been granted any MLID.
+        let has_unseen_members = self.world.outcasts.iter().any(|&node| {
+            let faults = self.fabric.nodes()[node].faults();
+            faults.contains(&Fault::Silent) && self.world.hosts.have_joined()
+        });
         for mlid in unused {
+            if has_unseen_members {
+                self.check_reaches_nobody(mlid);
+                continue;
+            }
             for &switch in self.ends.iter().filter(|end| end.port == 0) {
                 let ports = Vec::from_iter(self.fabric.nodes()[switch.node].multicast_ports(mlid));
                 assert!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rsm_config::{Enforcement, PortFacts};
+use rsm_config::Enforcement;
 use rsm_topology::End;
 use rsm_vendor_sim::Discard;
 use rsm_wire::PKey;
@@ -11,13 +11,8 @@ use super::Island;
 
 impl Island<'_> {
     fn rightful_keys(&self, end: End) -> BTreeSet<PKey> {
-        let topology = self.fabric.topology();
-        let facts = PortFacts {
-            port_guid: topology.port(end).guid,
-            node_type: topology.nodes[end.node].node_type,
-            is_self: end == self.master.end,
-        };
-        self.policy().keys_for(&facts).into_iter().collect()
+        let keys = self.world.keys_by(self.policy(), self.master.end, end);
+        keys.into_iter().collect()
     }
 
     pub(super) fn check_partitions(&self) {
@@ -29,10 +24,11 @@ impl Island<'_> {
                 .iter()
                 .copied()
                 .filter(|key| key.is_valid());
-            assert_eq!(
-                BTreeSet::from_iter(held),
-                self.rightful_keys(end),
-                "the P_Keys of {}",
+            let (held, rightful) = (BTreeSet::from_iter(held), self.rightful_keys(end));
+            let capacity = self.fabric.nodes()[end.node].info().partition_cap();
+            assert!(
+                held.is_subset(&rightful) && held.len() == rightful.len().min(capacity.into()),
+                "the P_Keys of {} are {held:?}, and not {rightful:?}",
                 self.name(end)
             );
         }

@@ -1,0 +1,126 @@
+//! What has happened, since the fabric was last found sound, that a manager may not know of.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use rsm_topology::End;
+use rsm_vendor_sim::{Change, ClientId, Conditions, Fault};
+
+use crate::{World, ms};
+
+/// On a wire that is slower than this, a sound device may seem silent.
+const LONGEST_TRIP: Duration = ms(50);
+
+#[derive(Default)]
+pub(crate) struct Doubts {
+    /// Who sent the last Set, and when it landed.
+    last_writer: Option<(ClientId, Duration)>,
+    /// Any device may hold anything: two writers have met, a cable between switches has moved, or a
+    /// device bears another's GUID.
+    is_confused: bool,
+    /// Routes and trees may be broken: the wire is bad, or something has befallen a switch, a cable
+    /// between switches or a manager's own link.
+    is_unsteady: bool,
+    /// Nodes that took a Set after its sender had stopped waiting.
+    overwritten: BTreeSet<usize>,
+    /// Hosts that were put on another cable, and may have taken a Set meant for another.
+    moved: BTreeSet<usize>,
+    /// Hosts that have had a fault.
+    troubled: BTreeSet<usize>,
+}
+
+impl Doubts {
+    pub(super) fn note_wire(&mut self, wire: Conditions) {
+        self.is_unsteady |= wire.loss > 0.0
+            || wire.duplication > 0.0
+            || wire.delay + wire.jitter + wire.agent_time > LONGEST_TRIP;
+    }
+
+    pub(super) fn has_moved(&self, node: usize) -> bool {
+        self.moved.contains(&node)
+    }
+
+    pub(super) fn is_overwritten(&self, node: usize) -> bool {
+        self.overwritten.contains(&node)
+    }
+
+    /// Whether the host has been as its manager saw it.
+    pub(super) fn is_plain(&self, node: usize) -> bool {
+        !(self.has_moved(node) || self.is_overwritten(node) || self.troubled.contains(&node))
+    }
+}
+
+impl World {
+    /// Whether devices are what they seem, and nobody else has written since the manager started.
+    pub(super) fn is_alone(&self, manager: usize) -> bool {
+        let manager = &self.managers[manager];
+        let is_past = |(sender, at)| manager.is_client(sender) || at < manager.started();
+        !self.doubts.is_confused && self.doubts.last_writer.is_none_or(is_past)
+    }
+
+    /// Whether, beyond that, the switches forward as the manager has told them.
+    pub(super) fn is_steady(&self, manager: usize) -> bool {
+        self.is_alone(manager) && !self.doubts.is_unsteady
+    }
+
+    /// `writer` is the running manager that sent the last Set, if one did.
+    pub(super) fn note_doubts(&mut self, change: &Change, writer: Option<usize>) {
+        match *change {
+            Change::Set {
+                node,
+                sender,
+                is_late,
+            } => {
+                self.doubts.is_confused = writer.is_none_or(|writer| !self.is_alone(writer));
+                self.doubts.last_writer = Some((sender, self.now()));
+                if is_late {
+                    self.doubts.overwritten.insert(node);
+                    self.doubts.is_unsteady |= self.is_vital(node);
+                }
+            }
+            Change::LinkDown(ends) => {
+                self.doubts.is_unsteady |= ends.iter().all(|end| self.is_vital(end.node));
+            }
+            Change::Cabled(ends) => {
+                let hosts = ends.iter().filter(|end| !self.is_vital(end.node));
+                let hosts = Vec::from_iter(hosts.map(|end| end.node));
+                self.doubts.is_confused |= hosts.is_empty();
+                self.doubts.moved.extend(hosts);
+            }
+            Change::Restarted(node) => self.doubts.is_unsteady |= self.is_vital(node),
+            Change::Broke(node, fault) => self.note_fault(node, fault),
+            _ => {}
+        }
+    }
+
+    fn note_fault(&mut self, node: usize, fault: Fault) {
+        self.doubts.is_confused |= matches!(fault, Fault::HasGuid(_));
+        self.doubts.is_unsteady |= self.is_vital(node);
+        self.doubts.troubled.insert(node);
+    }
+
+    /// Whether others depend on the node: it is a switch, or has a manager.
+    fn is_vital(&self, node: usize) -> bool {
+        self.sim.fabric().nodes()[node].is_switch()
+            || self.managers.iter().any(|manager| manager.end.node == node)
+    }
+
+    /// Ends the doubts about these ports, which have just been found sound.
+    pub(crate) fn clear_doubts(&mut self, sound: &BTreeSet<End>) {
+        // One that sleeps has not seen what the check saw.
+        if self.managers.iter().any(|manager| manager.is_frozen) {
+            return;
+        }
+        let mut old = std::mem::take(&mut self.doubts);
+        for nodes in [&mut old.overwritten, &mut old.moved] {
+            nodes.retain(|&node| sound.iter().all(|end| end.node != node));
+        }
+        (self.doubts.overwritten, self.doubts.moved) = (old.overwritten, old.moved);
+        for node in 0..self.sim.fabric().nodes().len() {
+            for fault in self.sim.fabric().nodes()[node].faults().to_vec() {
+                self.note_fault(node, fault);
+            }
+        }
+        self.managers.iter_mut().for_each(|each| each.forget_past());
+    }
+}
