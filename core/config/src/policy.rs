@@ -1,6 +1,7 @@
 //! The whole configuration, loaded and valid.
 
 use std::collections::HashMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -68,10 +69,11 @@ fn read(
         Ok(text) => return Some(text),
         Err(error) => error,
     };
-    let severity = if places::is_there(path) {
-        Severity::Error
-    } else {
-        if_absent?
+    let severity = match error.kind() {
+        ErrorKind::NotFound if !places::is_there(path) => if_absent?,
+        // A broken link shows that a file was meant to be there.
+        ErrorKind::NotFound => if_absent.unwrap_or(Severity::Error),
+        _ => Severity::Error,
     };
     let outcome = if severity == Severity::Error {
         ""

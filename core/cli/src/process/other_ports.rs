@@ -23,7 +23,7 @@ pub(super) fn warn_of_unmanaged(attachment: &Attachment) {
     for port in ports.iter().filter(waits) {
         log::warn!(
             "{} port {} ({}) has a link but no subnet manager, and this one serves only its own subnet; \
-             start another with -g {2}, or use rsm.target to serve every port",
+             use rsm.target to serve every port, or start another with -g {2} and its own OSM_CACHE_DIR",
             Printable(&port.adapter),
             port.number,
             port.port_guid,

@@ -110,6 +110,7 @@ impl<'a> Reader<'a> {
         // OpenSM skips what it cannot read, which serves if the line asks for no change.
         let asks_nothing = value.is_empty()
             || value.eq_ignore_ascii_case(NULL)
+            || !self.changes(option, &format!("0x{value}"))
             || text::leading_number(value).is_some_and(|number| {
                 !option.traits.is_vital && !self.changes(option, &number.to_string())
             });

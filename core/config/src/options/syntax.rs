@@ -94,7 +94,7 @@ pub(super) struct RateLimit;
 
 impl Syntax<Option<Rate>> for RateLimit {
     fn parse(&self, text: &str) -> Parsed<Option<Rate>> {
-        let code: u8 = text::number_in(text, 0..=63)?;
+        let code: u8 = text::number_in(text, 0..=255)?;
         Ok(Rate::all().find(|rate| rate.0 == code))
     }
 
