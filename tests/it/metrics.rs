@@ -67,8 +67,9 @@ fn the_figures_follow_the_fabric() {
         expected
     );
 
-    fabric.order("silence h7");
     manager.ask("ctl reload").succeeds();
+    fabric.order("silence h7");
+    manager.ask("ctl sweep --no-wait").succeeds();
     manager.wait_problem("silent");
     let after = page(&address);
     for series in [
@@ -87,6 +88,18 @@ fn the_figures_follow_the_fabric() {
             .fails_with(1)
             .contains("cannot serve metrics")
     );
+}
+
+#[test]
+fn a_standby_gives_no_old_counts_of_the_fabric() {
+    let fabric = Served::new("ft2:4");
+    let (mut first, address) = start(&mut fabric.rsm("h0"));
+    assert_eq!(value(&page(&address), "rsm_links"), 16.0);
+    let _higher = Controlled::start(fabric.rsm("h7").args(["-p", "9"]));
+    first.wait_role("standby");
+    let page = page(&address);
+    assert_eq!(value(&page, r#"rsm_role{role="standby"}"#), 1.0);
+    assert!(!page.contains("\nrsm_links"), "{page}");
 }
 
 #[test]

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rsm_config::{Finding, Flags, Policy, Severity, Stored};
-use rsm_daemon::{Daemon, Handle, Settings};
+use rsm_config::{Flags, Policy, Stored};
+use rsm_daemon::api::{self, Request};
+use rsm_daemon::{Control, Daemon, Process, Settings, log_findings};
 use rsm_engine::{PortChoice, Purpose, Registry, TransportPlugin, choose_port};
 use rsm_plugin::abi::*;
 use rsm_plugin::bridge::Growable;
-use rsm_wire::SmState;
 
 use crate::context::RsmContext;
 use crate::ffi::{Lent, free, path_at, require, text, wait_of};
@@ -41,12 +41,7 @@ pub struct RsmManager {
 struct State {
     flags: Flags,
     state_folder: Option<PathBuf>,
-    running: Option<Running>,
-}
-
-struct Running {
-    daemon: Daemon,
-    policy: Arc<Policy>,
+    running: Option<Daemon>,
 }
 
 /// What a running manager says of itself.
@@ -85,52 +80,52 @@ fn not_running<T>() -> Outcome<T> {
     )
 }
 
-/// Logs what the reader of the options should know.
-fn accept(policy: Policy) -> Arc<Policy> {
-    for finding @ Finding { severity, .. } in &policy.findings {
-        log::log!(
-            if *severity == Severity::Advice {
-                log::Level::Info
-            } else {
-                log::Level::Warn
-            },
-            "{finding}"
-        );
+impl From<api::Error> for Failure {
+    fn from(error: api::Error) -> Self {
+        let status = match error {
+            api::Error::ReloadRefused { cause } => return Self::new(RSM_ERROR_INVALID, cause),
+            api::Error::Stopped { .. } => RSM_ERROR_CLOSED,
+            api::Error::NotAnswering { .. } => RSM_ERROR_TIMED_OUT,
+            _ => RSM_ERROR_INVALID,
+        };
+        Self::new(status, error.to_string())
     }
-    let changed = policy.config.changed_options().map(|(name, _)| name);
-    let unused: Vec<_> = changed
-        .filter(|name| PROCESS_OPTIONS.contains(name))
-        .collect();
-    if !unused.is_empty() {
-        log::warn!(
-            "an embedded manager does not act on {}; its log is set by rsm_log_to_*",
-            unused.join(", ")
-        );
+}
+
+/// The caller's process, whose log is set by `rsm_log_to_*`.
+struct Embedded;
+
+impl Process for Embedded {
+    fn reloaded(&self, policy: &Policy) {
+        let changed = policy.config.changed_options().map(|(name, _)| name);
+        let unused = Vec::from_iter(changed.filter(|name| PROCESS_OPTIONS.contains(name)));
+        if !unused.is_empty() {
+            log::warn!(
+                "an embedded manager does not act on {}; its log is set by rsm_log_to_*",
+                unused.join(", ")
+            );
+        }
     }
-    Arc::new(policy)
+
+    fn set_log_level(&self, level: log::LevelFilter) {
+        log::set_max_level(level);
+    }
 }
 
 impl RsmManager {
-    pub(crate) fn handle(&self) -> Outcome<Handle> {
-        self.state
-            .lock()
-            .running
+    pub(crate) fn control(&self) -> Outcome<Control> {
+        let running = &self.state.lock().running;
+        running
             .as_ref()
-            .map_or_else(not_running, |running| Ok(running.daemon.handle().clone()))
+            .map_or_else(not_running, |daemon| Ok(daemon.control().clone()))
     }
 
-    fn describe(&self) -> Outcome<RsmManagerState> {
-        let status = self.handle()?.status()?;
-        let manager = &status.manager;
-        Ok(RsmManagerState {
-            guid: manager.guid.0,
-            heavy_sweeps: manager.counters.heavy_sweeps,
-            problems: (manager.problems.len() + status.troubles.len()) as u32,
-            lid: manager.lid.0,
-            role: manager.role.0,
-            is_up: manager.is_up.into(),
-            ..Growable::empty()
-        })
+    /// Any manager but a master in reach of its fabric sweeps when it becomes one.
+    fn sweep(&self) -> Outcome {
+        match self.control()?.answer(Request::Sweep { wait_seconds: 0 }) {
+            Ok(_) | Err(api::Error::NotMaster { .. } | api::Error::CutOff { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
@@ -224,7 +219,9 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
         if state.running.is_some() {
             return fail(RSM_ERROR_BUSY, "the manager has been started already");
         }
-        let (policy, transport) = (accept(state.flags.load()?), manager.transport.clone());
+        let (policy, transport) = (state.flags.load()?, manager.transport.clone());
+        log_findings(&policy.findings);
+        Embedded.reloaded(&policy);
         let choice = policy
             .config
             .guid
@@ -234,16 +231,18 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
             choose_port(&transport.ports()?, &choice, Purpose::Manager)?.port_guid,
         );
         let settings = Settings {
-            policy: Arc::clone(&policy),
+            flags: state.flags.clone(),
+            policy: Arc::new(policy),
             registry: manager.registry.clone(),
             state_folder: state.state_folder.clone(),
-            ..Settings::default()
+            dry_run: false,
+            process: Box::new(Embedded),
         };
         let daemon = Daemon::start(
             move || transport.open_chosen(&port, Purpose::Manager),
             settings,
         )?;
-        state.running = Some(Running { daemon, policy });
+        state.running = Some(daemon);
         Ok(())
     })
 }
@@ -256,7 +255,7 @@ pub extern "C" fn rsm_manager_stop(manager: Option<&RsmManager>) -> RsmStatus {
         require!(manager);
         // The lock is not held meanwhile, since a listener may be about to take it.
         let running = manager.state.lock().running.take();
-        running.map_or_else(not_running, |running| Ok(running.daemon.stop()?))
+        running.map_or_else(not_running, |daemon| Ok(daemon.stop()?))
     })
 }
 
@@ -266,18 +265,10 @@ pub extern "C" fn rsm_manager_stop(manager: Option<&RsmManager>) -> RsmStatus {
 pub extern "C" fn rsm_manager_reload(manager: Option<&RsmManager>) -> RsmStatus {
     entry(|| {
         require!(manager);
-        let State {
-            flags,
-            running: Some(Running { daemon, policy }),
-            ..
-        } = &mut *manager.state.lock()
-        else {
-            return not_running();
-        };
-        let next = accept(flags.reload(policy)?);
-        daemon.handle().reload(Arc::clone(&next))?;
-        *policy = next;
-        Ok(())
+        let control = manager.control()?;
+        control.set_flags(manager.state.lock().flags.clone());
+        control.answer(Request::Reload { wait_seconds: 0 })?;
+        manager.sweep()
     })
 }
 
@@ -286,8 +277,7 @@ pub extern "C" fn rsm_manager_reload(manager: Option<&RsmManager>) -> RsmStatus 
 pub extern "C" fn rsm_manager_sweep(manager: Option<&RsmManager>) -> RsmStatus {
     entry(|| {
         require!(manager);
-        manager.handle()?.sweep()?;
-        Ok(())
+        manager.sweep()
     })
 }
 
@@ -300,7 +290,17 @@ pub unsafe extern "C" fn rsm_manager_state(
     entry(|| {
         require!(manager);
         // SAFETY: the header's rules for pointers.
-        unsafe { Lent::at(state, "state") }?.write(manager.describe()?);
+        let state = unsafe { Lent::at(state, "state") }?;
+        let status = manager.control()?.status()?;
+        state.write(RsmManagerState {
+            guid: status.port_guid.0,
+            heavy_sweeps: status.totals.manager.heavy_sweeps,
+            problems: status.problems.len() as u32,
+            lid: status.lid,
+            role: status.role as u8,
+            is_up: status.is_up.into(),
+            ..Growable::empty()
+        });
         Ok(())
     })
 }
@@ -313,14 +313,15 @@ pub extern "C" fn rsm_manager_wait_up(manager: Option<&RsmManager>, wait_ms: i32
         require!(manager);
         let start = Instant::now();
         loop {
-            let state = manager.describe()?;
-            if state.is_up != 0 {
+            let control = manager.control()?;
+            let status = control.status()?;
+            if status.is_up {
                 return Ok(());
             } else if start.elapsed() >= wait_of(wait_ms) {
-                let why = manager
-                    .handle()?
-                    .obstacle()?
-                    .unwrap_or_else(|| format!("the manager's role is {}", SmState(state.role)));
+                let why = match control.progress() {
+                    Ok(_) => format!("the manager's role is {}", status.role),
+                    Err(error) => error.to_string(),
+                };
                 return fail(RSM_ERROR_TIMED_OUT, format!("the subnet is not up: {why}"));
             }
             std::thread::sleep(POLL_INTERVAL);

@@ -28,7 +28,7 @@ pub extern "C" fn rsm_manager_snapshot(
 ) -> RsmStatus {
     entry(|| {
         require!(manager, snapshot);
-        let subnet = manager.handle()?.subnet();
+        let subnet = manager.control()?.subnet();
         let calls = subnet_table(&subnet);
         snapshot.write(Box::into_raw(Box::new(Snapshot { calls, subnet })).cast());
         Ok(())

@@ -1,14 +1,12 @@
 //! `rsm`: with no command it manages a fabric; each command is a module of [`commands`].
 
 mod args;
+mod client;
 mod commands;
-mod control;
-mod metrics;
 mod process;
 mod render;
-mod serve;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -27,20 +25,29 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(rsm_config::with_double_dashes(std::env::args_os()));
-    let outcome = match cli.command {
-        Some(command) => {
-            env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
-            command.run()
-        }
-        None => process::run(cli.manage),
-    };
+    // Read here, so that wrong usage is reported in JSON too.
+    let mut flags = std::env::args_os().take_while(|word| word != "--");
+    let json = flags.any(|word| word == "--json");
+    let (outcome, trouble) =
+        match Cli::try_parse_from(rsm_config::with_double_dashes(std::env::args_os())) {
+            Ok(Cli {
+                command: Some(command),
+                ..
+            }) => {
+                env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+                let trouble = command.trouble_status();
+                (command.run(), trouble)
+            }
+            Ok(Cli { manage, .. }) => (process::run(manage), 1),
+            Err(error) if json && error.use_stderr() => (Err(error.into()), 2),
+            Err(error) => error.exit(),
+        };
     match outcome {
         Ok(code) => code,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "rsm: {error:#}");
-            ExitCode::FAILURE
+            render::print_error(&error, json);
+            ExitCode::from(trouble)
         }
     }
 }

@@ -44,6 +44,8 @@ pub struct Policy {
     pub lfts: Option<Arc<str>>,
     /// Warnings and advice, for the log.
     pub findings: Vec<Finding>,
+    /// The options that a reload found changed, and that keep their old values until a restart.
+    pub awaiting_restart: Vec<&'static str>,
     pub(crate) partitions: Partitions,
     qos_policy: QosPolicy,
     qos_tables: [QosTables; 4],
@@ -129,6 +131,7 @@ impl Policy {
         }
         let mut next = Self::load_files(config, &self.partitions).checked()?;
         next.findings.extend(reload::losses(self, &next));
+        next.awaiting_restart = fixed;
         next.checked()
     }
 
@@ -262,6 +265,7 @@ impl Policy {
         QosTables::warn_of_drops(&config, &used, &mut Report::general(&mut findings));
         Self {
             config,
+            awaiting_restart: Vec::new(),
             node_names,
             root_guids,
             lfts: (!texts.lfts.is_empty()).then(|| texts.lfts.into()),

@@ -1,49 +1,41 @@
-//! Starting a manager on a real port, asking it things, and stopping it.
+//! Starting a manager on a real port, and stopping it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
 
-use crossbeam_channel::{RecvTimeoutError, Sender, bounded, unbounded};
-use rsm_config::Policy;
+use crossbeam_channel::bounded;
+use rsm_config::{Flags, Policy};
 use rsm_engine::{Error, ErrorKind, Port, Registry, Result};
-use rsm_manager::{Command, ProblemKind, Progress};
-use rsm_routing::Routing;
-use rsm_subnet::{PassiveLock, Subnet};
+use rsm_manager::{Command, Setup};
+use rsm_wire::Printable;
 
-use crate::runner::{Call, Runner};
-use crate::{Events, Status, worker};
-
-/// How long the port's thread may take to get to a call.
-const CALL_PATIENCE: Duration = Duration::from_secs(10);
+use crate::bus::Bus;
+use crate::control::{Control, Process};
+use crate::runtime::{Calls, OpenPort, Runner};
+use crate::state::intent::Intent;
+use crate::{api, worker};
 
 /// What a daemon starts from.
-#[derive(Clone, Default)]
 pub struct Settings {
+    /// What a reload reads.
+    pub flags: Flags,
+    /// What they gave at the start.
     pub policy: Arc<Policy>,
     /// Gives the receivers, routing engines and listeners.
     pub registry: Registry,
     /// Sends no Set, takes no request and stores nothing.
     pub dry_run: bool,
-    /// Where guid2lid and guid2mkey are, if anywhere.
+    /// Where guid2lid, guid2mkey and intent are, if anywhere.
     pub state_folder: Option<PathBuf>,
-    /// Subscribe before the start, to miss nothing.
-    pub events: Events,
+    pub process: Box<dyn Process>,
 }
 
 /// A running manager. Dropping it stops it.
 pub struct Daemon {
-    handle: Handle,
+    control: Control,
+    calls: Calls,
     thread: Option<JoinHandle<Result<()>>>,
-}
-
-/// Reaches a daemon from any thread. Once that has ended, calls fail with [`ErrorKind::Closed`].
-#[derive(Clone)]
-pub struct Handle {
-    calls: Sender<Call>,
-    lock: PassiveLock,
-    events: Events,
 }
 
 impl Daemon {
@@ -52,22 +44,42 @@ impl Daemon {
         open_port: impl FnMut() -> Result<Arc<dyn Port>> + Send + 'static,
         settings: Settings,
     ) -> Result<Self> {
-        let ((calls, queue), (started, has_started)) = (unbounded(), bounded(1));
-        let handle = Handle {
-            calls,
-            lock: PassiveLock::default(),
-            events: settings.events.clone(),
+        let (registry, folder) = (settings.registry, settings.state_folder);
+        log_plugins(&registry);
+        // To run without it would silently undo what was ordered.
+        let intent = Intent::open(folder.as_deref())
+            .map_err(|error| Error::invalid(format!("cannot read the stored orders in {error}")))?;
+        let setup = Setup {
+            policy: settings.policy,
+            dry_run: settings.dry_run,
+            ..Setup::default()
         };
-        let (lock, closer) = (handle.lock.clone(), CloseOnDrop(handle.events.clone()));
+        let bus = Bus {
+            recent: Arc::default(),
+            listeners: None,
+        };
+        let ((calls, queue), (started, has_started)) = (Calls::new(), bounded(1));
+        let (lock, recent) = (setup.lock.clone(), Arc::clone(&bus.recent));
+        let control = Control::new(
+            calls.clone(),
+            lock,
+            recent,
+            intent,
+            settings.flags,
+            settings.process,
+        );
+        let (pulse, failure) = (Arc::clone(&calls.pulse), Arc::clone(&calls.failure));
+        let open_port: OpenPort = Box::new(open_port);
         // A manager cannot move between threads, so it is made on its own.
         let thread = worker::spawn("manager", move || {
-            let _closer = closer;
-            let runner = Runner::new(Box::new(open_port), settings, lock)?;
+            let mut runner = Runner::new(open_port, setup, &registry, folder, bus)?;
             let _ = started.send(());
-            runner.run(&queue)
+            let outcome = runner.run(&queue, &pulse);
+            outcome.inspect_err(|error| _ = failure.set(error.to_string()))
         })?;
         let mut daemon = Self {
-            handle,
+            control,
+            calls,
             thread: Some(thread),
         };
         if has_started.recv().is_err() {
@@ -76,8 +88,8 @@ impl Daemon {
         Ok(daemon)
     }
 
-    pub fn handle(&self) -> &Handle {
-        &self.handle
+    pub fn control(&self) -> &Control {
+        &self.control
     }
 
     /// Hands over to a standby if there is one, and closes the port. An error is what ended the
@@ -90,15 +102,13 @@ impl Daemon {
         let Some(thread) = self.thread.take() else {
             return Ok(());
         };
-        match self.handle.command(Command::Stop) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => Err(error),
-            _ => thread.join().unwrap_or_else(|_| {
-                Err(Error::new(
-                    ErrorKind::Panicked,
-                    "the manager's thread has panicked",
-                ))
-            }),
+        if let Err(error @ api::Error::NotAnswering { .. }) =
+            self.calls.call(|runner| runner.command(Command::Stop))
+        {
+            return Err(Error::new(ErrorKind::TimedOut, error.to_string()));
         }
+        let panicked = |_| Error::new(ErrorKind::Panicked, "the manager's thread has panicked");
+        thread.join().map_err(panicked)?
     }
 }
 
@@ -110,90 +120,68 @@ impl Drop for Daemon {
     }
 }
 
-/// Tells subscribers of the end, even after a panic.
-struct CloseOnDrop(Events);
-
-impl Drop for CloseOnDrop {
-    fn drop(&mut self) {
-        self.0.close();
+fn log_plugins(registry: &Registry) {
+    for plugin in registry.iter() {
+        if let Some(path) = &plugin.path {
+            let (kind, name, version) = (plugin.kind, &plugin.name, &plugin.version);
+            let path = path.to_string_lossy();
+            log::info!(
+                "loaded the {kind} plugin {name} {version} from {}",
+                Printable(&path)
+            );
+        }
     }
 }
 
-impl Handle {
-    /// The newest snapshot. It is empty until this manager has been master.
-    pub fn subnet(&self) -> Arc<Subnet> {
-        self.lock.current()
+#[cfg(test)]
+mod tests {
+    use rsm_engine::{Options, PortChoice, Purpose};
+    use rsm_manager::Event;
+
+    use super::*;
+    use crate::api::Request;
+    use crate::plugins::BUILT_IN;
+
+    struct Quiet;
+
+    impl Process for Quiet {
+        fn reloaded(&self, _: &Policy) {}
+        fn set_log_level(&self, _: log::LevelFilter) {}
     }
 
-    pub fn events(&self) -> &Events {
-        &self.events
+    /// A daemon whose manager has just said these things.
+    fn after(events: Vec<Event>) -> Daemon {
+        let registry = Registry::new(BUILT_IN).unwrap();
+        let options = Options::new().with("fabric", "ft2:4");
+        let transport = registry.transport("sim", &options).unwrap();
+        let settings = Settings {
+            flags: Flags::default(),
+            policy: Arc::default(),
+            registry,
+            dry_run: false,
+            state_folder: None,
+            process: Box::new(Quiet),
+        };
+        let open = move || transport.open_chosen(&PortChoice::First, Purpose::Manager);
+        let daemon = Daemon::start(open, settings).unwrap();
+        let say = move |runner: &mut Runner| events.iter().for_each(|event| runner.hear(event));
+        daemon.calls.call(say).unwrap();
+        daemon
     }
 
-    pub fn status(&self) -> Result<Status> {
-        self.call(|runner| runner.status())
-    }
-
-    /// How far the sweep in hand has come.
-    pub fn progress(&self) -> Result<Option<Progress>> {
-        self.call(|runner| runner.stack.manager().progress())
-    }
-
-    /// The routes in use.
-    pub fn routing(&self) -> Result<Option<Arc<Routing>>> {
-        self.call(|runner| runner.stack.manager().routing())
-    }
-
-    /// Why no sweep can end for now, if that is so.
-    pub fn obstacle(&self) -> Result<Option<String>> {
-        self.call(|runner| {
-            runner.port_failure().or_else(|| {
-                let problems = runner.stack.manager().status().problems;
-                let down = problems
-                    .iter()
-                    .find(|problem| problem.kind == ProblemKind::LocalLinkDown);
-                down.map(ToString::to_string)
-            })
-        })
-    }
-
-    /// Asks for a heavy sweep, and returns the time on the clock of [`Status::uptime`].
-    pub fn sweep(&self) -> Result<Duration> {
-        self.command(Command::Sweep)
-    }
-
-    /// Replaces the policy, and sweeps.
-    pub fn reload(&self, policy: Arc<Policy>) -> Result<()> {
-        self.command(Command::Reload(policy)).map(drop)
-    }
-
-    /// Asks the best standby to become master.
-    pub fn hand_over(&self) -> Result<()> {
-        self.command(Command::HandOver).map(drop)
-    }
-
-    fn command(&self, command: Command) -> Result<Duration> {
-        self.call(|runner| runner.command(command))
-    }
-
-    fn call<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&mut Runner) -> T + Send + 'static,
-    ) -> Result<T> {
-        let (answer, answered) = bounded(1);
-        // If the daemon has ended, the call is dropped, and `answer` with it.
-        let _ = self
-            .calls
-            .send(Box::new(move |runner| drop(answer.send(call(runner)))));
-        answered
-            .recv_timeout(CALL_PATIENCE)
-            .map_err(|error| match error {
-                RecvTimeoutError::Disconnected => {
-                    Error::new(ErrorKind::Closed, "the manager has stopped")
-                }
-                RecvTimeoutError::Timeout => Error::new(
-                    ErrorKind::TimedOut,
-                    format!("the manager has been stuck for {CALL_PATIENCE:?}; see its log"),
-                ),
-            })
+    #[test]
+    fn a_manager_that_withholds_itself_and_stops_has_failed_for_that_reason() {
+        let withheld = || Event::Withheld("ports hold the key 0x8011".into());
+        let daemon = after(vec![withheld(), Event::Stopped]);
+        let said = daemon.control().answer(Request::Status).unwrap_err();
+        assert_eq!(
+            said.to_string(),
+            "the manager has stopped: ports hold the key 0x8011"
+        );
+        assert_eq!(
+            daemon.stop().unwrap_err().message(),
+            "ports hold the key 0x8011"
+        );
+        assert_eq!(after(vec![withheld()]).stop(), Ok(()));
     }
 }

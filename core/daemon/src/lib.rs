@@ -1,30 +1,35 @@
-//! The engine, the manager and the SA, joined and running on a port.
+//! The engine, the manager and the SA, joined and running on a port, and their one control plane.
 //!
 //! A [`Stack`] joins them with no I/O, so tests run it on virtual time. A [`Daemon`] gives it a
-//! port, a clock and threads:
+//! port, a clock and threads. Whoever asks it anything gives its [`Control`] an [`api::Request`]:
 //!
 //! ```text
-//! port <-> manager thread (Stack) <-> planner thread     routes
-//!            ^        |            -> state thread       guid2lid, guid2mkey
-//!            |        |            -> engine's workers   large SA tables, slow plugins
-//!          Handle     `-> Events, listener plugins
+//! socket --.                                       port
+//! HTTP ----+-> Control --- calls --> manager thread (Stack) <-> planner thread    routes
+//! librsm --'    |   ^                         |             <-> state thread      guid2lid, guid2mkey
+//!            Intent `------- events -------- bus             -> engine's workers  large SA tables
+//!                                             `-> listener plugins
 //! ```
 //!
 //! It installs no signal handler or logger, and prints nothing.
 #![forbid(unsafe_code)]
 
+pub mod api;
+mod bus;
+mod control;
 mod daemon;
-mod events;
-mod keeper;
-mod planner;
+mod fabric;
+pub mod metrics;
 mod plugins;
-mod runner;
+mod runtime;
+pub mod serve;
 mod stack;
-mod status;
+mod state;
 mod worker;
 
-pub use daemon::{Daemon, Handle, Settings};
-pub use events::{Events, Subscription, describe};
+pub use bus::Subscription;
+pub use control::{Control, Process, log_findings};
+pub use daemon::{Daemon, Settings};
 pub use plugins::{BUILT_IN, routing_engines};
 pub use stack::{Output, Stack, Token, plugin_options};
-pub use status::{Status, Trouble, TroubleKind};
+pub use state::intent;

@@ -1,6 +1,7 @@
 //! Nodes, ports and the cables between them.
 
 use rsm_wire::{Guid, Lid, NodeType, Speed, Width};
+use serde::{Deserialize, Serialize};
 
 use crate::sample::Sampler;
 
@@ -12,7 +13,7 @@ pub const MAX_PORTS: u8 = 254;
 pub const MAX_PORTS_IN_ALL: usize = 1 << 22;
 
 /// A fabric's hardware. Every cable is recorded at both of its ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Topology {
     /// In the order of the file or the generator.
     pub nodes: Vec<Node>,
@@ -21,14 +22,17 @@ pub struct Topology {
 }
 
 /// A switch, channel adapter or router.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     /// Unique in the fabric: `h0`, or `S-0002c9020040c7a8` in a dump.
     pub name: String,
     /// The node description, unescaped. It need not be unique.
     pub description: String,
+    #[serde(with = "GuidNumber")]
     pub guid: Guid,
+    #[serde(with = "GuidNumber")]
     pub system_guid: Guid,
+    #[serde(with = "NodeTypeNumber")]
     pub node_type: NodeType,
     pub vendor_id: u32,
     pub device_id: u16,
@@ -38,10 +42,12 @@ pub struct Node {
 }
 
 /// One port. A switch's ports share one GUID, and only its port 0 has a LID.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Port {
+    #[serde(with = "GuidNumber")]
     pub guid: Guid,
     /// A unicast LID, or 0.
+    #[serde(with = "LidNumber")]
     pub lid: Lid,
     pub lmc: u8,
     pub link: Option<Link>,
@@ -50,19 +56,39 @@ pub struct Port {
 }
 
 /// A cable, as seen from one end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
     pub peer: End,
+    #[serde(with = "WidthNumber")]
     pub width: Width,
+    #[serde(with = "SpeedNumber")]
     pub speed: Speed,
 }
 
 /// A port's place in a [`Topology`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct End {
     /// An index into [`Topology::nodes`].
     pub node: usize,
     pub port: u8,
+}
+
+/// The model travels between processes as it is, with these as bare numbers. The JSON for users
+/// is [`crate::Format::Json`].
+macro_rules! numbers {
+    ($($name:ident($number:ty) = $type:literal,)*) => {$(
+        #[derive(Serialize, Deserialize)]
+        #[serde(remote = $type)]
+        struct $name($number);
+    )*};
+}
+
+numbers! {
+    GuidNumber(u64) = "Guid",
+    LidNumber(u16) = "Lid",
+    NodeTypeNumber(u8) = "NodeType",
+    WidthNumber(u8) = "Width",
+    SpeedNumber(u8) = "Speed",
 }
 
 impl Node {

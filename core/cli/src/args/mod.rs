@@ -1,5 +1,6 @@
 //! The flags that several commands share.
 
+pub(crate) mod address;
 pub(crate) mod attach;
 pub(crate) mod plugins;
 pub(crate) mod port_menu;

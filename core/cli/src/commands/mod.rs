@@ -70,3 +70,14 @@ commands! {
     Completions => completions,
     Man => man,
 }
+
+impl Command {
+    /// The exit status of an error. It is 2 where 1 says that the command found something.
+    pub(crate) fn trouble_status(&self) -> u8 {
+        match self {
+            Self::Topology(args) if args.compare.is_some() => 2,
+            Self::Check(_) => 2,
+            _ => 1,
+        }
+    }
+}

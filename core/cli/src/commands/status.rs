@@ -2,7 +2,10 @@
 
 use std::process::ExitCode;
 
-use crate::control::{Question, Target};
+use rsm_daemon::api::Request;
+
+use crate::client::Target;
+use crate::render;
 
 /// Show a running manager's role, its fabric, its last sweep and what is wrong now
 #[derive(clap::Args)]
@@ -15,6 +18,6 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    args.target.print(Question::Status, args.json)?;
+    render::print(&args.target.ask(&Request::Status)?, args.json)?;
     Ok(ExitCode::SUCCESS)
 }

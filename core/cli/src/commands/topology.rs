@@ -4,9 +4,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::bail;
+use rsm_daemon::api::{Request, Response};
 use rsm_topology::{Changes, Format, Topology};
 
-use crate::control::{Question, Target};
+use crate::client::Target;
 
 /// Print a running manager's fabric, or compare it with a saved one
 #[derive(clap::Args)]
@@ -19,15 +21,16 @@ pub(crate) struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// List the cables that are missing, new, moved or slower since this dump; exit 1 if any is
+    /// List the cables that are missing, new, moved or slower since this dump; exit 1 if any is, and 2 on trouble
     #[arg(long, value_name = "FABRIC")]
-    compare: Option<PathBuf>,
+    pub(super) compare: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let saved = args.compare.map(Topology::load).transpose()?;
-    let dump = io::read_to_string(args.target.ask(Question::Topology, false)?)?;
-    let live = Topology::parse(&dump, "the manager's answer")?;
+    let Response::Topology(live) = args.target.ask(&Request::Topology)? else {
+        bail!("the manager's answer is no topology");
+    };
     let mut out = BufWriter::new(io::stdout().lock());
     let changes = saved.map(|saved| Changes::between(&saved, &live));
     match &changes {

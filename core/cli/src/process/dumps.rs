@@ -3,15 +3,14 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{env, fmt};
 
+use anyhow::anyhow;
 use crossbeam_channel::{Sender, bounded};
+use rsm_daemon::Control;
 use rsm_subnet::{PortId, Subnet};
 use rsm_wire::{Capabilities, NodeType, PortState};
-
-use super::Running;
 
 /// The bit of `log_flags` that asks for the forwarding tables.
 const ROUTING_FLAG: u8 = 0x40;
@@ -23,13 +22,14 @@ pub(super) struct Dumps {
 }
 
 impl Dumps {
-    pub(super) fn start(running: &Arc<Running>, has_default_folder: bool) -> io::Result<Self> {
+    pub(super) fn start(control: Control, has_default_folder: bool) -> io::Result<Self> {
         let (requests, pending) = bounded(1);
-        let running = Arc::clone(running);
         let work = move || {
             let mut last_error = None;
             for () in pending {
-                let error = write_all(&running, has_default_folder).err();
+                let error = write_all(&control, has_default_folder)
+                    .map_err(|error| error.to_string())
+                    .err();
                 if let Some(error) = error.as_ref().filter(|_| error != last_error) {
                     log::warn!("{error}");
                 }
@@ -51,8 +51,12 @@ impl Dumps {
     }
 }
 
-fn write_all(running: &Running, has_default_folder: bool) -> Result<(), String> {
-    let config = &running.policy().config;
+fn write_all(control: &Control, has_default_folder: bool) -> anyhow::Result<()> {
+    // A manager that has stopped has nothing new.
+    let Ok(policy) = control.policy() else {
+        return Ok(());
+    };
+    let config = &policy.config;
     let wants_tables = config.log_flags & ROUTING_FLAG != 0;
     let folder = (config.dump_files_dir.clone())
         .or_else(|| env::var_os("OSM_TMP_DIR").map(PathBuf::from))
@@ -60,11 +64,11 @@ fn write_all(running: &Running, has_default_folder: bool) -> Result<(), String> 
     let Some(folder) = folder else {
         return Ok(());
     };
-    let subnet = running.daemon.subnet();
+    let subnet = control.subnet();
     replace(&folder, "opensm-subnet.lst", |file| {
         write_links(&subnet, file)
     })?;
-    if wants_tables && let Ok(Some(routing)) = running.daemon.routing() {
+    if wants_tables && let Ok(Some(routing)) = control.routing() {
         replace(&folder, "opensm-lfts.dump", |file| {
             rsm_routing::dump(&routing, file)
         })?;
@@ -77,7 +81,7 @@ fn replace(
     folder: &Path,
     name: &str,
     write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
-) -> Result<(), String> {
+) -> anyhow::Result<()> {
     let (path, scratch) = (folder.join(name), folder.join(format!(".{name}.new")));
     let attempt = || {
         fs::create_dir_all(folder)?;
@@ -90,7 +94,7 @@ fn replace(
     };
     attempt().map_err(|error| {
         let _ = fs::remove_file(&scratch);
-        format!(
+        anyhow!(
             "cannot write {}: {error}; going on without it",
             path.display()
         )

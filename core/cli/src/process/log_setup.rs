@@ -47,7 +47,7 @@ impl Opened {
     }
 }
 
-/// A dry run may share its options with the real manager, so it never empties or rotates the file.
+/// A dry run may share its options with the real manager, so it writes to no file.
 pub(super) fn open(
     config: &Config,
     has_default_file: bool,
@@ -64,6 +64,7 @@ pub(super) fn open(
     let destination = match config.log_file.as_deref() {
         Some(path) if path == "stdout" || path == "-" => Destination::StandardOutput,
         Some(path) if path == "stderr" => Destination::StandardError,
+        _ if dry_run => Destination::StandardError,
         Some(path) => match open(path) {
             Err(error) if is_a_full_disk(error.kind()) => go_without(path, error),
             opened => opened.with_context(|| {
@@ -89,8 +90,8 @@ pub(super) fn open(
     };
     Ok(Opened {
         file,
-        erases: !config.accum_log_file && !dry_run,
-        limit: (limit > 0 && !dry_run).then_some(limit),
+        erases: !config.accum_log_file,
+        limit: (limit > 0).then_some(limit),
     })
 }
 

@@ -1,9 +1,8 @@
 //! The main command: manage a fabric.
 //!
 //! ```text
-//! signals ----------> main thread <--- events ---- daemon (port, manager, SA)
-//! control clients --> Running -------- calls ---->
-//! metrics clients --> Running
+//! signals and events --> main thread;  SIGHUP --> reload thread --.
+//! control and metrics clients ------------------------------------+--> the daemon's Control
 //! every thread -----> log thread;  main thread --> dump thread
 //! ```
 
@@ -14,7 +13,6 @@ pub(crate) mod logging;
 mod other_ports;
 mod pid_file;
 mod progress;
-mod running;
 mod supervisor;
 mod systemd;
 
@@ -28,18 +26,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use rsm_config::{Config, Flags, Stored};
-use rsm_daemon::{Daemon, Events, Settings};
+use rsm_daemon::api::Request;
+use rsm_daemon::serve::{self, SocketFile};
+use rsm_daemon::{Daemon, Settings, log_findings};
 use rsm_engine::{PortAttributes, PortChoice, Purpose};
 use rsm_wire::Guid;
 
+use crate::args::address::parse_address;
 use crate::args::attach::AttachArgs;
 use crate::args::port_menu;
-use crate::control::SocketFile;
-use crate::render::{DryRun, StatusReport, render};
-use crate::{control, metrics};
+use crate::render;
 use dumps::Dumps;
 use pid_file::PidFile;
-pub(crate) use running::{Running, Status};
 use supervisor::{Ending, Signals, Supervisor};
 
 #[derive(clap::Args)]
@@ -54,12 +52,24 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SOCKET")]
     control: Option<PathBuf>,
     /// Serve Prometheus metrics at /metrics on this address, such as 127.0.0.1:9315
-    #[arg(long, value_name = "ADDRESS", value_parser = metrics::parse_address)]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     metrics: Option<SocketAddr>,
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
     attach: AttachArgs,
+}
+
+struct ThisProcess;
+
+impl rsm_daemon::Process for ThisProcess {
+    fn reloaded(&self, policy: &rsm_config::Policy) {
+        logging::set_level(log_setup::level(&policy.config));
+    }
+
+    fn set_log_level(&self, level: log::LevelFilter) {
+        logging::force_level(level);
+    }
 }
 
 pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
@@ -81,7 +91,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     logging::install(policy.config.log_prefix.as_deref());
     logging::set_level(log_setup::level(&policy.config));
-    running::log_findings(&policy.findings);
+    log_findings(&policy.findings);
     let outcome = manage(args, policy, signals);
     if let Err(error) = &outcome {
         logging::record_failure(&format!("{error:#}"));
@@ -122,60 +132,54 @@ fn manage(
         (stays && !args.attach.is_private()).then(|| bind_default_control(port.port_guid))?
     });
 
-    let events = Events::default();
-    let supervisor = Supervisor::new(signals, &events, stays)?;
+    signals.catch_stops()?;
     let asked_for_state = env::var_os("OSM_CACHE_DIR").is_some_and(|folder| !folder.is_empty());
     let settings = Settings {
         policy: Arc::clone(&policy),
         registry: attachment.registry.clone(),
         dry_run: args.dry_run,
         state_folder: (!is_simulated || asked_for_state).then(Stored::folder),
-        events,
+        flags: args.flags,
+        process: Box::new(ThisProcess),
     };
     let daemon = Daemon::start(attachment.opener(), settings)?;
     log.begin();
-    let running = Arc::new(Running::new(
-        daemon.handle().clone(),
-        args.flags,
-        Arc::clone(&policy),
-    ));
     let _socket_file = match control {
         Some((file, listener)) => {
             log::info!("the control socket is {}", file.path().display());
-            control::serve(listener, Arc::clone(&running))?;
+            serve::serve(listener, daemon.control().clone())?;
             Some(file)
         }
         None => None,
     };
     if let Some(listener) = metrics_listener {
         log::info!("metrics are at http://{}/metrics", listener.local_addr()?);
-        metrics::serve(listener, Arc::clone(&running))?;
+        rsm_http::serve(listener, daemon.control().clone())?;
     }
-    let dumps = (!args.dry_run).then(|| Dumps::start(&running, owns_system_files));
+    let dumps = (!args.dry_run).then(|| Dumps::start(daemon.control().clone(), owns_system_files));
     let dumps = dumps.transpose()?;
     if background::is_the_copy() {
         log::logger().flush();
         background::detach().context("cannot leave the terminal")?;
     }
 
-    let ending = supervisor.watch(&running, dumps.as_ref(), || {
-        if config.guid.is_none() && !config.port_menu && !args.dry_run {
-            other_ports::warn_of_unmanaged(&attachment);
-        }
-    })?;
-    let last_status = (ending != Ending::Signal).then(|| running.status());
+    let ending =
+        Supervisor::new(signals, daemon.control(), stays)?.watch(dumps.as_ref(), || {
+            if config.guid.is_none() && !config.port_menu && !args.dry_run {
+                other_ports::warn_of_unmanaged(&attachment);
+            }
+        })?;
+    let last_status = (ending != Ending::Signal).then(|| daemon.control().answer(Request::Status));
     if let Some(dumps) = dumps.filter(|_| ending != Ending::Signal) {
         dumps.finish();
     }
     daemon.stop()?;
     log::logger().flush();
-    let report = match last_status.transpose()? {
+    match last_status.transpose()? {
         None if stays => return Ok(ExitCode::SUCCESS),
         None => bail!("stopped by a signal before the sweep had ended"),
-        Some(status) if args.dry_run => render(&DryRun::new(&status), args.json),
-        Some(status) => render(&StatusReport::new(&status), args.json),
-    };
-    io::stdout().write_all(report.as_bytes())?;
+        Some(status) => render::print(&status, args.json)?,
+    }
     if ending == Ending::Incomplete && !args.dry_run {
         bail!("some ports could not be set up; the log names them");
     }

@@ -5,25 +5,24 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use std::{io, thread};
 
-use anyhow::bail;
-use crossbeam_channel::{Receiver, select_biased, unbounded};
-use rsm_daemon::{Events, Subscription};
-use rsm_manager::{Event, SweepKind};
-use rsm_wire::SmState;
+use crossbeam_channel::{Receiver, Sender, bounded, select_biased, unbounded};
+use rsm_daemon::Control;
+use rsm_daemon::api::{Detail, Error, Event, Request, Role};
+use rsm_manager::SweepKind;
+use sd_notify::NotifyState;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use signal_hook::{flag, iterator};
 
-use super::Running;
 use super::dumps::Dumps;
+use super::logging;
 use super::progress::ProgressLine;
-use super::systemd::Systemd;
-use crate::process::logging;
+use super::systemd::{self, Watchdog};
 
 /// How often the start-up is looked at.
 const START_TICK: Duration = Duration::from_millis(100);
 const IDLE_TICK: Duration = Duration::from_secs(10);
 
-/// The signals that have arrived. Until a [`Supervisor`] takes over, SIGTERM still ends the process.
+/// The signals that have arrived. Until [`Self::catch_stops`], SIGTERM still ends the process.
 pub(super) struct Signals {
     handle: iterator::Handle,
     arrived: Receiver<i32>,
@@ -42,7 +41,7 @@ impl Signals {
     }
 
     /// The first of these asks for a clean stop; a second ends the process at once.
-    fn catch_stops(&self) -> io::Result<()> {
+    pub(super) fn catch_stops(&self) -> io::Result<()> {
         let stopping = Arc::new(AtomicBool::new(false));
         for signal in [SIGTERM, SIGINT] {
             flag::register_conditional_default(signal, Arc::clone(&stopping))?;
@@ -64,9 +63,12 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Supervisor {
+    control: Control,
     signals: Signals,
-    events: Subscription,
-    systemd: Systemd,
+    /// Disconnected once the daemon has ended.
+    events: Receiver<Arc<Event>>,
+    /// Reloads that are asked for while one waits are merged with it.
+    reloads: Sender<()>,
     progress: Option<ProgressLine>,
     /// False for `--once` and `--dry-run`.
     stays: bool,
@@ -74,12 +76,31 @@ pub(super) struct Supervisor {
 }
 
 impl Supervisor {
-    pub(super) fn new(signals: Signals, events: &Events, stays: bool) -> io::Result<Self> {
-        signals.catch_stops()?;
+    pub(super) fn new(signals: Signals, control: &Control, stays: bool) -> io::Result<Self> {
+        let ((sender, events), mut all) = (bounded(0), control.events(Some(0)));
+        thread::Builder::new()
+            .name("events".into())
+            .spawn(move || {
+                while let Ok(event) = all.next(IDLE_TICK)
+                    && event.is_none_or(|event| sender.send(event).is_ok())
+                {}
+            })?;
+        let ((reloads, asked), daemon) = (bounded(1), control.clone());
+        // Apart, so that a file which hangs does not keep SIGTERM waiting.
+        thread::Builder::new()
+            .name("sighup".into())
+            .spawn(move || {
+                for () in asked {
+                    // A refusal is in the log and the status, and only a master sweeps.
+                    let _ = daemon.answer(Request::Reload { wait_seconds: 0 });
+                    let _ = daemon.answer(Request::Sweep { wait_seconds: 0 });
+                }
+            })?;
         Ok(Self {
+            control: control.clone(),
             signals,
-            events: events.subscribe(|event| matches!(event, Event::Role(_) | Event::Swept(_))),
-            systemd: Systemd::from_environment(),
+            events,
+            reloads,
             progress: ProgressLine::new(),
             stays,
             is_starting: true,
@@ -89,27 +110,28 @@ impl Supervisor {
     /// Returns when the daemon should stop. `on_started` is called at the end of the start-up.
     pub(super) fn watch(
         mut self,
-        running: &Running,
         dumps: Option<&Dumps>,
         on_started: impl FnOnce(),
     ) -> anyhow::Result<Ending> {
         // Not after the first sweep: a manager whose link is down has started, and waits for it.
-        self.systemd.notify("READY=1\nSTATUS=discovering");
-        let mut on_started = Some(on_started);
+        systemd::notify(&[NotifyState::Ready, NotifyState::Status("discovering")]);
+        let (mut watchdog, mut on_started) = (Watchdog::from_environment(), Some(on_started));
         let ending = loop {
             let tick = if self.is_starting {
                 START_TICK
             } else {
                 IDLE_TICK
             };
-            let tick = tick.min(self.systemd.watchdog_interval().unwrap_or(tick));
+            let tick = watchdog
+                .as_ref()
+                .map_or(tick, |watchdog| tick.min(watchdog.interval));
             let ending = select_biased! {
-                recv(self.signals.arrived) -> signal => self.on_signal(signal?, running),
-                recv(self.events.channel()) -> event => match event {
-                    Ok(event) => self.on_event(&event, dumps),
+                recv(self.signals.arrived) -> signal => self.on_signal(signal?),
+                recv(self.events) -> event => match event {
+                    Ok(event) => self.on_event(&event.detail, dumps),
                     Err(_) => Some(Ending::Failure),
                 },
-                default(tick) => self.on_tick(running).map(|()| None)?,
+                default(tick) => self.on_tick().map(|()| None)?,
             };
             if let Some(on_started) = on_started.take_if(|_| !self.is_starting) {
                 on_started();
@@ -117,18 +139,18 @@ impl Supervisor {
             if let Some(ending) = ending {
                 break ending;
             }
-            // Only the thread that reads the port can answer, so a hang there starves the watchdog.
-            self.systemd
-                .feed_watchdog(|| running.daemon.progress().is_ok());
+            if let Some(watchdog) = &mut watchdog {
+                // Only the thread that reads the port can answer, so a hang there starves it.
+                watchdog.feed(|| self.control.policy().is_ok());
+            }
         };
-        self.systemd.notify("STOPPING=1");
+        systemd::notify(&[NotifyState::Stopping]);
         Ok(ending)
     }
 
-    fn on_signal(&self, signal: i32, running: &Running) -> Option<Ending> {
+    fn on_signal(&self, signal: i32) -> Option<Ending> {
         match signal {
-            // A refusal is in the log and the status.
-            SIGHUP => drop(running.reload()),
+            SIGHUP => _ = self.reloads.try_send(()),
             SIGUSR1 => {
                 logging::reopen();
                 log::info!("reopened the log");
@@ -143,15 +165,15 @@ impl Supervisor {
         None
     }
 
-    fn on_event(&mut self, event: &Event, dumps: Option<&Dumps>) -> Option<Ending> {
+    fn on_event(&mut self, event: &Detail, dumps: Option<&Dumps>) -> Option<Ending> {
         let ending = match event {
-            Event::Role(role) => {
-                self.systemd.notify(&format!("STATUS={role}"));
-                matches!(*role, SmState::STANDBY | SmState::NOT_ACTIVE).then_some(Ending::Done)?
+            Detail::Role { role } => {
+                systemd::notify(&[NotifyState::Status(&role.to_string())]);
+                matches!(role, Role::Standby | Role::NotActive).then_some(Ending::Done)?
             }
-            Event::Swept(sweep) => {
+            Detail::Sweep(sweep) => {
                 if let Some(dumps) =
-                    dumps.filter(|_| sweep.kind != SweepKind::Light || sweep.sets > 0)
+                    dumps.filter(|_| sweep.kind != SweepKind::Light.name() || sweep.sets > 0)
                 {
                     dumps.refresh();
                 }
@@ -167,19 +189,16 @@ impl Supervisor {
         (!self.stays).then_some(ending)
     }
 
-    fn on_tick(&mut self, running: &Running) -> anyhow::Result<()> {
+    fn on_tick(&mut self) -> Result<(), Error> {
         if !self.is_starting {
             return Ok(());
         }
-        // A failed daemon shows in the next turn, as the end of its events.
-        if let (Some(line), Ok(Some(progress))) = (&self.progress, running.daemon.progress()) {
-            line.show(progress);
-        }
-        if let Ok(Some(obstacle)) = running.daemon.obstacle() {
-            if !self.stays {
-                bail!("{obstacle}");
-            }
-            self.end_start_up();
+        match (self.control.progress(), &self.progress) {
+            (Ok(Some(progress)), Some(line)) => line.show(progress),
+            (Err(Error::CutOff { .. }), _) if self.stays => self.end_start_up(),
+            (Err(error @ Error::CutOff { .. }), _) => return Err(error),
+            // A failed daemon shows in the next turn, as the end of its events.
+            _ => {}
         }
         Ok(())
     }

@@ -1,23 +1,14 @@
-//! Reports on a running manager. Each displays as text and serializes as JSON.
-//!
-//! The JSON's names are released: add to them, and never rename or remove one.
+//! A manager's answers and this program's errors, as text or JSON.
 
-mod dry_run;
-mod event;
-mod fabric;
 mod status;
-mod trace;
 
 use std::fmt;
+use std::io::{self, BufWriter, Write};
 
-use rsm_wire::{Printable, SmState};
+use rsm_daemon::api::{self, Cable, Response, Trace};
+use rsm_topology::Format;
 use serde::Serialize;
-
-pub(crate) use dry_run::DryRun;
-pub(crate) use event::EventReport;
-pub(crate) use fabric::LiveFabric;
-pub(crate) use status::{REFUSED_JOIN, REFUSED_RELOAD, StatusReport, problems};
-pub(crate) use trace::Trace;
+use serde_json::json;
 
 pub(crate) fn render(report: &(impl fmt::Display + Serialize), json: bool) -> String {
     if json {
@@ -27,73 +18,53 @@ pub(crate) fn render(report: &(impl fmt::Display + Serialize), json: bool) -> St
     }
 }
 
-pub(crate) fn role_name(role: SmState) -> &'static str {
-    match role {
-        SmState::NOT_ACTIVE => "not_active",
-        role => role.name().unwrap_or("unknown"),
-    }
+pub(crate) fn print(response: &Response, json: bool) -> io::Result<()> {
+    use serde_json::{to_string as line, to_string_pretty as page};
+    let mut out = BufWriter::new(io::stdout().lock());
+    match response {
+        Response::Status(status) if json => writeln!(out, "{}", page(status)?),
+        Response::Status(status) => status::write(&mut out, status),
+        Response::Topology(fabric) if json => write!(out, "{}", fabric.display(Format::Json)),
+        Response::Topology(fabric) => write!(out, "{}", fabric.display(Format::Dump)),
+        Response::Trace(trace) if json => writeln!(out, "{}", page(trace)?),
+        Response::Trace(trace) => write_trace(&mut out, trace),
+        Response::Event(event) if json => writeln!(out, "{}", line(event)?),
+        Response::Event(event) => writeln!(out, "{} {}", event.time, event.text),
+        Response::Reloaded(reloaded) if json => writeln!(out, "{}", line(reloaded)?),
+        Response::Reloaded(reloaded) => writeln!(out, "{}", reloaded.text),
+        Response::Done(done) if json => writeln!(out, "{}", line(done)?),
+        Response::Done(done) => writeln!(out, "{}", done.text),
+    }?;
+    out.flush()
 }
 
-/// A port, named so that an operator can walk to it.
-#[derive(Serialize)]
-struct Place {
-    name: String,
-    node_guid: String,
-    port: u8,
+/// In JSON it is one line, with the fields of the manager's error if it is one.
+pub(crate) fn print_error(error: &anyhow::Error, json: bool) {
+    let text = format!("{error:#}");
+    let mut fields = match error.downcast_ref::<api::Error>() {
+        Some(error) => json!(error),
+        None if error.is::<clap::Error>() => json!({ "kind": "usage" }),
+        None => json!({ "kind": "failed" }),
+    };
+    fields["text"] = text.trim().into();
+    let _ = match json {
+        true => writeln!(io::stderr(), "{}", json!({ "error": fields })),
+        false => writeln!(io::stderr(), "rsm: {text}"),
+    };
 }
 
-impl From<&rsm_manager::Place> for Place {
-    fn from(place: &rsm_manager::Place) -> Self {
-        Self {
-            name: Printable(&place.name).to_string(),
-            node_guid: place.node.to_string(),
-            port: place.port,
-        }
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "\"{}\" ({}) port {}",
-            self.name, self.node_guid, self.port
-        )
-    }
-}
-
-/// A problem, or a change that a dry run would make.
-#[derive(Serialize)]
-pub(crate) struct Item {
-    pub(crate) kind: &'static str,
-    place: Option<Place>,
-    text: String,
-}
-
-impl fmt::Display for Item {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(place) = &self.place {
-            write!(f, "{place}: ")?;
-        }
-        f.write_str(&self.text)
-    }
-}
-
-/// Writes items under a heading for each kind. Text shows the first of each; JSON has them all.
-fn write_items(f: &mut fmt::Formatter<'_>, items: &[Item]) -> fmt::Result {
-    const SHOWN: usize = 20;
-    for group in items.chunk_by(|a, b| a.kind == b.kind) {
-        writeln!(f, "  {} ({})", group[0].kind.replace('_', " "), group.len())?;
-        for item in group.iter().take(SHOWN) {
-            writeln!(f, "    {item}")?;
-        }
-        if group.len() > SHOWN {
-            writeln!(
-                f,
-                "    and {} more, which --json lists",
-                group.len() - SHOWN
-            )?;
-        }
-    }
-    Ok(())
+fn write_trace(out: &mut impl Write, trace: &Trace) -> io::Result<()> {
+    writeln!(
+        out,
+        "From \"{}\" (LID {}) to \"{}\" (LID {}): hops {}, {} Gb/s, MTU {}",
+        trace.from.name,
+        trace.from_lid,
+        trace.to.name,
+        trace.to_lid,
+        trace.hops.len(),
+        f64::from(trace.mbps) / 1000.0,
+        trace.mtu.unwrap_or_default(),
+    )?;
+    let mut hops = trace.hops.iter();
+    hops.try_for_each(|Cable { from, to, link }| writeln!(out, "  {from} -> {to}, {link}"))
 }

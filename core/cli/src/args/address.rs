@@ -1,14 +1,7 @@
-//! `--metrics`: Prometheus's text format over HTTP.
-
-mod http;
-mod page;
+//! An address to listen on.
 
 use std::io;
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
-use std::sync::Arc;
-
-use crate::process::Running;
-use crate::serve;
+use std::net::{SocketAddr, ToSocketAddrs};
 
 /// Reads `HOST:PORT`; `:PORT` means every IPv4 address, and a bare port this host alone.
 pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, String> {
@@ -22,15 +15,6 @@ pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, String> {
         .and_then(|mut all| all.next().ok_or(io::ErrorKind::NotFound.into()));
     found
         .map_err(|error| format!("{error}; expected an address and a port, such as 127.0.0.1:9315"))
-}
-
-pub(crate) fn serve(listener: TcpListener, running: Arc<Running>) -> io::Result<()> {
-    let accept = move || listener.accept().map(|(client, _)| client);
-    serve::spawn("metrics", accept, move |client| {
-        Ok(http::answer(client, || {
-            Ok(page::render(&running.status()?))
-        })?)
-    })
 }
 
 #[cfg(test)]

@@ -1,0 +1,69 @@
+//! Why a request was not met.
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{Place, Role};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Error {
+    #[error("the manager has stopped{}", cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default())]
+    Stopped { cause: Option<String> },
+    #[error("the manager is not answering, after {seconds} s; it is frozen or stuck: see its log")]
+    NotAnswering { seconds: u64 },
+    #[error("the manager serves {clients} such clients already; end one, or ask again later")]
+    Busy { clients: usize },
+    #[error("the manager does not know this request; it may be another version of rsm")]
+    UnknownRequest,
+    #[error("this manager is {role}, not master; `rsm status` names the others")]
+    NotMaster { role: Role },
+    #[error("the first sweep has not ended; ask again soon")]
+    NotReady,
+    /// The manager's own port cannot reach the fabric.
+    #[error("{cause}")]
+    CutOff { cause: String },
+    #[error("{cause}")]
+    Name { cause: String },
+    #[error("{port} has no LID")]
+    NoLid { port: Place },
+    #[error("no route leads from {from} to {to}; `rsm status` shows what is wrong")]
+    NoRoute { from: Place, to: Place },
+    #[error(
+        "{from} and {to} share no partition in which either is a full member, so they cannot talk"
+    )]
+    NoSharedPartition { from: Place, to: Place },
+    #[error("the reload is refused, and the last good policy stays\n{cause}")]
+    ReloadRefused { cause: String },
+    #[error("the manager became {role} before the fabric held the change")]
+    RoleChanged { role: Role },
+    #[error(
+        "the fabric does not hold the change after {seconds} s; the manager keeps trying{}",
+        listed(devices)
+    )]
+    NotHeld { seconds: u32, devices: Vec<Place> },
+    #[error("no standby manager is known, so this one stays master")]
+    NoStandby,
+    #[error("this manager is still {role} after {seconds} s; see its log")]
+    RoleKept { seconds: u32, role: Role },
+}
+
+fn listed(devices: &[Place]) -> String {
+    const SHOWN: usize = 20;
+    let lines = devices.iter().take(SHOWN);
+    let lines: String = lines.map(|place| format!("\n  {place}")).collect();
+    match devices.len() {
+        0 => lines,
+        ..=SHOWN => format!(". These lag:{lines}"),
+        count => format!(". {count} lag, which --json lists. The first:{lines}"),
+    }
+}
+
+impl From<rsm_topology::NameError> for Error {
+    fn from(error: rsm_topology::NameError) -> Self {
+        let cause = error.to_string();
+        Self::Name { cause }
+    }
+}

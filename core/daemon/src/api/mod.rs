@@ -1,0 +1,111 @@
+//! What a running manager can be asked, and what it answers. It is all data, and holds no key.
+//!
+//! The names in its JSON are released: add to them, and never rename or remove one. Every text in
+//! it is safe to print.
+
+mod error;
+mod event;
+mod problem;
+mod status;
+mod values;
+
+use rsm_topology::Topology;
+use serde::{Deserialize, Serialize};
+
+pub use error::{Error, Result};
+pub use event::{Detail, Event};
+pub use problem::{HostKind, Problem, Severity};
+pub use status::{Change, Manager, Phase, Reloads, Routing, Status, Sweep, Totals};
+use values::AsText;
+pub use values::{Place, Role, Time};
+
+/// How long an order waits for the fabric, unless it is told otherwise.
+pub const WAIT_SECONDS: u32 = 30;
+/// The longest that it can be told to.
+pub const MOST_WAIT_SECONDS: u32 = 3600;
+
+/// An order succeeds once it has taken effect, and fails if it has not after `wait_seconds`. With
+/// 0 it succeeds once it has been taken.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "request", rename_all = "snake_case")]
+pub enum Request {
+    Status,
+    Topology,
+    /// Each end is anything that [`rsm_topology::Names::port`] takes.
+    Trace {
+        from: String,
+        to: String,
+    },
+    /// Answered by [`Detail::Following`]. A server then sends what [`crate::Control::events`] gives.
+    Events,
+    /// Reads every port, and mends what differs.
+    Sweep {
+        wait_seconds: u32,
+    },
+    /// Reads the files again, and writes the difference.
+    Reload {
+        wait_seconds: u32,
+    },
+    /// Makes the best standby master.
+    Handover {
+        wait_seconds: u32,
+    },
+    /// Ends a handover.
+    Takeover {
+        wait_seconds: u32,
+    },
+    /// Holds until the next reload.
+    LogLevel {
+        #[serde(with = "AsText")]
+        level: log::LevelFilter,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    Status(Box<Status>),
+    /// Its descriptions are raw text, which [`Topology::display`] escapes.
+    Topology(Topology),
+    Trace(Trace),
+    /// One that was followed, or the one that shows an order to have taken effect.
+    Event(Event),
+    Reloaded(Reloaded),
+    Done(Done),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Done {
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reloaded {
+    /// Whether the fabric is known to hold the new policy, which only a master that waited knows.
+    pub is_held: bool,
+    /// Warnings and advice on the files.
+    pub findings: Vec<String>,
+    /// The members of partitions that match no port.
+    pub problems: Vec<Problem>,
+    /// All of that, in lines.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trace {
+    pub from: Place,
+    pub from_lid: u16,
+    pub to: Place,
+    pub to_lid: u16,
+    pub mtu: Option<u32>,
+    pub mbps: u32,
+    pub hops: Vec<Cable>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cable {
+    pub from: Place,
+    pub to: Place,
+    /// Width and speed, such as `4xEDR`.
+    pub link: String,
+}

@@ -1,0 +1,103 @@
+//! The small values that answers share.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use rsm_wire::{Guid, Printable, SmState};
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, DisplayFromStr, SerializeDisplay};
+
+/// GUIDs are strings in JSON, since many readers hold numbers in 53 bits.
+pub(super) type AsText = serde_with::As<DisplayFromStr>;
+
+/// A port, named so that an operator can walk to it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub name: String,
+    #[serde(with = "AsText")]
+    pub node_guid: Guid,
+    /// 0 for a switch as a whole.
+    pub port: u8,
+}
+
+impl From<&rsm_manager::Place> for Place {
+    fn from(place: &rsm_manager::Place) -> Self {
+        Self {
+            name: Printable(&place.name).to_string(),
+            node_guid: place.node,
+            port: place.port,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "\"{}\" ({}) port {}",
+            self.name, self.node_guid, self.port
+        )
+    }
+}
+
+/// The numbers are those of SMInfo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    NotActive = 0,
+    Discovering = 1,
+    Standby = 2,
+    Master = 3,
+    /// Another manager reports a state that the specification lacks.
+    Unknown = 15,
+}
+
+impl From<SmState> for Role {
+    fn from(state: SmState) -> Self {
+        match state {
+            SmState::NOT_ACTIVE => Self::NotActive,
+            SmState::DISCOVERING => Self::Discovering,
+            SmState::STANDBY => Self::Standby,
+            SmState::MASTER => Self::Master,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(SmState(*self as u8).name().unwrap_or("unknown"))
+    }
+}
+
+/// A moment by the wall clock, written to the millisecond as in RFC 3339.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+)]
+pub struct Time(pub jiff::Timestamp);
+
+impl Time {
+    pub fn now() -> Self {
+        Self(SystemTime::now().try_into().unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3}", self.0)
+    }
+}
+
+impl FromStr for Time {
+    type Err = jiff::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
+
+/// To the microsecond, which keeps the JSON short.
+pub(super) fn seconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e6
+}

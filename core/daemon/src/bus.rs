@@ -1,0 +1,166 @@
+//! The one fan-out of events: to readers on other threads, and to listener plugins.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use rsm_engine::Listeners;
+use rsm_manager::SweepKind;
+use rsm_plugin::{EventKind, LinkEnd};
+use rsm_wire::{Lid, SmState};
+
+use crate::api::{Detail, Error, Event, Place, Result};
+
+/// The events that are kept for all readers together, so a slow one costs nothing.
+const KEPT: usize = 8192;
+
+#[derive(Default)]
+pub(crate) struct Recent {
+    ring: Mutex<Ring>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Ring {
+    events: VecDeque<Arc<Event>>,
+    newest: u64,
+    is_closed: bool,
+}
+
+/// The writing end, which never waits for a reader. Dropping it ends every subscription.
+pub(crate) struct Bus {
+    pub(crate) recent: Arc<Recent>,
+    pub(crate) listeners: Option<Listeners>,
+}
+
+/// A reader's place among the events.
+pub struct Subscription {
+    recent: Arc<Recent>,
+    last_read: u64,
+}
+
+impl Bus {
+    pub(crate) fn publish(&self, detail: Detail) -> Arc<Event> {
+        let mut ring = self.recent.ring.lock();
+        ring.newest += 1;
+        let event = Arc::new(Event::new(ring.newest, detail));
+        if ring.events.len() == KEPT {
+            ring.events.pop_front();
+        }
+        ring.events.push_back(Arc::clone(&event));
+        drop(ring);
+        self.recent.changed.notify_all();
+        if let Some(listeners) = &self.listeners
+            && let Some(kind) = as_plugins_hear(&event.detail)
+        {
+            listeners.publish(rsm_plugin::Event::new(kind, event.text.clone()));
+        }
+        event
+    }
+}
+
+impl Drop for Bus {
+    fn drop(&mut self) {
+        self.recent.ring.lock().is_closed = true;
+        self.recent.changed.notify_all();
+    }
+}
+
+impl Recent {
+    pub(crate) fn subscribe(self: &Arc<Self>, after: Option<u64>) -> Subscription {
+        let newest = self.ring.lock().newest;
+        Subscription {
+            recent: Arc::clone(self),
+            last_read: after.map_or(newest, |after| after.min(newest)),
+        }
+    }
+}
+
+impl Subscription {
+    /// The remark that opens a stream.
+    pub fn greeting(&self) -> Event {
+        Event::new(self.last_read, Detail::Following)
+    }
+
+    /// `None` if nothing happens in time. It fails once the last event has been read.
+    pub fn next(&mut self, patience: Duration) -> Result<Option<Arc<Event>>> {
+        let mut ring = self.recent.ring.lock();
+        let is_idle = |ring: &mut Ring| ring.newest == self.last_read && !ring.is_closed;
+        self.recent
+            .changed
+            .wait_while_for(&mut ring, is_idle, patience);
+        let (unread, kept) = (ring.newest - self.last_read, ring.events.len() as u64);
+        let event = match unread {
+            0 if ring.is_closed => return Err(Error::Stopped { cause: None }),
+            0 => return Ok(None),
+            _ if unread <= kept => Arc::clone(&ring.events[(kept - unread) as usize]),
+            _ => {
+                let count = unread - kept;
+                Arc::new(Event::new(self.last_read + count, Detail::Missed { count }))
+            }
+        };
+        self.last_read = event.sequence;
+        Ok(Some(event))
+    }
+}
+
+fn as_plugins_hear(detail: &Detail) -> Option<EventKind> {
+    let end = |place: &Place| LinkEnd {
+        node: place.node_guid,
+        port: place.port,
+    };
+    Some(match *detail {
+        Detail::Role { role } => EventKind::Role(SmState(role as u8)),
+        Detail::Sweep(ref sweep) if sweep.kind == SweepKind::Light.name() && sweep.sets == 0 => {
+            return None;
+        }
+        Detail::Sweep(ref sweep) if sweep.whole => EventKind::SubnetUp,
+        Detail::Sweep(_) => EventKind::Other,
+        Detail::Trap { notice, .. } => EventKind::Trap(notice),
+        Detail::Link { ref ends, up: true } => EventKind::LinkUp(end(&ends[0]), end(&ends[1])),
+        Detail::Link { ref ends, .. } => EventKind::LinkDown(end(&ends[0]), end(&ends[1])),
+        Detail::Port {
+            port_guid, lid, up, ..
+        } if up => EventKind::PortUp(port_guid, Lid(lid)),
+        Detail::Port { port_guid, lid, .. } => EventKind::PortDown(port_guid, Lid(lid)),
+        Detail::Following | Detail::Missed { .. } | Detail::Problem { .. } => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::{Role, Time};
+
+    #[test]
+    fn a_slow_reader_is_told_what_it_missed_and_holds_up_no_other() {
+        let bus = Bus {
+            recent: Arc::default(),
+            listeners: None,
+        };
+        let [mut slow, mut quick] = [(); 2].map(|()| bus.recent.subscribe(None));
+        let read = |reader: &mut Subscription| reader.next(Duration::ZERO).ok().flatten();
+        for sequence in 1..=KEPT as u64 + 5 {
+            bus.publish(Detail::Role { role: Role::Master });
+            assert_eq!(read(&mut quick).unwrap().sequence, sequence);
+        }
+        let mut resumed = bus.recent.subscribe(Some(100));
+        assert_eq!(read(&mut resumed).unwrap().sequence, 101);
+        assert!(matches!(quick.next(Duration::ZERO), Ok(None)));
+        drop(bus);
+        let published_by = Time::now();
+
+        assert!(matches!(
+            read(&mut slow).unwrap().detail,
+            Detail::Missed { count: 5 }
+        ));
+        let rest = Vec::from_iter(std::iter::from_fn(|| read(&mut slow)));
+        assert_eq!((rest.len(), rest[0].sequence), (KEPT, 6));
+        assert!(rest.iter().all(|event| event.time <= published_by));
+        assert!(matches!(
+            slow.next(Duration::ZERO),
+            Err(Error::Stopped { .. })
+        ));
+    }
+}

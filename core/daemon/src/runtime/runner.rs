@@ -1,0 +1,274 @@
+//! The thread that reads the port. It alone touches the [`Stack`].
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use crossbeam_channel::Receiver;
+use rsm_engine::{Error, Limits, Listeners, Registry, Result};
+use rsm_manager::{Command, Event, Order, ProblemKind, Setup};
+
+use super::ledger::Ledger;
+use super::planner::Planner;
+use super::port::{LocalPort, OpenPort};
+use crate::api::{self, HostKind, Problem, Role, Status, Totals};
+use crate::bus::Bus;
+use crate::plugins::routing_engines;
+use crate::stack::{Output, Stack, plugin_options};
+use crate::state::keeper::{self, Keeper};
+use crate::state::problems::Source;
+
+/// Nothing interrupts a wait on a port, so other threads' news waits this long at most.
+const IDLE_WAIT: Duration = Duration::from_millis(25);
+/// The same while another thread is about to have news.
+const BUSY_WAIT: Duration = Duration::from_millis(1);
+/// One request may make several calls, so the next is expected for this long.
+const NEXT_CALL: Duration = Duration::from_millis(5);
+/// How often problems and waiting calls are looked at. So a storm costs no more than a drizzle.
+const REVIEW: Duration = Duration::from_millis(100);
+/// How long a stop may spend on handing over.
+const STOP_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Says whether it is done. If not, it is run again after news, and at each review.
+pub(crate) type Call = Box<dyn FnMut(&mut Runner) -> bool + Send>;
+
+pub(crate) struct Runner {
+    /// First, so that IsSM goes before anything else is waited for.
+    port: LocalPort,
+    pub(crate) stack: Stack,
+    pub(crate) ledger: Ledger,
+    planner: Planner,
+    keeper: Option<Keeper>,
+    waiting: Vec<Call>,
+    is_dry_run: bool,
+    /// Whether an event has come that a waiting call may want.
+    has_news: bool,
+    problems_changed: bool,
+    /// As last logged.
+    store_failure: Option<String>,
+    /// Set by the order to stop.
+    stop_by: Option<Duration>,
+    has_stopped: bool,
+}
+
+impl Runner {
+    pub(crate) fn new(
+        open_port: OpenPort,
+        mut setup: Setup,
+        registry: &Registry,
+        state_folder: Option<PathBuf>,
+        mut bus: Bus,
+    ) -> Result<Self> {
+        let (policy, lock, is_dry_run) =
+            (Arc::clone(&setup.policy), setup.lock.clone(), setup.dry_run);
+        let options = plugin_options(&policy.config);
+        setup.stored = state_folder
+            .as_deref()
+            .map(keeper::load)
+            .unwrap_or_default();
+        let loaded = setup.stored.clone();
+        setup.routers = routing_engines(registry, &options)?;
+        let listeners = (!is_dry_run)
+            .then(|| registry.listeners(&options))
+            .transpose()?;
+        let seed = RandomState::new().hash_one(()) as u32;
+        let mut stack = Stack::new(setup, registry, seed, Duration::ZERO)?;
+        let port = LocalPort::open(open_port, &mut stack)?;
+        let counters = Arc::clone(stack.engine.counters());
+        let listen =
+            |listeners| Listeners::start(listeners, &Limits::default(), Some(lock), counters);
+        bus.listeners = listeners.map(listen).transpose()?;
+        let mut runner = Self {
+            port,
+            stack,
+            ledger: Ledger::new(policy, bus),
+            planner: Planner::start()?,
+            keeper: state_folder
+                .filter(|_| !is_dry_run)
+                .map(|folder| Keeper::start(folder, loaded))
+                .transpose()?,
+            waiting: Vec::new(),
+            is_dry_run,
+            has_news: false,
+            problems_changed: false,
+            store_failure: None,
+            stop_by: None,
+            has_stopped: false,
+        };
+        // Here, so that a port which another manager holds fails the start.
+        runner.obey_stack()?;
+        Ok(runner)
+    }
+
+    /// Returns once the manager has stopped, or cannot go on.
+    pub(crate) fn run(&mut self, calls: &Receiver<Call>, pulse: &AtomicU64) -> Result<()> {
+        let (mut review_at, mut expect_call_until) = (Duration::ZERO, Duration::ZERO);
+        loop {
+            pulse.fetch_add(1, Ordering::Relaxed);
+            let now = self.port.now();
+            self.stack.advance_manager(now);
+            if let Some(planned) = self.planner.poll()? {
+                self.stack.handle_planned(now, planned);
+            }
+            if let Some((serial, is_stored)) = self.keeper.as_mut().and_then(Keeper::poll) {
+                self.stack.handle_stored(now, serial, is_stored);
+            }
+            // Read first: a worker that ends after this has its work seen in the next turn.
+            let workers_are_busy = self.stack.engine.workers_are_busy();
+            self.obey_stack()?;
+            if self.has_stopped || self.stop_by.is_some_and(|limit| now >= limit) {
+                self.port.finish(&mut self.stack);
+                let withheld = self
+                    .ledger
+                    .withheld
+                    .take()
+                    .filter(|_| self.stop_by.is_none());
+                return withheld.map_or(Ok(()), |why| Err(Error::invalid(why)));
+            }
+            if now >= review_at {
+                (review_at, self.has_news) = (now + REVIEW, true);
+                self.review_problems();
+            }
+            if std::mem::take(&mut self.has_news) {
+                let waiting = std::mem::take(&mut self.waiting);
+                waiting.into_iter().for_each(|call| self.serve(call));
+            }
+            if let Ok(call) = calls.try_recv() {
+                self.serve(call);
+                self.obey_stack()?;
+                expect_call_until = self.port.now() + NEXT_CALL;
+            }
+            let is_busy = workers_are_busy
+                || self.planner.is_busy()
+                || self.keeper.as_ref().is_some_and(Keeper::is_busy)
+                || now < expect_call_until
+                || !calls.is_empty();
+            let until = now + if is_busy { BUSY_WAIT } else { IDLE_WAIT };
+            let until = self
+                .stack
+                .poll_own_timeout()
+                .map_or(until, |due| due.min(until));
+            self.port.read(&mut self.stack, until)?;
+        }
+    }
+
+    fn serve(&mut self, mut call: Call) {
+        if !call(self) {
+            self.waiting.push(call);
+        }
+    }
+
+    pub(crate) fn command(&mut self, command: Command) -> Order {
+        let now = self.port.now();
+        if matches!(command, Command::Stop) {
+            self.stop_by.get_or_insert(now + STOP_PATIENCE);
+        }
+        self.stack.command(now, command)
+    }
+
+    pub(crate) fn status(&mut self) -> Status {
+        let totals = |manager| Totals {
+            manager,
+            sa: self.stack.sa().counters(),
+            engine: Arc::clone(self.stack.engine.counters()),
+            reloads: self.ledger.reloads,
+        };
+        let manager = self.stack.manager().status();
+        let totals = totals(manager.counters);
+        let is_current =
+            self.is_dry_run || self.ledger.role == Role::Master && self.port.failure().is_none();
+        let seen_at = (!is_current).then_some(self.ledger.seen_at);
+        // Some problems end with time alone.
+        self.problems_changed = true;
+        let problems = self.problems(|_| true);
+        Status::new(
+            manager,
+            self.port.now(),
+            seen_at,
+            self.is_dry_run,
+            problems,
+            totals,
+        )
+    }
+
+    pub(crate) fn problems(&mut self, is_wanted: impl Fn(&Problem) -> bool) -> Vec<Problem> {
+        self.review_problems();
+        self.ledger.problems.of(is_wanted)
+    }
+
+    /// Fails while no sweep can end.
+    pub(crate) fn check_reach(&mut self) -> api::Result<()> {
+        let kinds = [HostKind::PORT_LOST.name, ProblemKind::LocalLinkDown.name()];
+        let found = self.problems(|problem| kinds.contains(&&*problem.kind));
+        found.last().map_or(Ok(()), |problem| {
+            let cure = Some(&*problem.cure).filter(|cure| !cure.is_empty());
+            let cause = cure.map_or(problem.to_string(), |cure| format!("{problem}; {cure}"));
+            Err(api::Error::CutOff { cause })
+        })
+    }
+
+    fn review_problems(&mut self) {
+        if std::mem::take(&mut self.problems_changed) {
+            let found = self.stack.manager().problems();
+            self.ledger
+                .raise(Source::Manager, found.into_iter().map(Problem::from));
+        }
+        let store_failure = self.keeper.as_ref().and_then(Keeper::failure);
+        match &store_failure {
+            same if *same == self.store_failure => {}
+            Some(failure) => log::warn!("{failure}"),
+            None => log::info!("LIDs and keys are stored again"),
+        }
+        self.store_failure = store_failure;
+        let lone = |kind: HostKind, text: Option<&str>| text.map(|text| kind.problem("", text));
+        let port = lone(HostKind::PORT_LOST, self.port.failure().as_deref());
+        let store = lone(HostKind::STATE_NOT_STORED, self.store_failure.as_deref());
+        let joins = self.stack.sa().refused_joins(self.port.now());
+        let joins = joins.iter().map(|join| {
+            let subject = format!("{} {}", join.port_guid, join.mgid);
+            HostKind::REFUSED_JOIN.problem(&subject, &join.to_string())
+        });
+        self.ledger
+            .raise(Source::Host, joins.chain(port).chain(store));
+    }
+
+    /// Does what the stack asks for, and sends. The manager checks its write lease against the
+    /// time that it is given, so that is read afresh, and nothing slow stands before the sending.
+    fn obey_stack(&mut self) -> Result<()> {
+        loop {
+            let now = self.port.now();
+            let output = self.stack.poll_output(now);
+            self.port.send(&mut self.stack)?;
+            match (output, &mut self.keeper) {
+                (None, _) => return Ok(()),
+                (Some(Output::Plan(job)), _) => self.planner.submit(job),
+                (Some(Output::Store { serial, stored }), Some(keeper)) => {
+                    keeper.store(serial, stored)
+                }
+                (Some(Output::Store { serial, .. }), None) => {
+                    self.stack.handle_stored(now, serial, true)
+                }
+                (Some(Output::SetIsSm(on)), _) => self.port.set_is_sm(on)?,
+                (Some(Output::Event(event)), _) => self.hear(&event),
+            }
+        }
+    }
+
+    pub(crate) fn hear(&mut self, event: &Event) {
+        let was_standby = self.ledger.role == Role::Standby;
+        self.ledger.record(self.port.now(), event);
+        self.has_stopped |= matches!(event, Event::Stopped);
+        self.problems_changed |= matches!(event, Event::ProblemsChanged);
+        self.has_news |= matches!(event, Event::Role(_) | Event::Swept(_) | Event::Settled(_));
+        // The master's guid2lid may have been copied here while this manager stood by.
+        if was_standby
+            && matches!(event, Event::Role(_))
+            && self.ledger.policy.config.honor_guid2lid_file
+            && let Some(keeper) = &self.keeper
+        {
+            self.command(Command::Restore(keeper::load(keeper.folder())));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What a daemon remembers: on disk, and in its set of problems.
+
+pub mod intent;
+pub(crate) mod keeper;
+pub(crate) mod problems;

@@ -1,0 +1,85 @@
+//! A running manager's HTTP server. Its runtime stays on one thread, and only `rsm` links it.
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use rsm_daemon::{Control, metrics};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+/// Clients that are served at once. One more is turned away.
+const MOST_CLIENTS: usize = 32;
+/// The most that a request's line and headers may hold, and how long they may take.
+const MOST_HEADER_BYTES: usize = 16 << 10;
+const HEADER_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a client may take in all.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Serves `/metrics` until the process ends.
+pub fn serve(listener: std::net::TcpListener, control: Control) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    listener.set_nonblocking(true)?;
+    let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
+    let routes = Router::new()
+        .route("/metrics", get(metrics))
+        .fallback((StatusCode::NOT_FOUND, "The metrics are at /metrics\n"))
+        .with_state(control);
+    let thread = std::thread::Builder::new().name("http".into());
+    thread
+        .spawn(move || runtime.block_on(accept(listener, routes)))
+        .map(drop)
+}
+
+/// `axum::serve` sets no limit on clients, or on the time that they take.
+async fn accept(listener: TcpListener, routes: Router) {
+    let seats = Arc::new(Semaphore::new(MOST_CLIENTS));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_PATIENCE)
+        .max_buf_size(MOST_HEADER_BYTES)
+        .half_close(true)
+        .keep_alive(false);
+    loop {
+        match (
+            listener.accept().await,
+            Arc::clone(&seats).try_acquire_owned(),
+        ) {
+            (Ok((client, _)), Ok(seat)) => {
+                let service = TowerToHyperService::new(routes.clone());
+                let connection = http.serve_connection(TokioIo::new(client), service);
+                tokio::spawn(async move {
+                    let _ = tokio::time::timeout(PATIENCE, connection).await;
+                    drop(seat);
+                });
+            }
+            (Ok(_), Err(_)) => {
+                log::warn!("turned an HTTP client away, as {MOST_CLIENTS} are connected")
+            }
+            (Err(error), _) => {
+                log::warn!("cannot accept an HTTP client: {error}");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }
+}
+
+async fn metrics(State(control): State<Control>) -> Response {
+    let page = tokio::task::spawn_blocking(move || control.status().map(metrics::page));
+    match page.await {
+        Ok(Ok(page)) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response(),
+        Ok(Err(error)) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}
