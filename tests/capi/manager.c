@@ -91,7 +91,9 @@ static void a_bad_file_stops_a_start_and_not_a_running_manager(void)
     FAILS(rsm_manager_start(manager), RSM_ERROR_BUSY, "already");
     OK(rsm_manager_wait_up(manager, PATIENCE_MS));
     write_file("partitions.conf", "blue=0x11 : 0xZZ;\n");
+    ASSERT(state_of(manager).problems == 0);
     FAILS(rsm_manager_reload(manager), RSM_ERROR_INVALID, "partitions.conf:1: ");
+    ASSERT(state_of(manager).problems == 1);
     ASSERT(state_of(manager).is_up);
 
     write_file("partitions.conf", "blue=0x11 : ALL=full;\n");

@@ -279,3 +279,14 @@ fn short_names_servers_and_hostlists_work_live_and_in_the_simulator() {
     fabric.order("pull gpu[01-02],LG01-04:1");
     manager.wait_status("five hosts less", |status| status["host_ports"] == 3);
 }
+
+#[test]
+fn the_log_lists_the_plugins_that_were_loaded() {
+    let library = rsm_tests::plugin("class-port-info");
+    let run = rsm().args(["--sim", "ft2:4", "-o", "--plugin"]).arg(&library).run().expect(0);
+    let lines = run.stderr.lines().filter(|line| line.contains("loaded the"));
+    let [line] = Vec::from_iter(lines)[..] else {
+        panic!("{}", run.stderr);
+    };
+    assert!(line.contains("receiver plugin class-port-info") && line.ends_with(library.to_str().unwrap()), "{line}");
+}

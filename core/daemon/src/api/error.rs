@@ -56,7 +56,7 @@ fn listed(devices: &[Place]) -> String {
     let lines: String = lines.map(|place| format!("\n  {place}")).collect();
     match devices.len() {
         0 => lines,
-        ..=SHOWN => format!(". These lag:{lines}"),
+        1..=SHOWN => format!(". These lag:{lines}"),
         count => format!(". {count} lag, which --json lists. The first:{lines}"),
     }
 }
