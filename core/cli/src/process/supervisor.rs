@@ -183,6 +183,13 @@ impl Supervisor {
                     Ending::Incomplete
                 }
             }
+            // A flood of problems or lost links may have buried the two that matter here.
+            Detail::Missed { .. } => {
+                let status = self.control.status().ok()?;
+                let by_role = self.on_event(&Detail::Role { role: status.role }, dumps);
+                return by_role
+                    .or_else(|| self.on_event(&Detail::Sweep(status.last_sweep?), dumps));
+            }
             _ => return None,
         };
         self.end_start_up();
