@@ -45,7 +45,7 @@ fn cables_switches_and_hosts_can_be_removed() {
     let remove = |name| {
         rsm()
             .args(["route", "ft2:8", "--remove", name])
-            .fails_with(1)
+            .fails_with(2)
     };
     assert!(remove("leaf9").contains("no node"));
     assert!(remove("leaf1:9").contains("no port 9"));
@@ -72,7 +72,7 @@ fn a_dump_comes_back_through_the_file_engine() {
     let [first, second, roots] = paths.each_ref().map(|path| path.to_str().unwrap());
     let said = rsm()
         .args(["route", "torus:4x4", "-a", roots])
-        .fails_with(1);
+        .fails_with(2);
     assert!(said.contains("cannot read"), "{said}");
 
     fs::write(roots, "0x200005\r\n").unwrap();

@@ -9,7 +9,7 @@ mod render;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// An InfiniBand subnet manager.
 ///
@@ -36,7 +36,7 @@ fn main() -> ExitCode {
             }) => {
                 env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
                 let trouble = command.trouble_status();
-                (command.run(), trouble)
+                (command.run(Cli::command), trouble)
             }
             Ok(Cli { manage, .. }) => (process::run(manage), 1),
             Err(error) if json && error.use_stderr() => (Err(error.into()), 2),
@@ -47,7 +47,9 @@ fn main() -> ExitCode {
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
             render::print_error(&error, json);
-            ExitCode::from(trouble)
+            // That a fabric cannot be routed is a finding.
+            let is_finding = error.is::<rsm_routing::Error>();
+            ExitCode::from(if is_finding { 1 } else { trouble })
         }
     }
 }

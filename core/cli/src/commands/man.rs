@@ -5,7 +5,6 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use anyhow::Context;
-use clap::CommandFactory;
 
 /// Print the manual page, or write one for each command
 #[derive(clap::Args)]
@@ -15,8 +14,8 @@ pub(crate) struct Args {
     out: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let command = crate::Cli::command().disable_help_subcommand(true);
+pub(crate) fn run(args: Args, program: clap::Command) -> anyhow::Result<ExitCode> {
+    let command = program.disable_help_subcommand(true);
     match args.out {
         None => clap_mangen::Man::new(command).render(&mut io::stdout().lock())?,
         Some(folder) => fs::create_dir_all(&folder)

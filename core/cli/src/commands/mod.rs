@@ -29,7 +29,7 @@ mod status;
 mod topology;
 
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)*) => {
+    ($($variant:ident => $module:ident $(with $program:ident)?,)*) => {
         #[derive(clap::Subcommand)]
         #[allow(clippy::large_enum_variant, reason = "there is one value in a process")]
         pub(crate) enum Command {
@@ -37,9 +37,13 @@ macro_rules! commands {
         }
 
         impl Command {
-            pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+            /// `program` describes all of rsm, for the commands that document it.
+            pub(crate) fn run(self, program: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
                 match self {
-                    $(Self::$variant(args) => $module::run(args),)*
+                    $(Self::$variant(args) => {
+                        $(let $program = program();)?
+                        $module::run(args $(, $program)?)
+                    })*
                 }
             }
         }
@@ -67,8 +71,8 @@ commands! {
 
     Exec => exec,
 
-    Completions => completions,
-    Man => man,
+    Completions => completions with program,
+    Man => man with program,
 }
 
 impl Command {
@@ -76,7 +80,7 @@ impl Command {
     pub(crate) fn trouble_status(&self) -> u8 {
         match self {
             Self::Topology(args) if args.compare.is_some() => 2,
-            Self::Check(_) => 2,
+            Self::Check(_) | Self::Route(_) => 2,
             _ => 1,
         }
     }
