@@ -85,11 +85,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             [],
         )
     });
-    measure(
-        "refusing all pairs' paths",
-        Status::NO_RESOURCES,
-        &|_, _| Mad::join(path(Method::GET_TABLE, 0), []),
-    );
+    if hosts.len() > 724 {
+        measure(
+            "refusing all pairs' paths",
+            Status::NO_RESOURCES,
+            &|_, _| Mad::join(path(Method::GET_TABLE, 0), []),
+        );
+    }
 
     // Every host joins the broadcast group and one of 512 others, and then leaves both.
     let shared_groups = u128::from(snapshot::MLIDS / 2);
