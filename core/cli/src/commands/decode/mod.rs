@@ -70,7 +70,7 @@ fn decode(name: &str, mut input: impl Read, printer: &mut Printer<impl Write>) -
         .with_context(cannot_read)?;
     if let Some(format) = capture::Format::of(&bytes) {
         let each = &mut |packet: capture::Packet| printer.print(packet.mad, Some(packet.route));
-        return capture::read(format, input, each).context(name.to_owned());
+        return capture::read(format, bytes.chain(input), each).context(name.to_owned());
     }
     input
         .take(MAX_DUMP)

@@ -25,7 +25,7 @@ struct JsonMad<'a> {
 #[derive(serde::Serialize)]
 struct JsonRoute {
     frame: u64,
-    time: Option<f64>,
+    time: f64,
     source_lid: u16,
     destination_lid: u16,
 }
@@ -84,7 +84,7 @@ impl<W: Write> Printer<W> {
     fn json(&mut self, length: usize, route: Option<Route>, sections: &[Section]) -> Result<()> {
         let route = route.map(|route| JsonRoute {
             frame: route.frame,
-            time: route.since_epoch.map(|time| time.as_secs_f64()),
+            time: route.since_epoch.as_secs_f64(),
             source_lid: route.from.0,
             destination_lid: route.to.0,
         });
@@ -129,15 +129,8 @@ impl<W: Write> Printer<W> {
             ..
         }) = route
         {
-            write!(output, ", LID {from} to {to}")?;
-            if let Some(time) = since_epoch {
-                write!(
-                    output,
-                    ", at {}.{:06}",
-                    time.as_secs(),
-                    time.subsec_micros()
-                )?;
-            }
+            let (seconds, micros) = (since_epoch.as_secs(), since_epoch.subsec_micros());
+            write!(output, ", LID {from} to {to}, at {seconds}.{micros:06}")?;
         }
         writeln!(output)?;
         for section in sections {
