@@ -27,7 +27,7 @@
     }
 #define CASE(name) {#name, name}
 
-enum { GET = 1, SET = 2, TRAP = 5, GET_TABLE = 0x12, GET_RESPONSE = 0x81 };
+enum { GET = 1, SET = 2, TRAP = 5, TRAP_REPRESS = 7, GET_TABLE = 0x12, GET_RESPONSE = 0x81 };
 enum { SA = 3, DIRECTED = 0x81, NODE_INFO = 0x11, SM_INFO = 0x20 };
 
 /* ft2:4, with h0 and h1 on ports 1 and 2 of one leaf as the local adapters. */

@@ -154,6 +154,31 @@ static void a_responder_answers_at_the_address_that_it_received(void)
     rsm_context_free(context);
 }
 
+static void a_trap_of_the_own_port_is_repressed_at_the_address_that_it_came_from(void)
+{
+    uint8_t mad[256] = {0};
+    const RsmAddress nowhere = {0};
+    const RsmSend back = {.size = sizeof back, .address = &nowhere}, by_lid = {.size = sizeof by_lid};
+    RsmPort *port = first_port(scripted());
+    put_header(mad, 1, 1, TRAP_REPRESS, 2);
+    OK(rsm_port_send(port, &back, mad, 256));
+    ASSERT(script.sent_to.lid == 7);
+    OK(rsm_port_send(port, &by_lid, mad, 256));
+    ASSERT(script.sends == 2 && script.sent_to.lid == 7);
+    rsm_port_close(port);
+}
+
+static void a_message_over_the_limit_is_dropped_and_the_port_stays_open(void)
+{
+    uint8_t mad[256];
+    RsmPort *port = first_port(scripted());
+    script.oversized = RSM_MAX_MESSAGE + 1, script.answers = 1;
+    directed_get(mad, NODE_INFO, "");
+    OK(rsm_port_request(port, &patient, mad, 256, reply, 256, &received));
+    ASSERT(!script.oversized && reply[3] == GET_RESPONSE);
+    rsm_port_close(port);
+}
+
 static void *ask_often(void *port)
 {
     for (unsigned n = 0; n < 50; n++) {
@@ -201,4 +226,6 @@ static void a_table_has_its_whole_records(void)
 CASES(CASE(the_address_follows_the_class_the_flags_and_the_pkey), CASE(omni_path_and_nonsense_are_refused),
       CASE(timeout_reject_overrun_and_nothing_yet_differ), CASE(a_reply_that_waited_for_a_late_caller_is_no_timeout),
       CASE(a_request_takes_only_its_own_reply), CASE(a_responder_answers_at_the_address_that_it_received),
+      CASE(a_trap_of_the_own_port_is_repressed_at_the_address_that_it_came_from),
+      CASE(a_message_over_the_limit_is_dropped_and_the_port_stays_open),
       CASE(threads_share_a_port), CASE(a_table_has_its_whole_records))

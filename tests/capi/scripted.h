@@ -14,6 +14,8 @@ static struct {
     /* Of the sends, the one that is answered and the one that is refused, from 1. */
     int sends, answers, refuses;
     int has_reply, is_gone;
+    /* The length of a message that waits before any reply. */
+    size_t oversized;
     uint8_t reply[256];
 } script;
 
@@ -84,7 +86,11 @@ static RsmStatus scripted_send(void *handle, const RsmAddress *to, const uint8_t
 static RsmStatus scripted_receive(void *handle, uint8_t *buffer, size_t capacity, uint64_t wait_us,
                                   RsmReceived *received, RsmError *error)
 {
-    if (script.has_reply) {
+    if (script.oversized) {
+        received->len = script.oversized;
+        received->kind = capacity < script.oversized ? RSM_RECEIVED_TOO_LARGE : RSM_RECEIVED_MAD;
+        script.oversized = capacity < script.oversized ? script.oversized : 0;
+    } else if (script.has_reply) {
         memcpy(buffer, script.reply, received->len = 256);
         received->kind = RSM_RECEIVED_MAD;
         script.has_reply = 0;

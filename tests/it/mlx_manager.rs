@@ -98,6 +98,32 @@ fn a_fabric_comes_up_and_a_table_arrives_despite_lost_segments() {
     assert!(said.contains("stand-in: 0 outstanding, 5 lost"), "{said}");
 }
 
+#[test]
+#[ignore = "needs infiniband-diags"]
+fn saquery_gets_whole_tables_whichever_end_is_on_mlx() {
+    for (manager_on_mlx, client_on_mlx) in [(true, false), (false, true), (true, true)] {
+        let served = Served::new("ft3:8");
+        let (folder, socket) = (served.folder(), served.socket());
+        let on = |node: &str| format!("path={} node={node}", socket.display());
+        let mut manager = match manager_on_mlx {
+            true => manager(folder, &(on("h0") + " lose=1,5,117")).start(),
+            false => served.rsm("h0").args(["-f", "log"]).current_dir(folder).start(),
+        };
+        manager.wait_until("SUBNET UP", |_| log(folder).contains("SUBNET UP"));
+        let count = |record: &str| {
+            let mut command = served.command("h5", "saquery");
+            if client_on_mlx {
+                command = rsm();
+                command.args(["exec", "--transport", "mlx", "--plugin-option"]);
+                command.arg(format!("mlx.directory={}", mlx_libraries().display()));
+                command.env("MLX_STAND_IN", on("h5")).args(["--", "saquery"]);
+            }
+            command.args(["-t", "60000", record]).succeeds().matches("Record dump").count()
+        };
+        assert_eq!(["-N", "SMIR", "SR"].map(count), [128 + 80, 1, 0]);
+    }
+}
+
 /// Runs `rsm -g 0` with `typed` waiting on its terminal. Returns its exit status, what it said, and its log.
 fn choose(typed: &str) -> (Option<i32>, String, String) {
     let (mut keyboard, mut terminal) = (0, 0);

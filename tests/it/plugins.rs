@@ -249,6 +249,21 @@ fn the_manager_outlives_plugins_that_panic_block_and_return_nonsense() {
         manager.process.wait_for_output(said);
     }
     assert!(!manager.process.output().contains('\x1b'));
+    let problems = manager.status()["problems"].clone();
+    for (plugin, ailment) in [
+        ("receiver panicking", "panicked: no reply"),
+        ("listener panicking", "panicked: no ear"),
+        ("router panicking", "panicked: no route"),
+        ("receiver rude", "is stuck in a call"),
+        ("listener deaf", "is stuck in a call"),
+        ("router never", "is stuck in a call"),
+    ] {
+        let names_it = |problem: &Value| {
+            let text = problem["text"].as_str().unwrap();
+            problem["kind"] == "plugin" && text.starts_with(plugin) && text.contains(ailment)
+        };
+        assert!(problems.as_array().unwrap().iter().any(names_it), "{plugin}: {problems}");
+    }
 
     assert_eq!(client.ask(get(0x10)).status(), Status::SUCCESS);
     let links = manager.status()["active_links"].as_u64().unwrap();

@@ -2,6 +2,7 @@
  *
  * It runs under `rsm exec` on two Active adapters, sim0 and sim1, of a fabric with no manager.
  */
+#include <dlfcn.h>
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -97,6 +98,27 @@ static void nothing_else_came(int client, int server) {
     CHECK(take(near, client) == MAD && (uint32_t)tid() == 999 && umad_status(umad) == 0);
 }
 
+/* As rdma-core 56 declares them. An older libibumad lacks them, so they are looked up. */
+struct pair {
+    char smi_name[UMAD_CA_NAME_LEN];
+    uint32_t smi_port;
+    char gsi_name[UMAD_CA_NAME_LEN];
+    uint32_t gsi_port;
+};
+
+static void pairs(void) {
+    void *program = dlopen(NULL, RTLD_NOW);
+    int (*list)(struct pair *, size_t) = dlsym(program, "umad_get_smi_gsi_pairs");
+    int (*find)(const char *, uint8_t, struct pair *, unsigned) = dlsym(program, "umad_get_smi_gsi_pair_by_ca_name");
+    struct pair all[4] = {0}, one = {0};
+    CHECK(list && list(all, 1) == 1 && !all[1].smi_name[0] && list(all, 4) == 2);
+    CHECK(!strcmp(all[1].smi_name, "sim1") && !strcmp(all[1].gsi_name, "sim1"));
+    CHECK(all[1].smi_port == 1 && all[1].gsi_port == 1);
+    CHECK(find && find(NULL, 0, &one, 1) == 0 && !memcmp(&one, &all[0], sizeof one));
+    CHECK(find("sim1", 1, &one, 0) == 0 && !memcmp(&one, &all[1], sizeof one));
+    CHECK(find("sim1", 2, &one, 0) < 0 && find("mlx5_0", 0, &one, 0) < 0);
+}
+
 static void adapters(void) {
     char names[4][UMAD_CA_NAME_LEN];
     __be64 guids[2];
@@ -110,6 +132,7 @@ static void adapters(void) {
     CHECK(umad_get_ca_portguids("sim1", guids, 2) == 2 && guids[0] == 0 && guids[1] == port.port_guid);
     CHECK(be64toh(port.port_guid) == be64toh(adapter.node_guid) + 1 && umad_release_ca(&adapter) == 0);
     CHECK(umad_get_port("mlx5_0", 1, &port) == -ENODEV && umad_open_port("sim0", 2) < 0);
+    pairs();
     CHECK(umad_size() == 56);
     open_both();
     CHECK(umad_size() == 64 && umad_get_mad(umad) == mad);

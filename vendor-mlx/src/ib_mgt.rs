@@ -334,12 +334,21 @@ impl Drop for Handle {
         // SAFETY: no memory is passed, and nobody can use the handle after this.
         unsafe {
             if listener.is_some() {
-                crate::warn_of(call!(
+                library::warn_of(call!(
                     self,
                     IB_MGT_reg_cb(None, nothing, None, nothing, BOTH_CALLBACKS)
                 ));
             }
-            crate::warn_of(call!(self, IB_MGT_release_handle()));
+            library::warn_of(call!(self, IB_MGT_release_handle()));
         }
+    }
+}
+
+/// A port's handles for QP0 and QP1.
+pub(crate) struct Handles(pub(crate) [Handle; 2]);
+
+impl Handles {
+    pub(crate) fn of(&self, class: Class) -> &Handle {
+        &self.0[usize::from(!class.is_smp())]
     }
 }

@@ -15,7 +15,7 @@ use parking_lot::RwLock;
 use rsm_plugin::Binding;
 use rsm_wire::{Address, Mad, Method, RmppHeader, RmppType, Smp, Status};
 
-use crate::port::Handles;
+use crate::ib_mgt::Handles;
 use crate::rmpp::{Output, Rmpp};
 
 /// The most messages that wait in the inbox, or for the worker.

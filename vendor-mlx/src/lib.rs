@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use rsm_plugin::{Error, ErrorKind, Options, Plugin, PortAttributes, Result, Transport};
 
-use library::Folder;
+use library::{Folder, warn_of};
 pub use port::MlxPort;
 use vapi::{Hca, Vapi, name_of};
 
@@ -88,12 +88,5 @@ impl Transport for Mlx {
         Err(failures
             .pop()
             .unwrap_or(Error::new(ErrorKind::NotFound, message)))
-    }
-}
-
-/// For failures that leave nothing to be done, such as those of closing.
-fn warn_of(result: Result<()>) {
-    if let Err(error) = result {
-        log::warn!("{error}");
     }
 }

@@ -76,3 +76,10 @@ pub(crate) fn check(codes: Codes, function: &str, code: i32) -> Result<()> {
         None => Error::other(format!("{function}: unknown error {code}")),
     })
 }
+
+/// For failures that leave nothing to be done, such as those of closing.
+pub(crate) fn warn_of(result: Result<()>) {
+    if let Err(error) = result {
+        log::warn!("{error}");
+    }
+}

@@ -10,20 +10,11 @@ use parking_lot::Mutex;
 use rsm_plugin::{Binding, Error, ErrorKind, Port, PortAttributes, Received, Result};
 use rsm_wire::{Address, Class, Header, MAD_SIZE, Mad, PKey, RmppHeader, RmppType};
 
-use crate::ib_mgt::{Handle, QueuePair};
+use crate::ib_mgt::{Handle, Handles, QueuePair};
 use crate::intake::{self, Intake, Message, QUEUE_LENGTH, Work};
-use crate::library::Folder;
+use crate::library::{Folder, warn_of};
 use crate::rmpp::MAX_HELD;
 use crate::vapi::{Hca, name_of};
-use crate::warn_of;
-
-pub(crate) struct Handles([Handle; 2]);
-
-impl Handles {
-    pub(crate) fn of(&self, class: Class) -> &Handle {
-        &self.0[usize::from(!class.is_smp())]
-    }
-}
 
 /// A port opened through VAPI and IB_MGT.
 pub struct MlxPort {

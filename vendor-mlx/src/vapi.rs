@@ -329,7 +329,7 @@ impl Drop for Hca {
         *users -= 1;
         if *users == 0 {
             // SAFETY: no memory is passed, and nobody else has the handle.
-            crate::warn_of(unsafe { call!(self.vapi, EVAPI_release_hca_hndl(self.handle)) });
+            library::warn_of(unsafe { call!(self.vapi, EVAPI_release_hca_hndl(self.handle)) });
         }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use rsm_sma::{Outcome, Refusal};
 use rsm_topology::End;
 use rsm_wire::{
-    Address, AttributeId, Class, Gid, GlobalRoute, Header, Lid, Mad, Method, PKey, PortState, Smp,
-    Status,
+    Address, AttributeId, Class, Gid, GlobalRoute, Header, Lid, MAD_SIZE, Mad, Method, PKey,
+    PortState, Segments, Smp, Status,
 };
 
 use crate::firmware::Firmware;
@@ -238,8 +238,27 @@ impl Simulator {
             gid_index: 0,
             ..route
         });
-        self.hand_over(end, sender, packet.bytes);
+        self.hand_over_rmpp(end, sender, packet.bytes);
         Ok(())
+    }
+
+    /// As [`Self::hand_over`], whole or in segments, as the program takes it.
+    fn hand_over_rmpp(&mut self, end: End, sender: Address, bytes: Vec<u8>) {
+        match (self.kernel.runs_rmpp_for(end, &bytes), Segments::of(&bytes)) {
+            (Some(true), _) => {
+                let (ack, whole) = self.kernel.reassemblies.take(end, sender.lid, bytes);
+                ack.inspect(|ack| self.send_back(end, sender, ack.as_bytes()));
+                whole
+                    .into_iter()
+                    .for_each(|whole| self.hand_over(end, sender, whole));
+            }
+            (Some(false), Some(segments)) if bytes.len() != MAD_SIZE => {
+                for segment in (1..).map_while(|number| segments.get(number)) {
+                    self.hand_over(end, sender, segment.as_bytes().to_vec());
+                }
+            }
+            _ => self.hand_over(end, sender, bytes),
+        }
     }
 
     /// Gives a message to the kernel of `end`, which refuses a Get or Set that nobody takes.
@@ -253,13 +272,18 @@ impl Simulator {
             return;
         }
         let reply = Smp::from(request).reply(Status::BAD_ATTRIBUTE);
+        self.send_back(end, sender, reply.as_bytes());
+    }
+
+    /// Sends what the kernel of `end` says by itself.
+    fn send_back(&mut self, end: End, sender: Address, reply: &[u8]) {
         let index = usize::from(sender.pkey_index.unwrap_or(0));
         let pkey = self.fabric.port(end).pkeys().get(index);
         let packet = Packet {
             from: end,
             to: sender,
             pkey: pkey.copied().unwrap_or(PKey::DEFAULT),
-            bytes: reply.as_bytes().to_vec(),
+            bytes: reply.to_vec(),
         };
         self.launch(packet, Duration::ZERO);
     }

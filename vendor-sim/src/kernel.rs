@@ -7,6 +7,8 @@ use rsm_plugin::{Binding, Error, ErrorKind, Result};
 use rsm_topology::End;
 use rsm_wire::{Address, Class, Header, MAD_SIZE, RmppHeader, RmppType};
 
+use crate::rmpp::Reassemblies;
+
 const MOST_BINDINGS: usize = 32;
 /// Past either limit, what arrives for a program that does not read is dropped.
 const MOST_QUEUED: usize = 200_000;
@@ -39,6 +41,7 @@ pub(crate) struct Kernel {
     waiting: BTreeMap<Transaction, Waiting>,
     expiries: BTreeSet<(Duration, Transaction)>,
     attached: u32,
+    pub(crate) reassemblies: Reassemblies,
 }
 
 pub(crate) struct Client {
@@ -222,6 +225,22 @@ impl Kernel {
         };
         self.enqueue(id, delivery);
         Ok(())
+    }
+
+    /// Whether the client that an RMPP packet is for leaves RMPP to the kernel.
+    pub(crate) fn runs_rmpp_for(&self, end: End, bytes: &[u8]) -> Option<bool> {
+        let header = RmppHeader::read(bytes).ok();
+        let header = header.filter(|header| header.class().has_rmpp() && header.active())?;
+        let named = match header.method().is_response() {
+            true => Some(ClientId((header.transaction_id() >> 32) as u32)),
+            false => self.responder(end, &Header::read_padded(bytes), bytes),
+        };
+        let clients = self
+            .clients_at(end)
+            .filter(|&(id, client)| Some(id) == named || client.is_bare);
+        let (_, client) = clients.min_by_key(|(_, client)| client.is_bare)?;
+        let mut bindings = client.bindings.iter();
+        Some(bindings.find(|bound| bound.class == header.class())?.rmpp)
     }
 
     /// The client that still waits for this reply, which ends its wait.

@@ -19,6 +19,7 @@ mod journal;
 mod kernel;
 mod node;
 mod power_on;
+mod rmpp;
 mod shared;
 mod simulator;
 pub mod socket;

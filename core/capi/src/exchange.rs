@@ -3,38 +3,30 @@
 //! There is no thread here. Of the callers that wait, one reads the port and repeats the requests
 //! that are due, and leaves each message where its owner will look.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rsm_engine::{Error, ErrorKind, Port, Retry};
+use rsm_engine::{Error, ErrorKind, Port, Retry, Sent, TransactionId, Transactions, receive_whole};
 use rsm_plugin::Received;
 use rsm_plugin::abi::{RSM_ERROR_BUSY, RSM_MAX_MESSAGE};
 use rsm_wire::{Address, Header, MAD_SIZE};
 
-use crate::send::Delivery;
 use crate::status::{Failure, Outcome, RSM_ERROR_REJECTED, fail};
 
 const MOST_REQUESTS: usize = 16_384;
 /// What may wait for a receive call, in bytes. Past it, new messages are dropped.
 const MOST_QUEUED: usize = 2 * RSM_MAX_MESSAGE;
-/// The kernel refuses another try until its own timer, which it rounds up, has run out.
-const GRACE: Duration = Duration::from_millis(20);
 /// How long the reader stays in the port, where it cannot hear of another thread's deadline.
 const SLICE: Duration = Duration::from_millis(20);
-
-/// A class, and the half of the transaction ID that the transport leaves alone.
-type Key = (u8, u32);
-
-fn key_of(mad: &[u8]) -> Key {
-    let header = Header::read_padded(mad);
-    (header.class().0, header.transaction_id() as u32)
-}
 
 pub(crate) enum Fate {
     Arrived,
     TimedOut,
-    Rejected(String),
+    /// The port refused a repeat of the request.
+    Refused(Error),
+    /// The peer did not take a response.
+    NotTaken,
 }
 
 /// A message from the wire, or one of ours that failed.
@@ -44,26 +36,22 @@ pub(crate) struct Message {
     pub(crate) mad: Vec<u8>,
 }
 
-struct Pending {
-    to: Address,
-    mad: Vec<u8>,
-    /// `retries` counts down.
-    retry: Retry,
-    deadline: Duration,
-    /// Whether a thread waits for this very reply.
-    is_awaited: bool,
+/// Who takes what becomes of a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Taker {
+    /// The thread that waits for this very reply.
+    Requester,
+    Inbox,
 }
 
 #[derive(Default)]
 struct State {
-    pending: HashMap<Key, Pending>,
-    deadlines: BTreeSet<(Duration, Key)>,
-    awaited: HashMap<Key, Option<Message>>,
+    pending: Transactions<Sent<Taker>>,
+    awaited: BTreeMap<TransactionId, Option<Message>>,
     inbox: VecDeque<Message>,
     queued: usize,
     dropped: u64,
     late_reads: usize,
-    last_id: u32,
 }
 
 pub(crate) struct Exchange {
@@ -85,25 +73,15 @@ fn rejection(error: Error) -> Failure {
 }
 
 impl State {
-    fn begin(&mut self, key: Key, now: Duration, mut pending: Pending) {
-        pending.deadline = now + pending.retry.timeout + GRACE;
-        self.deadlines.insert((pending.deadline, key));
-        self.pending.insert(key, pending);
+    fn is_in_use(&self, id: TransactionId) -> bool {
+        self.pending.get(id).is_some() || self.awaited.contains_key(&id)
     }
 
-    fn end(&mut self, key: Key) -> Option<Pending> {
-        let pending = self.pending.remove(&key)?;
-        self.deadlines.remove(&(pending.deadline, key));
-        Some(pending)
-    }
-
-    fn is_in_use(&self, key: Key) -> bool {
-        self.pending.contains_key(&key) || self.awaited.contains_key(&key)
-    }
-
-    fn deliver(&mut self, is_awaited: bool, message: Message) {
-        if is_awaited {
-            self.awaited.insert(key_of(&message.mad), Some(message));
+    fn deliver(&mut self, taker: Taker, fate: Fate, address: Address, mad: Vec<u8>) {
+        let message = Message { fate, address, mad };
+        if taker == Taker::Requester {
+            self.awaited
+                .insert(TransactionId::of(&message.mad), Some(message));
         } else if self.queued < MOST_QUEUED {
             self.queued += cost(&message);
             self.inbox.push_back(message);
@@ -120,40 +98,16 @@ impl State {
 
     fn arrive(&mut self, address: Address, mad: &[u8]) {
         let is_reply = Header::read_padded(mad).method().is_response();
-        let request = is_reply.then(|| self.end(key_of(mad))).flatten();
-        let message = Message {
-            fate: Fate::Arrived,
-            address,
-            mad: mad.to_vec(),
-        };
-        self.deliver(request.is_some_and(|request| request.is_awaited), message);
+        let request = is_reply.then(|| self.pending.end(TransactionId::of(mad)));
+        let taker = request.flatten().map_or(Taker::Inbox, |sent| sent.owner);
+        self.deliver(taker, Fate::Arrived, address, mad.to_vec());
     }
 
-    fn try_again(&mut self, port: &dyn Port, key: Key, now: Duration) {
-        let Some(mut pending) = self.end(key) else {
-            return;
-        };
-        let fate = match pending.retry.retries.checked_sub(1) {
-            None => Fate::TimedOut,
-            Some(retries) => match port.send(&pending.to, &pending.mad, pending.retry.timeout) {
-                // Busy: the last try is still on its way.
-                Err(error) if error.kind() != ErrorKind::Busy => {
-                    Fate::Rejected(format!("the port refused a repeat of the request: {error}"))
-                }
-                _ => {
-                    pending.retry.retries = retries;
-                    return self.begin(key, now, pending);
-                }
-            },
-        };
-        self.deliver(
-            pending.is_awaited,
-            Message {
-                fate,
-                address: pending.to,
-                mad: pending.mad,
-            },
-        );
+    fn try_again(&mut self, port: &dyn Port, id: TransactionId, now: Duration) {
+        if let Some((sent, error)) = self.pending.repeat(port, id, now) {
+            let fate = error.map_or(Fate::TimedOut, Fate::Refused);
+            self.deliver(sent.owner, fate, sent.to, sent.mad);
+        }
     }
 }
 
@@ -166,7 +120,7 @@ impl Exchange {
         Self {
             state: Mutex::default(),
             changed: Condvar::new(),
-            buffer: Mutex::new(vec![0; MAD_SIZE]),
+            buffer: Mutex::default(),
             start: Instant::now(),
         }
     }
@@ -177,14 +131,16 @@ impl Exchange {
     }
 
     /// Sends a message. What becomes of a request is for [`Self::receive`] to tell.
-    pub(crate) fn send(&self, port: &dyn Port, delivery: &Delivery, mad: &[u8]) -> Outcome {
-        match delivery.retry {
-            Some(retry) => self
-                .ask(port, delivery.to, mad.to_vec(), retry, false)
-                .map(drop),
-            None => port
-                .send(&delivery.to, mad, Duration::ZERO)
-                .map_err(rejection),
+    pub(crate) fn send(
+        &self,
+        port: &dyn Port,
+        to: Address,
+        mad: &[u8],
+        retry: Option<Retry>,
+    ) -> Outcome {
+        match retry {
+            Some(retry) => self.ask(port, to, mad, retry, Taker::Inbox).map(drop),
+            None => port.send(&to, mad, Duration::ZERO).map_err(rejection),
         }
     }
 
@@ -196,16 +152,16 @@ impl Exchange {
         mad: &[u8],
         retry: Retry,
     ) -> Outcome<Message> {
-        let key = self.ask(port, to, mad.to_vec(), retry, true)?;
+        let id = self.ask(port, to, mad, retry, Taker::Requester)?;
         let answer = self.wait(port, Duration::MAX, |state| {
             state
                 .awaited
-                .get_mut(&key)
+                .get_mut(&id)
                 .map_or(Some(None), |slot| slot.take().map(Some))
         });
         let mut state = self.state.lock();
-        state.awaited.remove(&key);
-        state.end(key);
+        state.awaited.remove(&id);
+        state.pending.end(id);
         answer?
             .flatten()
             .ok_or_else(|| Failure::new(RSM_ERROR_BUSY, "an engine has taken the port"))
@@ -232,50 +188,39 @@ impl Exchange {
         &self,
         port: &dyn Port,
         to: Address,
-        mut mad: Vec<u8>,
+        mad: &[u8],
         retry: Retry,
-        is_awaited: bool,
-    ) -> Outcome<Key> {
+        owner: Taker,
+    ) -> Outcome<TransactionId> {
         let mut state = self.state.lock();
-        if state.pending.len() >= MOST_REQUESTS {
+        if state.pending.iter().len() >= MOST_REQUESTS {
             return fail(
                 RSM_ERROR_BUSY,
                 format!("{MOST_REQUESTS} requests are in flight already; receive some replies"),
             );
         }
-        let mut key = key_of(&mad);
-        if key.1 == 0 {
-            while key.1 == 0 || state.is_in_use(key) {
-                // Downwards from the top, away from the IDs of a caller that counts upwards.
-                state.last_id = state.last_id.wrapping_sub(1);
-                key.1 = state.last_id;
-            }
-            mad[12..16].copy_from_slice(&key.1.to_be_bytes());
-        } else if state.is_in_use(key) {
+        let (mut id, mut mad) = (TransactionId::of(mad), mad.to_vec());
+        if id.number == 0 {
+            id = state.pending.spare_id(id.class);
+            mad[12..16].copy_from_slice(&id.number.to_be_bytes());
+        }
+        if state.is_in_use(id) {
             return fail(
                 RSM_ERROR_BUSY,
                 format!(
                     "transaction {:#x} is still in flight; give each request its own ID, or 0",
-                    key.1
+                    id.number
                 ),
             );
         }
         port.send(&to, &mad, retry.timeout).map_err(rejection)?;
-        if is_awaited {
-            state.awaited.insert(key, None);
+        if owner == Taker::Requester {
+            state.awaited.insert(id, None);
         }
-        state.begin(
-            key,
-            self.start.elapsed(),
-            Pending {
-                to,
-                mad,
-                retry,
-                deadline: Duration::ZERO,
-                is_awaited,
-            },
-        );
-        Ok(key)
+        state
+            .pending
+            .begin(id, self.start.elapsed(), retry, Sent { to, mad, owner });
+        Ok(id)
     }
 
     fn wait<T>(
@@ -312,56 +257,28 @@ impl Exchange {
         buffer: &mut Vec<u8>,
         wait: Duration,
     ) -> Outcome {
-        let due = state
-            .deadlines
-            .first()
-            .map_or(Duration::MAX, |(deadline, _)| *deadline);
+        let due = state.pending.next_deadline().unwrap_or(Duration::MAX);
         let wait = wait.min(due.saturating_sub(self.start.elapsed()));
         let received = MutexGuard::unlocked(state, || receive_whole(port, buffer, wait))?;
         let now = self.start.elapsed();
         match received {
             Received::Mad { from, len } => state.arrive(from, &buffer[..len]),
             Received::Expired { to, len } if Header::read_padded(buffer).method().is_response() => {
-                let fate = Fate::Rejected("the peer did not take a response".to_owned());
-                state.deliver(
-                    false,
-                    Message {
-                        fate,
-                        address: to,
-                        mad: buffer[..len].to_vec(),
-                    },
-                );
+                state.deliver(Taker::Inbox, Fate::NotTaken, to, buffer[..len].to_vec());
             }
-            Received::Expired { .. } => state.try_again(port, key_of(buffer), now),
-            Received::Nothing | Received::TooLarge { .. } => {}
+            Received::Expired { .. } => state.try_again(port, TransactionId::of(buffer), now),
+            Received::TooLarge { len } => {
+                log::warn!("dropped a message of {len} bytes, which is over the limit")
+            }
+            Received::Nothing => {}
         }
         // A caller that was away may have its replies waiting in the port, so those are read first.
         state.late_reads = if due <= now { state.late_reads + 1 } else { 0 };
         if received == Received::Nothing || state.late_reads > MOST_REQUESTS {
-            while let Some(&(_, key)) = state
-                .deadlines
-                .first()
-                .filter(|(deadline, _)| *deadline <= now)
-            {
-                state.try_again(port, key, now);
+            while let Some(id) = state.pending.due(now) {
+                state.try_again(port, id, now);
             }
         }
-        buffer.truncate(MAD_SIZE);
-        buffer.shrink_to(1 << 20);
         Ok(())
-    }
-}
-
-fn receive_whole(port: &dyn Port, buffer: &mut Vec<u8>, wait: Duration) -> Result<Received, Error> {
-    match port.receive(buffer, wait)? {
-        Received::TooLarge { len } if len > RSM_MAX_MESSAGE => Err(Error::new(
-            ErrorKind::Closed,
-            format!("a message of {len} bytes, which is over the limit, blocks the port"),
-        )),
-        Received::TooLarge { len } => {
-            buffer.resize(len, 0);
-            port.receive(buffer, Duration::ZERO)
-        }
-        received => Ok(received),
     }
 }

@@ -9,6 +9,7 @@ mod context;
 mod engine;
 mod exchange;
 mod ffi;
+mod logger;
 mod logging;
 mod mads;
 mod manager;

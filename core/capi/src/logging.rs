@@ -2,60 +2,22 @@
 
 use std::ffi::{c_char, c_void};
 use std::fs::File;
-use std::sync::Once;
 
-use env_logger::{Builder, Env, Target};
-use log::{Level, LevelFilter, Log, Metadata, Record};
-use parking_lot::RwLock;
+use env_logger::{Builder, Target};
+use log::{Level, LevelFilter, Log, Record};
 use rsm_plugin::Error;
 use rsm_plugin::abi::{RSM_ERROR_INVALID, RsmStatus};
 use rsm_plugin::bridge::c_string;
 use rsm_wire::Printable;
 
 use crate::ffi::{self, path_at, require};
+use crate::logger::switch_to;
 use crate::status::{Outcome, entry, fail};
 
 /// Takes a line of the log, without its newline. It is called on any thread, perhaps on several at
 /// once, and must not call librsm. `text` lives until it returns.
 pub type RsmLogCallback =
     Option<unsafe extern "C" fn(user: *mut c_void, level: u32, text: *const c_char)>;
-
-type Sink = Box<dyn Fn(&Record<'_>) + Send + Sync>;
-
-struct Logger(RwLock<Option<Sink>>);
-
-static LOGGER: Logger = Logger(RwLock::new(None));
-
-impl Log for Logger {
-    fn enabled(&self, _: &Metadata<'_>) -> bool {
-        true
-    }
-
-    fn log(&self, record: &Record<'_>) {
-        if let Some(sink) = &*self.0.read_recursive() {
-            sink(record);
-        }
-    }
-
-    fn flush(&self) {}
-}
-
-/// Starts the log on standard error. The library has a `log` and a panic hook of its own, so this
-/// touches nothing of the caller's.
-pub(crate) fn install() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let stderr = Builder::from_env(Env::default().default_filter_or("warn")).build();
-        switch_to(stderr.filter(), Box::new(move |record| stderr.log(record)));
-        let _ = log::set_logger(&LOGGER);
-        std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
-    });
-}
-
-fn switch_to(level: LevelFilter, sink: Sink) {
-    *LOGGER.0.write() = Some(sink);
-    log::set_max_level(level);
-}
 
 fn filter_of(level: u32) -> Outcome<LevelFilter> {
     match LevelFilter::iter().nth(level as usize) {

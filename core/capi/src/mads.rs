@@ -88,10 +88,18 @@ unsafe fn hand_over(
             len.min(capacity),
             fail(RSM_ERROR_TIMED_OUT, format!("no reply came from LID {lid}")),
         ),
-        Fate::Rejected(why) => (
+        Fate::Refused(error) => (
             RSM_RECEIVED_EXPIRED,
             len.min(capacity),
-            fail(RSM_ERROR_REJECTED, why),
+            fail(
+                RSM_ERROR_REJECTED,
+                format!("the port refused a repeat of the request: {error}"),
+            ),
+        ),
+        Fate::NotTaken => (
+            RSM_RECEIVED_EXPIRED,
+            len.min(capacity),
+            fail(RSM_ERROR_REJECTED, "the peer did not take a response"),
         ),
     };
     received.write(RsmReceived {
@@ -171,7 +179,8 @@ pub unsafe extern "C" fn rsm_port_send(
         let port = port.0.without_engine()?;
         // SAFETY: the header's rules for pointers.
         let (delivery, mad) = unsafe { prepare(port, how, mad, len) }?;
-        port.exchange.send(&*port.port, &delivery, mad)
+        port.exchange
+            .send(&*port.port, delivery.to, mad, delivery.retry)
     })
 }
 

@@ -51,7 +51,7 @@ thread_local! {
 /// The body of every exported function. No panic gets past it.
 pub(crate) fn entry(body: impl FnOnce() -> Outcome) -> RsmStatus {
     let outcome = contain(|| {
-        crate::logging::install();
+        crate::logger::install();
         Ok(body())
     });
     let Err(failure) = outcome.unwrap_or_else(|panic| Err(panic.into())) else {

@@ -25,6 +25,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Err(error) = rsm_engine::name_crashes() {
+        eprintln!("rsm: a crash in a plugin will not be named: {error}");
+    }
     // Read here, so that wrong usage is reported in JSON too.
     let mut flags = std::env::args_os().take_while(|word| word != "--");
     let json = flags.any(|word| word == "--json");

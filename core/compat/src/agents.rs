@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use rsm_engine::oui_of;
 use rsm_plugin::{Binding, Port};
-use rsm_wire::{Class, Header, MAD_SIZE, RmppHeader};
+use rsm_wire::{Header, MAD_SIZE, RmppHeader};
 
 use crate::boundary::{Errno, INVALID, Result};
 use crate::descriptor::Descriptor;
@@ -166,12 +167,5 @@ impl Agents {
 
     pub(crate) fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
         self.agents.iter().map(|agent| &*agent.descriptor)
-    }
-}
-
-fn oui_of(class: Class, mad: &[u8]) -> u32 {
-    match mad.get(37..40) {
-        Some(&[a, b, c]) if class.has_oui() => u32::from_be_bytes([0, a, b, c]),
-        _ => 0,
     }
 }

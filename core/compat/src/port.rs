@@ -6,28 +6,28 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
+use rsm_engine::{Retry, TransactionId, receive_whole};
 use rsm_plugin::{Binding, ErrorKind, Port, Received};
-use rsm_wire::{Address, AttributeId, Class, Header, MAD_SIZE};
+use rsm_wire::{Address, AttributeId, Class, Header};
 
 use crate::agents::Agents;
 use crate::boundary::{Errno, INVALID, Result, spawn};
 use crate::descriptor::{Descriptor, Message};
 use crate::issm::IsSm;
-use crate::requests::{Attempt, Requests, key_of};
+use crate::requests::Requests;
 
 /// How long a caller of `umad_recv` receives for itself before it leaves that to our thread.
 const CALLER_TURN: Duration = Duration::from_millis(5);
 /// How soon our thread receives again after the callers have stopped.
 const STAND_BY: Duration = Duration::from_millis(2);
 const IDLE_WAIT: Duration = Duration::from_secs(1);
-const RESEND_TRIES: u32 = 20;
-const RESEND_PAUSE: Duration = Duration::from_millis(1);
 
 /// It lives as long as the process, as a device does.
 pub(crate) struct SharedPort {
     pub(crate) transport: Arc<dyn Port>,
     pub(crate) is_sm: IsSm,
+    start: Instant,
     state: Mutex<State>,
     earlier_deadline: Condvar,
     /// Whoever holds it is the one thread that receives.
@@ -43,7 +43,7 @@ struct State {
     agents: Agents,
     requests: Requests,
     /// When the timer thread will next look.
-    alarm: Option<Instant>,
+    alarm: Option<Duration>,
 }
 
 impl SharedPort {
@@ -51,9 +51,10 @@ impl SharedPort {
         Self {
             transport,
             is_sm: IsSm::default(),
+            start: Instant::now(),
             state: Mutex::default(),
             earlier_deadline: Condvar::new(),
-            buffer: Mutex::new(vec![0; MAD_SIZE]),
+            buffer: Mutex::default(),
             receiver: OnceLock::new(),
             caller_waits: AtomicBool::new(false),
             caller_turns: AtomicU32::new(0),
@@ -99,58 +100,50 @@ impl SharedPort {
         agent: u32,
         to: Address,
         mad: &[u8],
-        (timeout, retries): (Duration, u32),
+        mut retry: Retry,
     ) -> Result {
         if Header::read_padded(mad).attribute() == AttributeId::PORT_INFO {
             self.is_sm.notice_close(&*self.transport);
         }
         let mut state = self.state.lock();
         let agent = Arc::clone(state.agents.get(descriptor, agent).ok_or(INVALID)?);
-        let mut attempt = Attempt {
-            to,
-            mad: agent.outgoing(mad)?,
-            timeout,
-        };
-        state.agents.allow_sending(&*self.transport, mad)?;
-        if Header::read_padded(mad).method().is_response() {
-            attempt.timeout = Duration::ZERO;
+        let mut mad = agent.outgoing(mad)?;
+        state.agents.allow_sending(&*self.transport, &mad)?;
+        if Header::read_padded(&mad).method().is_response() {
+            retry.timeout = Duration::ZERO;
         } else {
-            state.requests.start(agent, &mut attempt, retries)?;
+            state
+                .requests
+                .start(agent, to, &mut mad, self.start.elapsed(), retry)?;
         }
-        let next = state.requests.next_deadline();
+        let next = state.requests.waiting.next_deadline();
         if next.is_some_and(|next| state.alarm.is_none_or(|alarm| next < alarm)) {
             state.alarm = next;
             self.earlier_deadline.notify_one();
         }
         drop(state);
-        let sent = self.transport.send(&to, &attempt.mad, attempt.timeout);
-        if sent.is_err() && !attempt.timeout.is_zero() {
-            self.state.lock().requests.remove(key_of(&attempt.mad));
+        let sent = self.transport.send(&to, &mad, retry.timeout);
+        if sent.is_err() && !retry.timeout.is_zero() {
+            self.state.lock().requests.end(TransactionId::of(&mad));
         }
         sent.map_err(Errno::from)
     }
 
-    /// A transport with a timer of its own is busy until that has run out too. Any other failure
-    /// is one more lost packet.
-    fn resend(&self, Attempt { to, mad, timeout }: &Attempt) {
-        for _ in 0..RESEND_TRIES {
-            match self.transport.send(to, mad, *timeout) {
-                Err(error) if error.kind() == ErrorKind::Busy => thread::sleep(RESEND_PAUSE),
-                _ => return,
-            }
-        }
-    }
-
+    /// A transport need not have timers of its own.
     fn run_timers(&self) {
         let mut state = self.state.lock();
         loop {
-            let again = state.requests.expire(Instant::now());
-            MutexGuard::unlocked(&mut state, || {
-                again.iter().for_each(|attempt| self.resend(attempt));
-            });
-            state.alarm = state.requests.next_deadline();
+            let now = self.start.elapsed();
+            while let Some(id) = state.requests.waiting.due(now) {
+                state.requests.try_again(&*self.transport, id, now);
+            }
+            state.alarm = state.requests.waiting.next_deadline();
             match state.alarm {
-                Some(alarm) => _ = self.earlier_deadline.wait_until(&mut state, alarm),
+                Some(alarm) => {
+                    _ = self
+                        .earlier_deadline
+                        .wait_until(&mut state, self.start + alarm)
+                }
                 None => self.earlier_deadline.wait(&mut state),
             }
         }
@@ -195,12 +188,20 @@ impl SharedPort {
     }
 
     fn receive(&self, buffer: &mut Vec<u8>, wait: Duration, reader: Option<&Descriptor>) {
-        match self.transport.receive(buffer, wait) {
+        match receive_whole(&*self.transport, buffer, wait) {
             Ok(Received::Mad { from, len }) if len >= Header::SIZE => {
                 self.deliver(from, &buffer[..len], reader)
             }
-            Ok(Received::TooLarge { len }) => buffer.resize(len, 0),
-            // Requests expire by our own timers, since a transport need not have any.
+            Ok(Received::Expired { .. }) if !Header::read_padded(buffer).method().is_response() => {
+                let (id, now) = (TransactionId::of(buffer), self.start.elapsed());
+                self.state
+                    .lock()
+                    .requests
+                    .try_again(&*self.transport, id, now);
+            }
+            Ok(Received::TooLarge { len }) => {
+                log::warn!("dropped a message of {len} bytes, which is over the limit")
+            }
             Ok(_) => {}
             Err(error) if matches!(error.kind(), ErrorKind::Closed | ErrorKind::Panicked) => {
                 if !self.broken.swap(true, Relaxed) {
@@ -222,15 +223,14 @@ impl SharedPort {
     fn deliver(&self, from: Address, mad: &[u8], reader: Option<&Descriptor>) {
         let mut state = self.state.lock();
         let (agent, message) = if Header::read_padded(mad).method().is_response() {
-            let key = key_of(mad);
-            let asked = state.requests.get(key).map(|request| &request.attempt.to);
-            let fits = asked.is_some_and(|to| {
-                key.0 == Class::SUBNET_DIRECTED.0 || self.came_back_as_sent(to, &from)
+            let id = TransactionId::of(mad);
+            let fits = state.requests.waiting.get(id).is_some_and(|sent| {
+                id.class == Class::SUBNET_DIRECTED.0 || self.came_back_as_sent(&sent.to, &from)
             });
-            let Some(request) = fits.then(|| state.requests.remove(key)).flatten() else {
+            let Some(request) = fits.then(|| state.requests.end(id)).flatten() else {
                 return;
             };
-            let message = request.answered(from, mad);
+            let message = request.message(false, from, request.agent.incoming(mad));
             (request.agent, message)
         } else if let Some(agent) = state.agents.taker_of(mad) {
             let message = Message {

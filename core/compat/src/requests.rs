@@ -1,61 +1,31 @@
-//! Requests that wait for their reply.
+//! Requests that wait for their reply, as the program knows them.
 //!
 //! A transport may replace the upper half of a transaction ID, so the lower half alone must tell
 //! the requests of all agents apart. It is the program's own unless another agent is using that.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use rsm_engine::{Port, Retry, Sent, TransactionId, Transactions};
 use rsm_wire::{Address, Header};
 
 use crate::agents::Agent;
 use crate::boundary::{INVALID, Result};
 use crate::descriptor::Message;
 
-/// A class, and the lower half of a transaction ID on the wire.
-pub(crate) type Key = (u8, u32);
-
-pub(crate) fn key_of(mad: &[u8]) -> Key {
-    let header = Header::read_padded(mad);
-    (header.class().0, header.transaction_id() as u32)
-}
-
-pub(crate) fn set_transaction_id(mad: &mut [u8], id: u64) {
+fn set_transaction_id(mad: &mut [u8], id: u64) {
     mad[8..16].copy_from_slice(&id.to_be_bytes());
 }
 
-/// What goes to the transport.
-#[derive(Clone)]
-pub(crate) struct Attempt {
-    pub(crate) to: Address,
-    pub(crate) mad: Vec<u8>,
-    pub(crate) timeout: Duration,
-}
-
-pub(crate) struct Request {
+pub(crate) struct Requester {
     pub(crate) agent: Arc<Agent>,
-    pub(crate) attempt: Attempt,
     /// As the program sees it: the agent's number, and its own lower half.
     transaction_id: u64,
-    retries: u32,
-    deadline: Instant,
 }
 
-impl Request {
-    pub(crate) fn answered(&self, from: Address, reply: &[u8]) -> Message {
-        self.message(false, from, self.agent.incoming(reply))
-    }
-
-    fn timed_out(&self) -> Message {
-        self.message(
-            true,
-            self.attempt.to,
-            self.attempt.mad[..Header::SIZE].to_vec(),
-        )
-    }
-
-    fn message(&self, timed_out: bool, address: Address, mut mad: Vec<u8>) -> Message {
+impl Requester {
+    pub(crate) fn message(&self, timed_out: bool, address: Address, mut mad: Vec<u8>) -> Message {
         set_transaction_id(&mut mad, self.transaction_id);
         Message {
             agent: self.agent.id,
@@ -68,11 +38,9 @@ impl Request {
 
 #[derive(Default)]
 pub(crate) struct Requests {
-    waiting: HashMap<Key, Request>,
+    pub(crate) waiting: Transactions<Sent<Requester>>,
     /// The same by class and the program's transaction ID.
     in_flight: HashSet<(u8, u64)>,
-    deadlines: BTreeSet<(Instant, Key)>,
-    spare_id: u32,
 }
 
 impl Requests {
@@ -80,84 +48,58 @@ impl Requests {
     pub(crate) fn start(
         &mut self,
         agent: Arc<Agent>,
-        attempt: &mut Attempt,
-        retries: u32,
+        to: Address,
+        mad: &mut [u8],
+        now: Duration,
+        retry: Retry,
     ) -> Result {
-        let (class, own) = key_of(&attempt.mad);
+        let mut id = TransactionId::of(mad);
         let upper = u64::from(agent.number) << 32;
-        let transaction_id = upper | u64::from(own);
-        if self.in_flight.contains(&(class, transaction_id)) {
+        let transaction_id = upper | u64::from(id.number);
+        if self.in_flight.contains(&(id.class, transaction_id)) {
             return Err(INVALID);
         }
-        let mut key = (class, own);
-        while self.waiting.contains_key(&key) {
-            self.spare_id = self.spare_id.wrapping_sub(1);
-            key.1 = self.spare_id;
+        if self.waiting.get(id).is_some() {
+            id = self.waiting.spare_id(id.class);
         }
-        set_transaction_id(&mut attempt.mad, upper | u64::from(key.1));
-        if !attempt.timeout.is_zero() {
-            let deadline = Instant::now() + attempt.timeout;
-            self.insert(
-                key,
-                Request {
+        set_transaction_id(mad, upper | u64::from(id.number));
+        if !retry.timeout.is_zero() {
+            let (mad, owner) = (
+                mad.to_vec(),
+                Requester {
                     agent,
-                    attempt: attempt.clone(),
                     transaction_id,
-                    retries,
-                    deadline,
                 },
             );
+            self.in_flight.insert((id.class, transaction_id));
+            self.waiting.begin(id, now, retry, Sent { to, mad, owner });
         }
         Ok(())
     }
 
-    fn insert(&mut self, key: Key, request: Request) {
-        self.in_flight.insert((key.0, request.transaction_id));
-        self.deadlines.insert((request.deadline, key));
-        self.waiting.insert(key, request);
-    }
-
-    pub(crate) fn get(&self, key: Key) -> Option<&Request> {
-        self.waiting.get(&key)
-    }
-
-    pub(crate) fn remove(&mut self, key: Key) -> Option<Request> {
-        let request = self.waiting.remove(&key)?;
-        self.in_flight.remove(&(key.0, request.transaction_id));
-        self.deadlines.remove(&(request.deadline, key));
-        Some(request)
+    pub(crate) fn end(&mut self, id: TransactionId) -> Option<Requester> {
+        let owner = self.waiting.end(id)?.owner;
+        self.in_flight.remove(&(id.class, owner.transaction_id));
+        Some(owner)
     }
 
     pub(crate) fn cancel(&mut self, agent: &Agent) {
-        let own = self
-            .waiting
-            .iter()
-            .filter(|(_, request)| request.agent.number == agent.number);
-        for key in Vec::from_iter(own.map(|(key, _)| *key)) {
-            self.remove(key);
+        let all = self.waiting.iter();
+        let own = all.filter(|(_, sent)| sent.owner.agent.number == agent.number);
+        for id in Vec::from_iter(own.map(|(id, _)| id)) {
+            self.end(id);
         }
     }
 
-    pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.deadlines.first().map(|(deadline, _)| *deadline)
-    }
-
-    /// Reports the requests that have run out, and returns those to be sent again.
-    pub(crate) fn expire(&mut self, now: Instant) -> Vec<Attempt> {
-        let mut again = Vec::new();
-        while let Some(&(deadline, key)) = self.deadlines.first()
-            && deadline <= now
-            && let Some(mut request) = self.remove(key)
-        {
-            if request.retries == 0 {
-                request.agent.descriptor.push(request.timed_out(), true);
-                continue;
-            }
-            request.retries -= 1;
-            request.deadline = now + request.attempt.timeout;
-            again.push(request.attempt.clone());
-            self.insert(key, request);
+    /// Sends the next try, or else gives the request's header back to the program.
+    pub(crate) fn try_again(&mut self, port: &dyn Port, id: TransactionId, now: Duration) {
+        if let Some((Sent { to, mut mad, owner }, _)) = self.waiting.repeat(port, id, now) {
+            self.in_flight.remove(&(id.class, owner.transaction_id));
+            mad.truncate(Header::SIZE);
+            owner
+                .agent
+                .descriptor
+                .push(owner.message(true, to, mad), true);
         }
-        again
     }
 }

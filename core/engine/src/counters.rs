@@ -4,6 +4,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use rsm_plugin::{Error, ErrorKind};
+use rsm_wire::Address;
+
 macro_rules! labelled {
     ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $label:literal,)* }) => {
         $(#[$doc])*
@@ -127,6 +130,17 @@ impl Counters {
     /// Adds one, and returns the total.
     pub(crate) fn add_drop(&self, reason: DropReason) -> u64 {
         self.drops[reason as usize].fetch_add(1, Relaxed) + 1
+    }
+
+    pub(crate) fn add_send_failure(&self, to: &Address, error: &Error) {
+        let nth = self.add_drop(DropReason::SendFailed);
+        // Busy: the same transaction is still on its way, as when a client repeats a request.
+        if error.kind() != ErrorKind::Busy && worth_logging(nth) {
+            log::warn!(
+                "cannot send to LID {}: {error} ({nth} sends have failed)",
+                to.lid
+            );
+        }
     }
 
     pub(crate) fn add_latency(&self, latency: Duration) {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rsm_plugin::abi::RSM_MAX_MESSAGE;
 use rsm_plugin::{Binding, Received};
-use rsm_wire::{Address, Class, Header, MAD_SIZE, SaHeader, Smp};
+use rsm_wire::{Address, Class, Header, SaHeader, Smp};
 
-use crate::counters::worth_logging;
 use crate::dispatch::{Link, oui_of};
-use crate::{Count, Counters, DropReason, Engine, Error, ErrorKind, Input, Port, Result};
+use crate::{
+    Count, Counters, DropReason, Engine, ErrorKind, Input, Port, Result, TransactionId,
+    receive_whole,
+};
 
 /// How many messages are read after a deadline has passed, in case the reply is among them.
 const READS_PAST_DEADLINE: u32 = 1024;
@@ -36,7 +37,7 @@ impl Driver {
             port,
             start,
             now: start.elapsed(),
-            buffer: vec![0; MAD_SIZE],
+            buffer: Vec::new(),
             bound: Vec::new(),
             late_reads: 0,
             counters: Arc::clone(engine.counters()),
@@ -127,7 +128,7 @@ impl Driver {
             return self.advance(engine);
         }
         let wait = until.min(deadline).saturating_sub(self.now);
-        let received = self.receive(wait)?;
+        let received = receive_whole(&*self.port, &mut self.buffer, wait)?;
         self.now = self.now();
         let input = match received {
             Received::Mad { from, len } => {
@@ -147,13 +148,17 @@ impl Driver {
                 input.map(|input| with_mad(input, &self.buffer[..len]))
             }
             Received::Expired { len, .. } => engine.handle_expired(self.now, &self.buffer[..len]),
-            Received::TooLarge { .. } => None,
+            Received::TooLarge { .. } => {
+                self.counters.add_drop(DropReason::TooLarge);
+                None
+            }
             Received::Nothing => return self.advance(engine),
         };
         Ok((self.now, input))
     }
 
-    /// Sends what the engine has. A message that the port refuses counts as lost.
+    /// Sends what the engine has. A message that the port refuses counts as lost, unless the port is
+    /// only busy with a request's last try.
     pub fn flush<T>(&mut self, engine: &mut Engine<T>) -> Result<()> {
         while let Some(transmit) = engine.poll_transmit() {
             match self.send(transmit.to, transmit.mad, transmit.reply_within) {
@@ -161,7 +166,13 @@ impl Driver {
                 Err(error) if matches!(error.kind(), ErrorKind::Closed | ErrorKind::Panicked) => {
                     return Err(error);
                 }
-                Err(error) => note_send_failure(&self.counters, transmit.to, &error),
+                Err(error) => {
+                    self.counters.add_send_failure(transmit.to, &error);
+                    if error.kind() == ErrorKind::Busy && !transmit.reply_within.is_zero() {
+                        let id = TransactionId::of(transmit.mad);
+                        engine.handle_busy(id);
+                    }
+                }
             }
         }
         Ok(())
@@ -186,36 +197,6 @@ impl Driver {
             self.bind_client(client.with_oui(oui_of(header.class(), mad)))?;
         }
         self.port.send(to, mad, reply_within)
-    }
-
-    fn receive(&mut self, wait: Duration) -> Result<Received> {
-        // One huge message does not keep its memory for ever.
-        if self.buffer.len() > 1 << 20 {
-            self.buffer = vec![0; MAD_SIZE];
-        }
-        let mut received = self.port.receive(&mut self.buffer, wait)?;
-        if let Received::TooLarge { len } = received {
-            if len > RSM_MAX_MESSAGE {
-                return self.discard(len).map(|()| Received::Nothing);
-            }
-            self.buffer.resize(len, 0);
-            received = self.port.receive(&mut self.buffer, Duration::ZERO)?;
-        }
-        Ok(received)
-    }
-
-    /// The message blocks the port's queue until it is read. Closing the port instead would let
-    /// any host make a master lose IsSM.
-    fn discard(&self, len: usize) -> Result<()> {
-        self.counters.add_drop(DropReason::TooLarge);
-        if i32::try_from(len).is_err() {
-            let message =
-                format!("the transport offers a message of {len} bytes, which no port can hold");
-            return Err(Error::new(ErrorKind::Closed, message));
-        }
-        self.port
-            .receive(&mut vec![0; len], Duration::ZERO)
-            .map(drop)
     }
 
     fn bind_client(&mut self, client: Binding) -> Result<()> {
@@ -248,16 +229,5 @@ fn with_mad<'a, T>(input: Input<'_, T>, mad: &'a [u8]) -> Input<'a, T> {
         Input::Reply { token, from, .. } => Input::Reply { token, from, mad },
         Input::Request { from, .. } => Input::Request { from, mad },
         Input::TimedOut { token } => Input::TimedOut { token },
-    }
-}
-
-pub(crate) fn note_send_failure(counters: &Counters, to: &Address, error: &Error) {
-    let nth = counters.add_drop(DropReason::SendFailed);
-    // Busy: the same transaction is still on its way, as when a client repeats a request.
-    if error.kind() != ErrorKind::Busy && worth_logging(nth) {
-        log::warn!(
-            "cannot send to LID {}: {error} ({nth} sends have failed)",
-            to.lid
-        );
     }
 }

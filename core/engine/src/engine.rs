@@ -9,15 +9,11 @@ use rsm_subnet::PassiveLock;
 use rsm_wire::{Address, Class, Header, MAD_SIZE};
 
 use crate::dispatch::{Dispatcher, Fate, Target};
-use crate::transactions::Transactions;
+use crate::transactions::{Next, TransactionId, Transactions};
 use crate::{
     Claim, Count, Counters, DropReason, Error, ErrorKind, Handle, Handler, Limits, Options, Pool,
     ReceiverPlugin, Request, Result, Retry, Wrapper,
 };
-
-/// How much longer than the transport's timer ours runs. The kernel rounds its own up to a tick of
-/// at most 10 ms, and refuses another try before that.
-const GRACE: Duration = Duration::from_millis(20);
 
 /// Something for the engine's owner.
 #[derive(Debug, PartialEq, Eq)]
@@ -64,7 +60,7 @@ impl<T> Engine<T> {
         let counters = Arc::<Counters>::default();
         Self {
             pool: Pool::new(seed),
-            transactions: Transactions::new(),
+            transactions: Transactions::default(),
             dispatcher: Dispatcher::new(limits, subnet, Arc::clone(&counters)),
             outbox: VecDeque::new(),
             sent: None,
@@ -131,16 +127,17 @@ impl<T> Engine<T> {
         })?;
         wrapper.set(mad);
         wrapper.bytes_mut()[8..16].copy_from_slice(&u64::from(handle.0).to_be_bytes());
+        let id = TransactionId::of(wrapper.bytes());
         self.counters.add(Count::Requests);
-        self.begin(now, handle, retry, token);
+        self.transactions.begin(id, now, retry, token);
         Ok(handle)
     }
 
     /// Forgets a request, if it still waits.
     pub fn cancel(&mut self, handle: Handle) -> Option<T> {
-        let transaction = self.transactions.end(handle)?;
+        let token = self.transactions.end(self.id_of(handle)?)?;
         self.pool.give_back(handle);
-        Some(transaction.token)
+        Some(token)
     }
 
     /// Sends a message as it is, once, and expects no reply.
@@ -167,7 +164,7 @@ impl<T> Engine<T> {
         if header.method().is_response() {
             let Some(token) = self
                 .waiting_for(&header)
-                .and_then(|handle| self.cancel(handle))
+                .and_then(|id| self.cancel(Handle(id.number)))
             else {
                 self.counters.add_drop(DropReason::LateReply);
                 return None;
@@ -194,8 +191,13 @@ impl<T> Engine<T> {
         let header = Header::read(mad)
             .ok()
             .filter(|header| !header.method().is_response())?;
-        let handle = self.waiting_for(&header)?;
-        self.try_again(now, handle)
+        self.try_again(now, self.waiting_for(&header)?)
+    }
+
+    /// Takes the transport's word that it still has the last try of a request, and so did not send
+    /// this one.
+    pub fn handle_busy(&mut self, id: TransactionId) {
+        self.transactions.refund(id);
     }
 
     /// Does what is due, and yields the next request that has timed out.
@@ -207,10 +209,8 @@ impl<T> Engine<T> {
             self.dispatcher.run_one(now, reply);
             self.send_or_give_back(handle);
         }
-        while let Some((deadline, handle)) = self.transactions.next()
-            && deadline <= now
-        {
-            if let Some(timed_out) = self.try_again(now, handle) {
+        while let Some(id) = self.transactions.due(now) {
+            if let Some(timed_out) = self.try_again(now, id) {
                 return Some(timed_out);
             }
         }
@@ -222,7 +222,7 @@ impl<T> Engine<T> {
         if self.dispatcher.has_work_for_owner() && self.pool.in_use() < Pool::CAPACITY {
             return Some(Duration::ZERO);
         }
-        self.transactions.next().map(|(deadline, _)| deadline)
+        self.transactions.next_deadline()
     }
 
     /// The next message to send.
@@ -234,9 +234,8 @@ impl<T> Engine<T> {
         let handle = std::iter::from_fn(|| self.outbox.pop_front())
             .find(|&handle| self.pool.get(handle).is_some())?;
         let timeout = self
-            .transactions
-            .get(handle)
-            .map(|found| found.retry.timeout);
+            .id_of(handle)
+            .and_then(|id| self.transactions.timeout(id));
         self.sent = timeout.is_none().then_some(handle);
         let wrapper = self.pool.get(handle)?;
         Some(Transmit {
@@ -285,41 +284,28 @@ impl<T> Engine<T> {
         }
     }
 
-    fn begin(&mut self, now: Duration, handle: Handle, mut retry: Retry, token: T) {
-        // To a transport, no timeout means that no reply is wanted.
-        retry.timeout = retry.timeout.max(Duration::from_millis(1));
-        let deadline = now.saturating_add(retry.timeout).saturating_add(GRACE);
-        self.transactions.begin(handle, deadline, retry, token);
+    /// The ID in a wrapper's message, if that is the wrapper's own, as in a request of ours.
+    fn id_of(&self, handle: Handle) -> Option<TransactionId> {
+        Some(TransactionId::of(self.pool.get(handle)?.bytes())).filter(|id| id.number == handle.0)
     }
 
-    /// The transaction that a reply or an expired request belongs to. The upper half of the
-    /// transaction ID is the transport's.
-    fn waiting_for(&self, header: &Header) -> Option<Handle> {
-        let handle = Handle(header.transaction_id() as u32);
-        self.transactions.get(handle)?;
-        let asked = Header::read(self.pool.get(handle)?.bytes()).ok()?;
+    /// The transaction that a reply or an expired request belongs to.
+    fn waiting_for(&self, header: &Header) -> Option<TransactionId> {
+        let id = TransactionId::of(header.as_bytes());
+        self.transactions.get(id)?;
+        let asked = Header::read(self.pool.get(Handle(id.number))?.bytes()).ok()?;
         // Only the SA answers with another attribute: PathRecords, for a MultiPathRecord.
-        let same_attribute = asked.attribute() == header.attribute() || !asked.class().is_smp();
-        (asked.class() == header.class() && same_attribute).then_some(handle)
+        (asked.attribute() == header.attribute() || !asked.class().is_smp()).then_some(id)
     }
 
-    fn try_again(&mut self, now: Duration, handle: Handle) -> Option<Input<'static, T>> {
-        let ended = self.transactions.end(handle)?;
-        let Some(retries) = ended.retry.retries.checked_sub(1) else {
+    fn try_again(&mut self, now: Duration, id: TransactionId) -> Option<Input<'static, T>> {
+        let handle = Handle(id.number);
+        if let Next::GiveUp(token) = self.transactions.expire(id, now)? {
             self.pool.give_back(handle);
             self.counters.add(Count::Timeouts);
-            return Some(Input::TimedOut { token: ended.token });
-        };
+            return Some(Input::TimedOut { token });
+        }
         self.counters.add(Count::Retries);
-        self.begin(
-            now,
-            handle,
-            Retry {
-                retries,
-                ..ended.retry
-            },
-            ended.token,
-        );
         self.outbox.push_back(handle);
         None
     }

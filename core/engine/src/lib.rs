@@ -14,12 +14,14 @@
 
 mod capture;
 mod choice;
+mod condition;
 mod counters;
 mod dispatch;
 mod driver;
 mod engine;
 #[allow(unsafe_code, reason = "the host's side of the plugin ABI")]
 mod host;
+mod intake;
 mod listeners;
 mod pool;
 mod registry;
@@ -28,6 +30,7 @@ mod transactions;
 
 pub use capture::capture;
 pub use choice::{PortChoice, Purpose, choose_port};
+pub use condition::{AilingPlugin, Ailment};
 pub use counters::{Count, Counters, DropReason, Latencies};
 pub use dispatch::{
     Handler, Limits, Outcome, Request, check_clashes, describe_claim, oui_of, refusal,
@@ -35,10 +38,12 @@ pub use dispatch::{
 pub use driver::Driver;
 pub use engine::{Engine, Input, Transmit};
 pub use host::{
-    Kind, ListenerPlugin, PluginInfo, ReceiverPlugin, RouterPlugin, TransportPlugin, subnet_table,
+    Kind, ListenerPlugin, PluginInfo, ReceiverPlugin, RouterPlugin, TransportPlugin, name_crashes,
+    subnet_table,
 };
+pub use intake::receive_whole;
 pub use listeners::Listeners;
 pub use pool::{Handle, Pool, Wrapper};
 pub use registry::Registry;
 pub use rsm_plugin::{Claim, Error, ErrorKind, Options, Port, PortAttributes, Result};
-pub use transactions::Retry;
+pub use transactions::{Retry, Sent, TransactionId, Transactions};

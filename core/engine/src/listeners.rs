@@ -9,6 +9,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use rsm_plugin::{Event, EventKind};
 use rsm_subnet::PassiveLock;
 
+use crate::condition::Condition;
 use crate::counters::worth_logging;
 use crate::threads::{PATIENCE, Thread, Watch, Watchdog};
 use crate::{Count, Counters, DropReason, ErrorKind, Limits, ListenerPlugin, Result};
@@ -21,6 +22,8 @@ struct Line {
     events: Sender<Delivery>,
     missed: Arc<AtomicU64>,
     thread: Thread,
+    /// A panic ends the thread and the instance, and must still be known.
+    _condition: Arc<Condition>,
 }
 
 /// The running listeners. Dropping it gives them a second to hear what is queued.
@@ -59,6 +62,8 @@ impl Listeners {
                 .watchdog
                 .get_or_insert_with(start)
                 .watch(&ear.watch);
+            let condition = Arc::clone(ear.plugin.condition());
+            condition.follow(&ear.watch);
             let missed = Arc::clone(&ear.missed);
             let thread = Thread::spawn(&name, move || _ = ear.listen(&queue))?;
             listeners.lines.push(Line {
@@ -66,6 +71,7 @@ impl Listeners {
                 events,
                 missed,
                 thread,
+                _condition: condition,
             });
         }
         Ok(listeners)

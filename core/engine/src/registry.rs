@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use rsm_plugin::Plugin;
 use rsm_wire::Printable;
 
+use crate::condition::{AilingPlugin, Condition};
 use crate::host::{Instance, load_library};
 use crate::{
     Error, ErrorKind, Kind, ListenerPlugin, Options, PluginInfo, ReceiverPlugin, Result,
@@ -21,6 +23,8 @@ use crate::{
 pub struct Registry {
     plugins: BTreeMap<String, Arc<PluginInfo>>,
     options: BTreeMap<String, Vec<(String, String)>>,
+    /// Of the instances that it and its clones have made.
+    conditions: Arc<Mutex<Vec<Weak<Condition>>>>,
 }
 
 impl Registry {
@@ -160,11 +164,24 @@ impl Registry {
             .collect()
     }
 
+    /// Those of its running plugins that have panicked, are stuck, or refused their new options.
+    pub fn ailing_plugins(&self) -> Vec<AilingPlugin> {
+        let conditions = self.conditions.lock();
+        conditions
+            .iter()
+            .filter_map(|condition| condition.upgrade()?.diagnose())
+            .collect()
+    }
+
     fn start(&self, name: &str, kind: Kind, host: &Options) -> Result<Instance> {
         let plugin = self.find(name, Some(kind))?;
         let own = self.options.get(name).cloned().unwrap_or_default();
-        Instance::create(Arc::clone(plugin), host, own)
-            .map_err(|error| error.context(format!("{kind} {name}")))
+        let instance = Instance::create(Arc::clone(plugin), host, own)
+            .map_err(|error| error.context(format!("{kind} {name}")))?;
+        let mut conditions = self.conditions.lock();
+        conditions.retain(|condition| condition.strong_count() > 0);
+        conditions.push(Arc::downgrade(&instance.condition));
+        Ok(instance)
     }
 
     fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {

@@ -1,7 +1,7 @@
 //! Threads that run other people's code: a watchdog for them, and an end that cannot hang.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -44,13 +44,15 @@ impl Thread {
     }
 }
 
-/// The calls that one thread makes into one receiver or listener.
+/// The calls that one thread makes into one receiver, listener or router.
+#[derive(Default)]
 pub(crate) struct Watch {
     who: String,
     consequence: &'static str,
     /// Odd during a call. Only the calling thread writes it.
     calls: AtomicU64,
-    was_stuck: AtomicBool,
+    /// What `calls` was when a call was last found stuck.
+    stuck_at: AtomicU64,
 }
 
 impl Watch {
@@ -58,8 +60,7 @@ impl Watch {
         Arc::new(Self {
             who,
             consequence,
-            calls: AtomicU64::new(0),
-            was_stuck: AtomicBool::new(false),
+            ..Self::default()
         })
     }
 
@@ -74,7 +75,16 @@ impl Watch {
 
     #[inline]
     pub(crate) fn was_stuck(&self) -> bool {
-        self.was_stuck.load(Relaxed)
+        self.stuck_at.load(Relaxed) != 0
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
+        let calls = self.calls.load(Relaxed);
+        calls % 2 == 1 && calls == self.stuck_at.load(Relaxed)
+    }
+
+    pub(crate) fn mark_stuck(&self) {
+        self.stuck_at.store(self.calls.load(Relaxed), Relaxed);
     }
 }
 
@@ -108,7 +118,7 @@ impl Watchdog {
                         };
                         *last = calls;
                         if *seen == SAMPLES {
-                            watch.was_stuck.store(true, Relaxed);
+                            watch.mark_stuck();
                             counters.add(Count::PluginErrors);
                             log::warn!(
                                 "{} has been stuck in one call for {limit:?}; {}",

@@ -54,6 +54,26 @@ struct DeviceNode {
     name: *mut c_char,
 }
 
+/// `struct umad_ca_pair`: where an adapter's QP0 and QP1 are. A transport's port has both.
+#[repr(C)]
+struct Pair {
+    smi_adapter: Name,
+    smi_port: u32,
+    gsi_adapter: Name,
+    gsi_port: u32,
+}
+
+fn pair(adapter: Option<&str>, number: u8) -> Result<Pair> {
+    let port = host()?.attributes(host()?.choose(adapter, number.into())?);
+    let (name, number) = (field_of(&port.adapter), port.number.into());
+    Ok(Pair {
+        smi_adapter: name,
+        smi_port: number,
+        gsi_adapter: name,
+        gsi_port: number,
+    })
+}
+
 fn outcome(body: impl FnOnce() -> Result<c_int>) -> c_int {
     shielded(body).unwrap_or_else(Errno::negated)
 }
@@ -227,6 +247,34 @@ unsafe extern "C" fn umad_get_cas_names(names: *mut Name, room: c_int) -> c_int 
             count += 1;
         }
         Ok(count as c_int)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn umad_get_smi_gsi_pairs(pairs: *mut Pair, room: usize) -> c_int {
+    outcome(|| {
+        let (pairs, mut count) = (ptr::NonNull::new(pairs).ok_or(INVALID)?, 0);
+        for name in host()?.adapters().take(room) {
+            // SAFETY: there is room for this many pairs.
+            unsafe { pairs.add(count).write(pair(Some(name), 0)?) };
+            count += 1;
+        }
+        Ok(count as c_int)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn umad_get_smi_gsi_pair_by_ca_name(
+    adapter: *const c_char,
+    number: u8,
+    found: *mut Pair,
+    _needs_smi: c_uint,
+) -> c_int {
+    outcome(|| {
+        let found = ptr::NonNull::new(found).ok_or(INVALID)?;
+        // SAFETY: the name is null or a string, and there is room for a pair.
+        unsafe { found.write(pair(adapter_name(adapter).as_deref(), number)?) };
+        Ok(0)
     })
 }
 

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::time::{Duration, Instant};
 use std::{io, slice, thread};
 
+use rsm_engine::Retry;
 use rsm_wire::MAD_SIZE;
 
 use super::buffer::Envelope;
@@ -42,16 +43,16 @@ unsafe extern "C" fn umad_send(
         envelope.agent = agent as u32;
         envelope.timeout_ms = timeout_ms as u32;
         envelope.retries = retries as u32;
-        let patience = (
-            Duration::from_millis(envelope.timeout_ms.into()),
-            envelope.retries,
-        );
+        let retry = Retry {
+            timeout: Duration::from_millis(envelope.timeout_ms.into()),
+            retries: envelope.retries,
+        };
         port.send(
             &descriptor,
             envelope.agent,
             envelope.address.into(),
             mad,
-            patience,
+            retry,
         )
     });
     sent.map_or_else(|errno| errno.report(-libc::EIO), |()| 0)

@@ -39,6 +39,7 @@ pub(crate) struct Runner {
     port: LocalPort,
     pub(crate) stack: Stack,
     pub(crate) ledger: Ledger,
+    registry: Registry,
     planner: Planner,
     keeper: Option<Keeper>,
     waiting: Vec<Call>,
@@ -84,6 +85,7 @@ impl Runner {
             port,
             stack,
             ledger: Ledger::new(policy, bus),
+            registry: registry.clone(),
             planner: Planner::start()?,
             keeper: state_folder
                 .filter(|_| !is_dry_run)
@@ -230,8 +232,11 @@ impl Runner {
             let subject = format!("{} {}", join.port_guid, join.mgid);
             HostKind::REFUSED_JOIN.problem(&subject, &join.to_string())
         });
+        let plugins = self.registry.ailing_plugins().into_iter();
+        let plugins =
+            plugins.map(|ailing| HostKind::PLUGIN.problem(&ailing.plugin, &ailing.to_string()));
         self.ledger
-            .raise(Source::Host, joins.chain(port).chain(store));
+            .raise(Source::Host, joins.chain(port).chain(store).chain(plugins));
     }
 
     /// Does what the stack asks for, and sends. The manager checks its write lease against the

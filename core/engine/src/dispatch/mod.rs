@@ -186,6 +186,7 @@ impl Dispatcher {
             watchdog.watch(watch);
         }
         let receiver = Arc::new(Receiver::new(name, code));
+        inline.iter().for_each(|watch| receiver.follow(watch));
         self.routes.push(Some(Route {
             receiver,
             queue,
@@ -209,16 +210,17 @@ impl Dispatcher {
                 Arc::clone(&self.context),
                 host.clone(),
             );
-            let call = move || receiver.reconfigure(&context, &host);
-            if self.watchdog.is_none() {
-                call();
+            let Some(watchdog) = &self.watchdog else {
+                receiver.reconfigure(&context, &host);
                 continue;
-            }
+            };
+            let name = format!("the reload of receiver {}", plugin.info().name);
+            let watch = Watch::new(name.clone(), "it may keep its old options");
+            watchdog.watch(&watch);
+            receiver.follow(&watch);
+            let call = move || watch.during(|| receiver.reconfigure(&context, &host));
             // A receiver that is stuck may hold a lock that this call needs.
-            match Thread::spawn(
-                &format!("the reload of receiver {}", plugin.info().name),
-                call,
-            ) {
+            match Thread::spawn(&name, call) {
                 Ok(thread) => thread.join_by(Instant::now() + PATIENCE),
                 Err(error) => log::error!("{error}"),
             }
@@ -332,13 +334,19 @@ impl Dispatcher {
             .any(|(queue, _)| queue.run_one(&self.context, now, reply));
     }
 
-    fn start_workers(&mut self, queue: usize) {
-        let (Some(watchdog), (queue, workers)) = (&self.watchdog, &mut self.queues[queue]) else {
+    fn start_workers(&mut self, index: usize) {
+        let (Some(watchdog), (queue, workers)) = (&self.watchdog, &mut self.queues[index]) else {
             return;
         };
         while workers.len() < self.context.limits.workers.max(1) && queue.is_busy() {
             let watch = Watch::new(queue.name.clone(), "its requests wait, or are dropped");
             watchdog.watch(&watch);
+            let routes = self
+                .routes
+                .iter()
+                .flatten()
+                .filter(|route| route.queue == index);
+            routes.for_each(|route| route.receiver.follow(&watch));
             let (shared, context) = (Arc::clone(queue), Arc::clone(&self.context));
             match Thread::spawn(&queue.name, move || shared.work(&context, &watch)) {
                 Ok(worker) => workers.push(worker),

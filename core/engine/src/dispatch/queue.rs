@@ -13,7 +13,6 @@ use rsm_wire::{Lid, MAD_SIZE};
 use super::Context;
 use super::receiver::Receiver;
 use crate::counters::worth_logging;
-use crate::driver::note_send_failure;
 use crate::threads::Watch;
 use crate::{Count, DropReason, Limits, Port, Request, Wrapper};
 
@@ -163,7 +162,7 @@ impl Queue {
                     Ok(()) => context
                         .counters
                         .add_latency(context.link.now().saturating_sub(arrived)),
-                    Err(error) => note_send_failure(&context.counters, &reply.address, &error),
+                    Err(error) => context.counters.add_send_failure(&reply.address, &error),
                 }
             }
             self.end_turn(requester);

@@ -10,6 +10,7 @@ use rsm_wire::{Class, Header, MAD_SIZE, Mad, Method, RmppHeader, SaHeader, Smp, 
 
 use super::Context;
 use crate::counters::worth_logging;
+use crate::threads::Watch;
 use crate::{
     Count, DropReason, Error, ErrorKind, Handler, Options, Outcome, ReceiverPlugin, Request,
     Result, Wrapper,
@@ -39,6 +40,13 @@ impl Receiver {
         match &self.code {
             Code::Plugin(plugin) => Some(plugin),
             Code::Handler(_) => None,
+        }
+    }
+
+    /// Counts a stall that `watch` sees against the plugin, if this is one.
+    pub(super) fn follow(&self, watch: &Arc<Watch>) {
+        if let Some(plugin) = self.plugin() {
+            plugin.condition().follow(watch);
         }
     }
 

@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rsm_plugin::abi::{RsmError, RsmOption, RsmOptions, RsmStatus};
 use rsm_plugin::bridge::{Growable, c_string, call};
 use rsm_wire::Printable;
 
+use super::crash::inside;
+use crate::condition::Condition;
 use crate::{Error, ErrorKind, Options, PluginInfo, Result};
 
 struct Setting {
@@ -72,7 +72,7 @@ pub(crate) struct Instance {
     pub(super) info: Arc<PluginInfo>,
     pub(super) state: *mut c_void,
     own_options: Vec<(String, String)>,
-    panicked: AtomicBool,
+    pub(crate) condition: Arc<Condition>,
 }
 
 // SAFETY: no callback is tied to a thread, and each kind's wrapper keeps its rule for how many
@@ -88,17 +88,19 @@ impl Instance {
         own_options: Vec<(String, String)>,
     ) -> Result<Self> {
         let (options, mut state) = (merged(host, &own_options), ptr::null_mut());
+        let condition = Condition::new(format!("{} {} ({})", info.kind, info.name, info.origin()));
         if let Some(create) = info.tables.plugin.create {
             lend(&options, |options| {
                 // SAFETY: the contract of `create`; all three pointers outlive the call.
-                call(|error| unsafe { create(options, &mut state, error) })
+                let create = |error| unsafe { create(options, &mut state, error) };
+                inside(&condition.plugin, "create", || call(create))
             })?;
         }
         let instance = Self {
             info,
             state,
             own_options,
-            panicked: AtomicBool::new(false),
+            condition,
         };
         let is_the_hosts = |key| {
             instance.info.kind == crate::Kind::Router && key == super::router::TIME_LIMIT_OPTION
@@ -132,21 +134,19 @@ impl Instance {
 
     /// Runs `body`, which calls the plugin, unless the plugin has panicked before.
     #[inline]
-    pub(super) fn guard<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.has_panicked() {
+    pub(super) fn guard<T>(&self, name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let condition = &*self.condition;
+        if condition.panic.get().is_some() {
             return Err(Error::new(
                 ErrorKind::Panicked,
                 "it has panicked, and is no longer called",
             ));
         }
-        body().inspect_err(|error| {
-            if error.kind() == ErrorKind::Panicked && !self.panicked.swap(true, Relaxed) {
-                log::error!(
-                    "{} {} ({}) {error}; it will not be called again",
-                    self.info.kind,
-                    self.info.name,
-                    self.info.origin()
-                );
+        inside(&condition.plugin, name, body).inspect_err(|error| {
+            if error.kind() == ErrorKind::Panicked && condition.panic.set(error.clone()).is_ok() {
+                condition
+                    .diagnose()
+                    .inspect(|ailing| log::error!("{ailing}"));
             }
         })
     }
@@ -154,23 +154,25 @@ impl Instance {
     #[inline]
     pub(super) fn call(
         &self,
+        name: &str,
         callback: impl FnOnce(*mut c_void, *mut RsmError) -> RsmStatus,
     ) -> Result<()> {
-        self.guard(|| call(|error| callback(self.state, error)))
+        self.guard(name, || call(|error| callback(self.state, error)))
     }
 
-    #[inline]
-    pub(super) fn has_panicked(&self) -> bool {
-        self.panicked.load(Relaxed)
+    /// As [`Self::guard`], for a callback that frees something and cannot fail.
+    pub(super) fn finish(&self, name: &str, body: impl FnOnce()) {
+        if self.condition.panic.get().is_none() {
+            inside(&self.condition.plugin, name, body);
+        }
     }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        let plugin = &self.info.tables.plugin;
-        if let Some(destroy) = plugin.destroy.filter(|_| !self.has_panicked()) {
+        if let Some(destroy) = self.info.tables.plugin.destroy {
             // SAFETY: every call borrows `self`, so none is running and none will follow.
-            unsafe { destroy(self.state) }
+            self.finish("destroy", || unsafe { destroy(self.state) });
         }
     }
 }

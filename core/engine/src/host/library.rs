@@ -11,6 +11,7 @@ use rsm_plugin::abi::{RsmHost, RsmPlugin};
 use rsm_plugin::bridge::text_at;
 use rsm_wire::Printable;
 
+use super::crash::inside;
 use crate::{Error, PluginInfo, Result};
 
 const MOST_PLUGINS: u32 = 64;
@@ -68,8 +69,10 @@ pub(crate) fn load_library(path: &Path) -> Result<Vec<PluginInfo>> {
     // Without a folder in the path, the linker would search its own.
     let path = std::path::absolute(path)?;
     check_whole(&path)?;
+    let name = format!("the plugin {}", Printable(&path.to_string_lossy()));
     // SAFETY: whoever names a library trusts its initialisers.
-    let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) };
+    let open = || unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) };
+    let library = inside(&name, "dlopen", open);
     let library = library.map_err(|error| {
         Error::invalid(format!(
             "it cannot be loaded: {}",
@@ -90,7 +93,7 @@ pub(crate) fn load_library(path: &Path) -> Result<Vec<PluginInfo>> {
     let mut plugins = Vec::new();
     for index in 0..=MOST_PLUGINS {
         // SAFETY: the contract of `rsm_plugin_v1`; the host's table is static.
-        let table = unsafe { entry(&HOST, index) };
+        let table = inside(&name, "rsm_plugin_v1", || unsafe { entry(&HOST, index) });
         match (table.is_null(), index) {
             (true, 0) => return Err(Error::invalid("its rsm_plugin_v1 offers no plugin")),
             (true, _) => return Ok(plugins),

@@ -8,6 +8,7 @@ use rsm_subnet::Subnet;
 use rsm_wire::Printable;
 
 use super::{Instance, subnet_table};
+use crate::condition::Condition;
 use crate::{PluginInfo, Result};
 
 /// A running listener, for [`Listeners::start`](crate::Listeners::start).
@@ -20,6 +21,10 @@ impl ListenerPlugin {
 
     pub fn info(&self) -> &Arc<PluginInfo> {
         &self.0.info
+    }
+
+    pub(crate) fn condition(&self) -> &Arc<Condition> {
+        &self.0.condition
     }
 
     pub(crate) fn on_event(&mut self, event: &Event, subnet: Option<&Subnet>) -> Result<()> {

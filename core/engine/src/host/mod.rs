@@ -6,7 +6,7 @@
 /// Calls one of an instance's callbacks with its state first and an error last; a NULL one succeeds.
 macro_rules! invoke {
     ($instance:expr, $table:ident.$callback:ident($($argument:expr),*)) => {
-        $instance.call(|state, error| match $instance.info.tables.$table.$callback {
+        $instance.call(stringify!($callback), |state, error| match $instance.info.tables.$table.$callback {
             // SAFETY: the callback's contract. Every argument is borrowed for the whole call, and
             // each kind's wrapper keeps its rule for how many calls may run at once.
             Some(callback) => unsafe { callback(state, $($argument,)* error) },
@@ -15,6 +15,7 @@ macro_rules! invoke {
     };
 }
 
+mod crash;
 mod info;
 mod instance;
 mod layout;
@@ -25,6 +26,7 @@ mod router;
 mod subnet;
 mod transport;
 
+pub use crash::name_crashes;
 pub use info::{Kind, PluginInfo};
 pub(crate) use instance::Instance;
 pub(crate) use library::load_library;

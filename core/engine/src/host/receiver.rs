@@ -8,6 +8,7 @@ use rsm_subnet::Subnet;
 use rsm_wire::{MAD_SIZE, Mad};
 
 use super::{Instance, subnet_table};
+use crate::condition::Condition;
 use crate::dispatch::Link;
 use crate::{Options, PluginInfo, Request, Result, Wrapper};
 
@@ -31,6 +32,10 @@ impl ReceiverPlugin {
 
     pub fn info(&self) -> &Arc<PluginInfo> {
         &self.0.info
+    }
+
+    pub(crate) fn condition(&self) -> &Arc<Condition> {
+        &self.0.condition
     }
 
     #[inline]
@@ -68,8 +73,10 @@ impl ReceiverPlugin {
     }
 
     pub(crate) fn reconfigure(&self, host: &Options) -> Result<()> {
-        self.0.with_options(host, |options| {
+        let result = self.0.with_options(host, |options| {
             invoke!(self.0, receiver.reconfigure(options))
-        })
+        });
+        *self.0.condition.refused_options.lock() = result.clone().err();
+        result
     }
 }

@@ -9,7 +9,7 @@ use rsm_plugin::{Fabric, Switch};
 use rsm_wire::NO_ROUTE;
 
 use super::Instance;
-use crate::threads::{PATIENCE, Thread};
+use crate::threads::{PATIENCE, Thread, Watch};
 use crate::{Error, ErrorKind, PluginInfo, Result};
 
 /// The option that every router has: how many seconds it gets for one fabric.
@@ -20,6 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub struct RouterPlugin {
     info: Arc<PluginInfo>,
     time_limit: Duration,
+    watch: Arc<Watch>,
     /// Shared only during a call, which may go on after its caller has given up.
     instance: Arc<Mutex<Instance>>,
 }
@@ -28,7 +29,10 @@ impl RouterPlugin {
     pub(crate) fn new(instance: Instance) -> Result<Self> {
         let seconds = instance.own_options().parse::<f64>(TIME_LIMIT_OPTION)?;
         let time_limit = seconds.map_or(Ok(TIME_LIMIT), Duration::try_from_secs_f64);
+        let watch = Arc::<Watch>::default();
+        instance.condition.follow(&watch);
         Ok(Self {
+            watch,
             info: Arc::clone(&instance.info),
             time_limit: time_limit
                 .map_err(|error| Error::invalid(format!("option {TIME_LIMIT_OPTION}: {error}")))?,
@@ -52,12 +56,14 @@ impl RouterPlugin {
             ));
         }
         let (instance, (done, result)) = (Arc::clone(&self.instance), bounded(1));
+        let watch = Arc::clone(&self.watch);
         let thread = Thread::spawn(&format!("router {}", self.info.name), move || {
-            let tables = route(&instance.lock(), &fabric);
+            let tables = watch.during(|| route(&instance.lock(), &fabric));
             drop(instance);
             let _ = done.send(tables);
         })?;
         let tables = result.recv_timeout(self.time_limit).map_err(|_| {
+            self.watch.mark_stuck();
             let (name, limit) = (&self.info.name, self.time_limit);
             Error::new(ErrorKind::TimedOut, format!("it gave no tables within {limit:?}; the plugin option {name}.{TIME_LIMIT_OPTION} allows more seconds"))
         })?;

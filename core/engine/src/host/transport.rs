@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rsm_plugin::abi::{RsmPortAttributes, RsmPortSink};
 use rsm_plugin::bridge::{ForeignPort, Growable};
 use rsm_plugin::{Binding, Received};
-use rsm_wire::{Address, AttributeId, Class, PKey};
+use rsm_wire::{Address, AttributeId, Class, Header, Method, PKey};
 
 use super::Instance;
 use crate::{PluginInfo, Port, PortAttributes, PortChoice, Purpose, Result, choose_port};
@@ -75,16 +75,10 @@ struct OpenPort {
 
 impl Drop for OpenPort {
     fn drop(&mut self) {
-        if let Some(close) = self
-            .transport
-            .info
-            .tables
-            .transport
-            .close
-            .filter(|_| !self.transport.has_panicked())
-        {
+        if let Some(close) = self.transport.info.tables.transport.close {
             // SAFETY: every call borrows `self`, so none is running and none will follow.
-            unsafe { close(self.port.handle()) }
+            self.transport
+                .finish("close", || unsafe { close(self.port.handle()) });
         }
     }
 }
@@ -92,7 +86,7 @@ impl Drop for OpenPort {
 macro_rules! guarded {
     ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
         fn $name(&self, $($argument: $type),*) -> Result<$output> {
-            self.transport.guard(|| self.port.$name($($argument),*))
+            self.transport.guard(stringify!($name), || self.port.$name($($argument),*))
         }
     )*};
 }
@@ -104,15 +98,25 @@ impl Port for OpenPort {
         bind(binding: &Binding) -> ();
         unbind(class: Class, version: u8) -> ();
         set_is_sm(on: bool) -> ();
-        send(to: &Address, mad: &[u8], reply_within: Duration) -> ();
         read_device(attribute: AttributeId, modifier: u32) -> [u8; 64];
         write_device(attribute: AttributeId, modifier: u32, data: &[u8; 64]) -> ();
+    }
+
+    fn send(&self, to: &Address, mad: &[u8], reply_within: Duration) -> Result<()> {
+        let mut to = *to;
+        // A port's own trap comes from LID 0, to which nothing can be sent.
+        if !to.lid.is_unicast() && Header::read_padded(mad).method() == Method::TRAP_REPRESS {
+            to.lid = self.attributes()?.lid;
+        }
+        self.transport
+            .guard("send", || self.port.send(&to, mad, reply_within))
     }
 
     fn receive(&self, buffer: &mut [u8], wait: Duration) -> Result<Received> {
         let Some(_alone) = self.receiving.try_lock_for(wait) else {
             return Ok(Received::Nothing);
         };
-        self.transport.guard(|| self.port.receive(buffer, wait))
+        self.transport
+            .guard("receive", || self.port.receive(buffer, wait))
     }
 }

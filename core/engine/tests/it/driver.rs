@@ -239,3 +239,48 @@ fn a_message_over_the_limit_is_dropped_and_the_port_stays_open() {
     deliver(&cable, &mut driver, &mut engine, 1, get(2, 7));
     assert_eq!(cable.next_sent().transaction_id(), 7);
 }
+
+#[test]
+fn a_plugin_ails_while_it_is_stuck_or_on_old_options() {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    static HELD: AtomicBool = AtomicBool::new(true);
+    struct Moody;
+    impl Receiver for Moody {
+        const CLAIMS: &[Claim] = &[claim(1)];
+
+        fn new(_: &Options) -> Result<Self> {
+            Ok(Self)
+        }
+
+        fn reconfigure(&self, options: &Options) -> Result<()> {
+            options.flag("level").map(drop)
+        }
+
+        fn receive(&self, _: &rsm_plugin::Request<'_>, _: &mut Reply<'_>) -> Result<()> {
+            wait_until(|| !HELD.load(SeqCst));
+            Ok(())
+        }
+    }
+    static MOODY: Plugin = Plugin::receiver::<Moody>(c"moody", c"");
+    let limits = Limits {
+        stuck_after: IMPATIENT,
+        stale_after: PATIENCE,
+        ..Limits::default()
+    };
+    let (cable, mut engine) = (Cable::new(), engine(limits));
+    let registry = Registry::new(&[&MOODY]).unwrap();
+    let ailing = || String::from_iter(registry.ailing_plugins().iter().map(ToString::to_string));
+    engine
+        .add_receiver(registry.receiver("moody", &Options::new()).unwrap())
+        .unwrap();
+    let mut driver = cable.drive(&mut engine).unwrap();
+
+    deliver(&cable, &mut driver, &mut engine, 1, get(1, 1));
+    wait_until(|| ailing() == "receiver moody (built in) is stuck in a call");
+    HELD.store(false, SeqCst);
+    wait_until(|| ailing().is_empty());
+    engine.reconfigure(&Options::new().with("level", "perhaps"));
+    wait_until(|| ailing().starts_with("receiver moody (built in) keeps its old options: "));
+    engine.reconfigure(&Options::new());
+    wait_until(|| ailing().is_empty());
+}

@@ -42,7 +42,7 @@ fn a_request_is_tried_once_more_than_its_retries_and_each_try_outlasts_the_kerne
     let (request, mut last) = (begin(&mut engine, get(1, 0), 5), START);
     for _ in 0..RETRY.retries {
         let due = engine.poll_timeout().unwrap();
-        assert!(due > last + RETRY.timeout);
+        assert!(due > last + RETRY.timeout * 9 / 8 + Duration::from_millis(10));
         assert_eq!(engine.advance(due - Duration::from_nanos(1)), None);
         assert_eq!(sent(&mut engine), []);
         assert_eq!(engine.advance(due), None);
@@ -163,5 +163,23 @@ fn every_request_ends_once_on_a_wire_that_loses_doubles_and_reorders() {
         ended.sort_unstable();
         assert_eq!(ended, Vec::from_iter(0..300), "seed {seed}");
         assert!(engine.counters().get(Count::Timeouts) > 0 && engine.pool().in_use() == 0);
+    }
+}
+
+#[test]
+fn a_try_that_a_busy_port_refuses_is_not_lost_and_a_port_that_stays_busy_ends_it() {
+    for (busy_rounds, reach_the_wire) in [(1..2, 3), (0..usize::MAX, 0)] {
+        let (cable, mut engine) = (Cable::new(), engine(Limits::default()));
+        let mut driver = cable.drive(&mut engine).unwrap();
+        engine
+            .request(START, host(2), get(1, 0).as_bytes(), RETRY, 5)
+            .unwrap();
+        let rounds = (0..10).position(|round| {
+            *cable.failure.lock() = busy_rounds.contains(&round).then_some(ErrorKind::Busy);
+            driver.flush(&mut engine).unwrap();
+            engine.advance(engine.poll_timeout().unwrap()).is_some()
+        });
+        let refused = engine.counters().dropped(DropReason::SendFailed) as usize;
+        assert_eq!(rounds.unwrap() + 1 - refused, reach_the_wire);
     }
 }
