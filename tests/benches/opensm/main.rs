@@ -2,28 +2,34 @@
 //!
 //! ```text
 //! cargo bench -p rsm-tests --bench opensm -- [--runs N] [--svg FILE] [FABRIC...]
+//! cargo bench -p rsm-tests --bench opensm -- [--runs N] --living[=TRIAL,...] [FABRIC...]
 //! ```
 //!
-//! Each fabric is brought up; the first also serves path queries and loses a cable.
+//! Each fabric is brought up; the first also serves path queries and loses a cable. `--living`
+//! measures what changes cost instead, on the built-in simulator.
 
+mod living;
 mod report;
 mod trials;
 
 use std::path::PathBuf;
 use std::{array, fs};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use rsm_tests::{build_dir, checkout, rsm_path};
 use rsm_topology::Topology;
 
+use living::Living;
 use report::{Better, Row};
 use trials::{BringUp, Contender, Floor, InService, Trial};
 
 #[derive(Parser)]
 struct Args {
-    /// Fat trees, as specs
-    #[arg(default_values = ["ft3:24", "ft3:36"])]
+    /// Fat trees, as specs [default: ft3:24 ft3:36, or with --living ft3:12 ft3:26]
     fabrics: Vec<String>,
+    /// Measure what changes cost in a fabric that is up: these trials, or all
+    #[arg(long, num_args = 0.., require_equals = true, value_delimiter = ',')]
+    living: Option<Vec<Living>>,
     /// Runs on the first fabric; each figure is their median. Other fabrics get one run
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
@@ -47,14 +53,58 @@ fn main() {
         Contender {
             program: "opensm".into(),
             flags: &["-R", "ftree"],
+            has_ctl: false,
         },
         Contender {
             program: rsm_path().into(),
             flags: &[],
+            has_ctl: true,
         },
     ];
+    match args.living.as_deref() {
+        Some([]) => living(&args, Living::value_variants(), &contenders),
+        Some(trials) => living(&args, trials, &contenders),
+        None => from_cold(&args, &contenders),
+    }
+}
+
+impl Args {
+    fn fabrics_or<'a>(&'a self, usual: [&'a str; 2]) -> Vec<&'a str> {
+        match self.fabrics.is_empty() {
+            true => usual.into(),
+            false => self.fabrics.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+fn living(args: &Args, trials: &[Living], contenders: &Pair<Contender>) {
+    let mut rows = Vec::new();
+    for trial in trials {
+        for (index, spec) in args.fabrics_or(["ft3:12", "ft3:26"]).iter().enumerate() {
+            let fabric = Topology::generate(spec).unwrap_or_else(|error| panic!("{error}"));
+            let mut runs = Pair::<Vec<_>>::default();
+            for run in 1..=if index == 0 { args.runs } else { 1 } {
+                for (side, contender) in contenders.iter().enumerate() {
+                    eprintln!(
+                        "{trial:?}, {spec}, run {run}: {}",
+                        contender.program.display()
+                    );
+                    runs[side].push(trial.run(&fabric, contender));
+                }
+            }
+            let title = format!("{}, {spec}", trial.title());
+            for (place, &(figure, unit, _)) in runs[0][0].iter().enumerate() {
+                let values = medians(&runs, |figures| figures[place].2);
+                rows.push(Row::new(&title, figure, unit, Better::Less, values));
+            }
+        }
+    }
+    print!("{}", report::table(&rows));
+}
+
+fn from_cold(args: &Args, contenders: &Pair<Contender>) {
     let (mut rows, mut floors) = (Vec::new(), Vec::new());
-    for (index, spec) in args.fabrics.iter().enumerate() {
+    for (index, spec) in args.fabrics_or(["ft3:24", "ft3:36"]).iter().enumerate() {
         let fabric = Topology::generate(spec).unwrap_or_else(|error| panic!("{error}"));
         let is_first = index == 0;
         let mut bring_ups = Pair::<Vec<BringUp>>::default();
@@ -86,7 +136,11 @@ fn main() {
         "\nibsim alone answered {} SMPs a second, with 64 in flight.",
         report::rounded(smp_rate)
     );
-    let svg = checkout().join(args.svg.unwrap_or_else(|| build_dir().join("opensm.svg")));
+    let svg = checkout().join(
+        args.svg
+            .clone()
+            .unwrap_or_else(|| build_dir().join("opensm.svg")),
+    );
     fs::write(&svg, report::chart(&rows)).unwrap();
     eprintln!("wrote {}", svg.display());
 }

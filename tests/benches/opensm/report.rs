@@ -81,9 +81,15 @@ pub(crate) fn rounded(value: f64) -> String {
 }
 
 pub(crate) fn table(rows: &[Row]) -> String {
-    let mut text = String::from(
-        "| Trial | Figure | OpenSM `-R ftree` | rsm | Gain | ibsim's floor |\n\
-         | --- | --- | ---: | ---: | ---: | ---: |\n",
+    let has_floors = rows.iter().any(|row| row.floor.is_some());
+    let last_column = |cell: &str| match has_floors {
+        true => format!(" {cell} |\n"),
+        false => "\n".to_owned(),
+    };
+    let mut text = format!(
+        "| Trial | Figure | OpenSM `-R ftree` | rsm | Gain |{}| --- | --- | ---: | ---: | ---: |{}",
+        last_column("ibsim's floor"),
+        last_column("---:")
     );
     let mut last_trial = "";
     for row in rows {
@@ -96,7 +102,8 @@ pub(crate) fn table(rows: &[Row]) -> String {
         let [opensm, rsm] = row.values.map(|value| row.show(value));
         let floor = row.floor.map(|floor| row.show(floor)).unwrap_or_default();
         let (figure, gain) = (row.figure, row.gain());
-        text += &format!("| {trial} | {figure} | {opensm} | {rsm} | {gain} | {floor} |\n");
+        text += &format!("| {trial} | {figure} | {opensm} | {rsm} | {gain} |");
+        text += &last_column(&floor);
     }
     text
 }

@@ -9,7 +9,7 @@ use rsm_topology::Topology;
 use serde_json::Value;
 
 /// OpenSM takes minutes on the largest fabrics.
-const PATIENCE: Duration = Duration::from_secs(1800);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(1800);
 const SA_WINDOW: &str = "16";
 const SA_SECONDS: f64 = 3.0;
 
@@ -17,6 +17,8 @@ const SA_SECONDS: f64 = 3.0;
 pub(crate) struct Contender {
     pub(crate) program: OsString,
     pub(crate) flags: &'static [&'static str],
+    /// Whether it takes `rsm ctl`.
+    pub(crate) has_ctl: bool,
 }
 
 pub(crate) struct BringUp {
@@ -67,11 +69,7 @@ impl<'a> Trial<'a> {
         let lab = Lab::from_topology(fabric);
         let flags = [&["-s", "0"], contender.flags].concat();
         let mut manager = lab.manager(&contender.program, "", "", &flags);
-        while !manager.log().contains("SUBNET UP") {
-            assert!(manager.process.is_running(), "the manager exited");
-            assert!(manager.started.elapsed() < PATIENCE, "no SUBNET UP");
-            thread::sleep(Duration::from_millis(2));
-        }
+        wait_up(&mut manager);
         let counts = manager.counts();
         let bring_up = BringUp {
             seconds: manager.started.elapsed().as_secs_f64(),
@@ -169,6 +167,14 @@ impl<'a> Trial<'a> {
                 return;
             }
         }
+    }
+}
+
+pub(crate) fn wait_up(manager: &mut Manager) {
+    while !manager.log().contains("SUBNET UP") {
+        assert!(manager.process.is_running(), "the manager exited");
+        assert!(manager.started.elapsed() < PATIENCE, "no SUBNET UP");
+        thread::sleep(Duration::from_millis(2));
     }
 }
 

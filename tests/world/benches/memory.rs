@@ -2,37 +2,18 @@
 //!
 //! `cargo bench -p rsm-world --bench memory -- [EVENTS [SEED]]`
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+mod heap;
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use rsm_world::Chaos;
+
+use heap::HELD;
 
 const READINGS: u64 = 10;
 /// What the later readings may exceed the earlier ones by. Over half of 100,000 events, a leak of
 /// two bytes an event is more.
 const SLACK: usize = 64 << 10;
-
-static HELD: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: each call goes to the system's allocator as it is.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HELD.fetch_add(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        HELD.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(memory, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn main() {
     let mut numbers = std::env::args().filter_map(|word| word.parse::<u64>().ok());

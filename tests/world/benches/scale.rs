@@ -66,6 +66,7 @@ fn main() {
     for name in names {
         let mut world = World::new(topology(&name), 0);
         world.sim.set_conditions(Conditions::default());
+        world.is_watched = false;
         let own = world.sim.fabric().topology().default_end().unwrap();
         world.install(own, Default::default());
         world.launch(0);

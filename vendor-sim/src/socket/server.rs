@@ -81,6 +81,16 @@ impl Server {
 
     /// Serves the fabric on the real clock, until it is stopped or told to `quit`.
     pub fn run(self, simulator: Simulator) -> io::Result<()> {
+        self.run_beside(simulator, Duration::from_secs(60), |_| {})
+    }
+
+    /// As [`Self::run`], and calls `step` after each round of work, at least every `interval`.
+    pub fn run_beside(
+        self,
+        simulator: Simulator,
+        interval: Duration,
+        mut step: impl FnMut(&mut Simulator),
+    ) -> io::Result<()> {
         let poller = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         epoll::add(
             &poller,
@@ -108,8 +118,7 @@ impl Server {
                 .simulator
                 .poll_timeout()
                 .map(|due| due.saturating_sub(now()));
-            let wait =
-                wait.and_then(|wait| Timespec::try_from(wait.min(Duration::from_secs(60))).ok());
+            let wait = Timespec::try_from(wait.unwrap_or(interval).min(interval)).ok();
             match epoll::wait(&clients.poller, spare_capacity(&mut events), wait.as_ref()) {
                 Ok(_) | Err(rustix::io::Errno::INTR) => {}
                 Err(errno) => return Err(errno.into()),
@@ -128,6 +137,7 @@ impl Server {
             if has_callers {
                 clients.accept(&self.listener);
             }
+            step(&mut clients.simulator);
             while let Some(client) = clients.simulator.poll_ready() {
                 if let Some(&key) = clients.by_client.get(&client) {
                     clients.flush(key);
