@@ -107,7 +107,11 @@ fn saquery_gets_whole_tables_whichever_end_is_on_mlx() {
         let on = |node: &str| format!("path={} node={node}", socket.display());
         let mut manager = match manager_on_mlx {
             true => manager(folder, &(on("h0") + " lose=1,5,117")).start(),
-            false => served.rsm("h0").args(["-f", "log"]).current_dir(folder).start(),
+            false => served
+                .rsm("h0")
+                .args(["-f", "log"])
+                .current_dir(folder)
+                .start(),
         };
         manager.wait_until("SUBNET UP", |_| log(folder).contains("SUBNET UP"));
         let count = |record: &str| {
@@ -116,9 +120,15 @@ fn saquery_gets_whole_tables_whichever_end_is_on_mlx() {
                 command = rsm();
                 command.args(["exec", "--transport", "mlx", "--plugin-option"]);
                 command.arg(format!("mlx.directory={}", mlx_libraries().display()));
-                command.env("MLX_STAND_IN", on("h5")).args(["--", "saquery"]);
+                command
+                    .env("MLX_STAND_IN", on("h5"))
+                    .args(["--", "saquery"]);
             }
-            command.args(["-t", "60000", record]).succeeds().matches("Record dump").count()
+            command
+                .args(["-t", "60000", record])
+                .succeeds()
+                .matches("Record dump")
+                .count()
         };
         assert_eq!(["-N", "SMIR", "SR"].map(count), [128 + 80, 1, 0]);
     }

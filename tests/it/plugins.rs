@@ -262,7 +262,10 @@ fn the_manager_outlives_plugins_that_panic_block_and_return_nonsense() {
             let text = problem["text"].as_str().unwrap();
             problem["kind"] == "plugin" && text.starts_with(plugin) && text.contains(ailment)
         };
-        assert!(problems.as_array().unwrap().iter().any(names_it), "{plugin}: {problems}");
+        assert!(
+            problems.as_array().unwrap().iter().any(names_it),
+            "{plugin}: {problems}"
+        );
     }
 
     assert_eq!(client.ask(get(0x10)).status(), Status::SUCCESS);

@@ -123,7 +123,9 @@ fn shown_under(manager: &str, dump: &str, options: &str, files: &[(&str, &str)])
 /// Whether this is a limited member's path to itself.
 fn is_limited_loopback(record: &str) -> bool {
     let field = |name| {
-        let value = record.lines().find_map(|line| line.trim().strip_prefix(name))?;
+        let value = record
+            .lines()
+            .find_map(|line| line.trim().strip_prefix(name))?;
         Some(value.trim_start_matches('.'))
     };
     let pkey = field("pkey.").and_then(|text| u16::from_str_radix(&text[2..], 16).ok());
@@ -141,7 +143,9 @@ fn assert_parity(dump: &str, options: &str, files: &[(&str, &str)]) -> Shown {
         let may_lack = query == KEY_TABLES;
         let may_add = query == "LinkRecord" && !files.is_empty();
         let lacking = theirs.difference(ours).next().filter(|_| !may_lack);
-        let added = ours.difference(theirs).find(|record| !may_add && !is_limited_loopback(record));
+        let added = ours
+            .difference(theirs)
+            .find(|record| !may_add && !is_limited_loopback(record));
         let [lacking, added] = [lacking, added].map(|record| record.map_or("", String::as_str));
         assert!(
             lacking.is_empty() && added.is_empty(),
