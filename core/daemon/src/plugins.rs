@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rsm_engine::{Kind, Options, Registry, Result, RouterPlugin};
 use rsm_plugin::Plugin;
-use rsm_routing::{External, Fabric, Peer, Switch};
+use rsm_routing::{External, Fabric};
 
 /// For [`Registry::new`].
 pub static BUILT_IN: &[&Plugin] = &[
@@ -33,36 +33,20 @@ impl External for Adapter {
         &self.0.info().name
     }
 
-    fn route(&self, fabric: &Fabric, tables: &mut [&mut [u8]]) -> Result<(), String> {
-        let mut copy = rsm_plugin::Fabric::default();
-        copy.switches = fabric.switches.iter().map(switch).collect();
-        let (routed, table_len) = self.0.route(copy).map_err(|error| error.to_string())?;
+    fn route(
+        &self,
+        fabric: &Fabric,
+        _in_use: &[Arc<[u8]>],
+        tables: &mut [&mut [u8]],
+    ) -> Result<(), String> {
+        let (routed, table_len) = self
+            .0
+            .route(fabric.clone())
+            .map_err(|error| error.to_string())?;
         for (table, routed) in tables.iter_mut().zip(routed.chunks(table_len)) {
             let shared = table.len().min(table_len);
             table[..shared].copy_from_slice(&routed[..shared]);
         }
         Ok(())
     }
-}
-
-fn switch(switch: &Switch) -> rsm_plugin::Switch {
-    let peers = switch.ports.iter().map(|peer| match *peer {
-        Peer::None => rsm_plugin::Peer::None,
-        Peer::Switch { index, port, rate } => rsm_plugin::Peer::Switch { index, port, rate },
-        Peer::Host {
-            guid,
-            lid,
-            lmc,
-            rate,
-        } => rsm_plugin::Peer::Host {
-            guid,
-            lid,
-            lmc,
-            rate,
-        },
-    });
-    let mut copy = rsm_plugin::Switch::default();
-    (copy.guid, copy.lid, copy.lmc) = (switch.guid, switch.lid, switch.lmc);
-    (copy.name, copy.ports) = (switch.name.clone(), peers.collect());
-    copy
 }

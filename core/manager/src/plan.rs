@@ -94,11 +94,9 @@ pub(crate) fn start(cx: &Context, policy: &Policy) -> Pending {
     switches.sort_by_key(|&id| model.nodes[id].guid());
     let fabric = describe(model, policy, &switches);
     let options = options(cx, model, policy);
-    let is_poor = planner
-        .applied
-        .as_ref()
-        .is_some_and(|routing| routing.is_improvable());
-    let disown = std::mem::take(&mut planner.reloaded) && is_poor;
+    let is_poor = |routing: &Arc<Routing>| rsm_routing::improve(routing, &options, 1).is_some();
+    let disown =
+        std::mem::take(&mut planner.reloaded) && planner.applied.as_ref().is_some_and(is_poor);
     if let Some((latest, _)) = planner
         .latest
         .as_ref()
@@ -205,23 +203,25 @@ fn describe(model: &Fabric, policy: &Policy, switches: &[NodeId]) -> rsm_routing
             rate,
         }
     };
-    let switch = |id: &NodeId| rsm_routing::Switch {
-        guid: model.nodes[*id].guid(),
-        name: place(&model.nodes, policy, id.port(0)).name,
-        lid: model.notes(id.port(0)).lid,
-        lmc: lmc_of(model, &policy.config, id.port(0)),
-        ports: (0..=model.nodes[*id].info.port_count())
-            .map(|number| peer(id.port(number)))
-            .collect(),
+    let switch = |id: &NodeId| {
+        rsm_routing::Switch::new(
+            model.nodes[*id].guid(),
+            place(&model.nodes, policy, id.port(0)).name,
+            model.notes(id.port(0)).lid,
+            lmc_of(model, &policy.config, id.port(0)),
+            (0..=model.nodes[*id].info.port_count())
+                .map(|number| peer(id.port(number)))
+                .collect(),
+        )
     };
-    rsm_routing::Fabric {
-        switches: switches.iter().map(switch).collect(),
-        manager: model
+    rsm_routing::Fabric::new(
+        switches.iter().map(switch).collect(),
+        model
             .local
             .filter(|_| !switches.is_empty())
             .map(|local| model.notes(local).lid)
             .unwrap_or_default(),
-    }
+    )
 }
 
 fn options(cx: &Context, model: &Fabric, policy: &Policy) -> Options {
@@ -253,5 +253,6 @@ pub fn routing_options(policy: &Policy, external: Vec<Arc<dyn External>>) -> Opt
             text,
         }),
         external,
+        ..Options::default()
     }
 }

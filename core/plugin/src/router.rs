@@ -1,4 +1,6 @@
-use rsm_wire::{Guid, Lid, Rate};
+use std::fmt;
+
+use rsm_wire::{Guid, Lid, Printable, Rate};
 
 use crate::{Options, Result};
 
@@ -18,6 +20,21 @@ pub trait Router: Send + Sized + 'static {
 pub struct Fabric {
     /// The switches, in the order of their GUIDs.
     pub switches: Vec<Switch>,
+    /// The manager's LID, which every switch must reach; 0 if there is none.
+    pub manager: Lid,
+}
+
+impl Fabric {
+    /// `switches` must be in the order of their GUIDs.
+    pub fn new(switches: Vec<Switch>, manager: Lid) -> Self {
+        Self { switches, manager }
+    }
+
+    /// The place in [`Fabric::switches`] of the switch with this GUID.
+    pub fn find(&self, guid: Guid) -> Option<usize> {
+        let found = self.switches.binary_search_by_key(&guid, |each| each.guid);
+        found.ok()
+    }
 }
 
 /// A switch to route.
@@ -34,6 +51,15 @@ pub struct Switch {
     pub lmc: u8,
     /// What is cabled to each port, by number. Entry 0 is the switch itself, and [`Peer::None`].
     pub ports: Vec<Peer>,
+    /// It forwards, but its agent is silent, so its table cannot be changed. rsm leads the
+    /// routes that would need a change round it, so a [`Router`] never sees this set.
+    pub is_frozen: bool,
+    /// The ports whose hosts need routes but carry no weight in the balance, such as an
+    /// aggregation node, in rising order.
+    pub weightless_ports: Vec<u8>,
+    /// The ports whose cables are drained or avoided, in rising order. rsm fills this in for a
+    /// [`Router`], which finds [`Peer::None`] at these ports.
+    pub drained_ports: Vec<u8>,
 }
 
 /// What is cabled to a switch's port.
@@ -65,15 +91,60 @@ pub enum Peer {
     },
 }
 
+impl fmt::Display for Switch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\" ({})", Printable(&self.name), self.guid)
+    }
+}
+
 impl Switch {
+    /// A switch that is not frozen, and whose hosts all carry weight.
+    pub fn new(guid: Guid, name: String, lid: Lid, lmc: u8, ports: Vec<Peer>) -> Self {
+        Self {
+            guid,
+            name,
+            lid,
+            lmc,
+            ports,
+            ..Self::default()
+        }
+    }
+
+    /// What is cabled to a port; nothing, if there is no such port.
+    #[inline]
+    pub fn peer(&self, port: u8) -> Peer {
+        let peer = self.ports.get(usize::from(port));
+        peer.copied().unwrap_or_default()
+    }
+
+    /// Every port's number, and what is cabled to it.
+    #[inline]
+    pub fn peers(&self) -> impl Iterator<Item = (u8, Peer)> + '_ {
+        (0..=u8::MAX).zip(self.ports.iter().copied())
+    }
+
+    /// How many hosts with a LID are cabled here.
+    #[inline]
+    pub fn hosts(&self) -> u32 {
+        let addressed = |peer: &&Peer| matches!(peer, Peer::Host { lid, .. } if lid.0 != 0);
+        self.ports.iter().filter(addressed).count() as u32
+    }
+
+    /// How many of those carry weight.
+    #[inline]
+    pub fn weight(&self) -> u32 {
+        let addressed =
+            |&&port: &&u8| matches!(self.peer(port), Peer::Host { lid, .. } if lid.0 != 0);
+        let weightless = self.weightless_ports.iter().filter(addressed).count();
+        self.hosts().saturating_sub(weightless as u32)
+    }
+
     /// Every LID that ends at this switch, with the port that leads to it: 0 for the switch's own.
     pub fn lids(&self) -> impl Iterator<Item = (Lid, u8)> {
-        let hosts = (0..=u8::MAX)
-            .zip(&self.ports)
-            .filter_map(|(port, peer)| match *peer {
-                Peer::Host { lid, lmc, .. } => Some((lid, lmc, port)),
-                _ => None,
-            });
+        let hosts = self.peers().filter_map(|(port, peer)| match peer {
+            Peer::Host { lid, lmc, .. } => Some((lid, lmc, port)),
+            _ => None,
+        });
         std::iter::once((self.lid, self.lmc, 0))
             .chain(hosts)
             .filter(|(base, ..)| base.is_unicast())

@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("| --- | --- | --- | --- | --- | --- | --- |");
     for name in names {
         let mut topology = Topology::load(&name)?;
-        let whole = Fabric::from_topology(&topology, 0)?;
+        let whole = rsm_routing::fabric_of(&topology, 0)?;
         let mut routing = measure(&name, "fresh", &whole, Previous::None)?;
 
         let is_switch = |end: End| topology.nodes[end.node].is_switch();
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let trunks: Vec<End> = trunks.map(|cable| cable.0).collect();
         if let Some(&end) = trunks.get(trunks.len() / 2 + 1) {
             topology.unlink(end);
-            let cut = Fabric::from_topology(&topology, 0)?;
+            let cut = rsm_routing::fabric_of(&topology, 0)?;
             routing = measure(&name, "a cable fails", &cut, Previous::Own(&routing))?;
             measure(&name, "it returns", &whole, Previous::Own(&routing))?;
         }

@@ -1,97 +1,120 @@
-//! Tables that were made elsewhere: by the manager before us, or for a file.
+//! Tables that were made elsewhere: by the manager before us, for a file, or for a smaller fabric.
 
 use std::sync::Arc;
+
+use rsm_wire::NO_ROUTE;
 
 use crate::fabric::Target;
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
-
-use crate::repair::Kept;
 use crate::tables::Entries;
 use crate::tree::Tree;
-use crate::verify::{Findings, Judge};
+use crate::usage::Usage;
+use crate::verify::Judge;
 
 /// Found tables are mended if no more than this share of their routes is broken.
 const MOST_BROKEN: f64 = 0.1;
 
-/// Takes over the tables that the switches hold, if they are sound or nearly so.
-pub(crate) fn found(site: Site, tables: &[Arc<[u8]>]) -> Option<Kept> {
+/// Foreign tables made whole.
+pub(crate) struct Adopted {
+    pub(crate) method: Method,
+    pub(crate) layout: Layout,
+    /// The LIDs whose routes had gaps.
+    pub(crate) mended: usize,
+}
+
+/// Takes over the tables that the switches hold, if they are sound or nearly so. The order is the
+/// nearest to that of `wanted` which moves no route between hosts.
+pub(crate) fn found(site: &Arc<Site>, tables: &[Arc<[u8]>], wanted: &Method) -> Option<Adopted> {
     let judge = Judge::new(&site.fabric, tables, None).ok()?;
+    let hosts: u32 = judge.sources.iter().map(|source| source.1).sum();
+    let routes = f64::from(hosts) * site.targets.len() as f64;
     let findings = judge.examine(&site.targets);
-    let routes = f64::from(site.graph.all_hosts) * site.targets.len() as f64;
-    let has_loop = !findings.verdict(&site.fabric).credit_loop.is_empty();
-    if has_loop || findings.unreachable as f64 >= MOST_BROKEN * routes {
+    if findings.unreachable as f64 >= MOST_BROKEN * routes {
         return None;
     }
-    let best = Order::best(&site.graph).0;
-    let method = bend(best.clone(), &site, &findings);
-    let (layout, mended) = fill_gaps(site, &method, tables).ok()?;
-    let note = match mended {
-        0 => "kept the sound routes that the switches held".to_owned(),
-        _ => format!("kept the routes that the switches held, and mended those to {mended} LIDs"),
-    };
-    Kept::new(method, layout, note).reviewed(best)
-}
-
-/// The tables of a file with its gaps filled, and the number of LIDs that had gaps.
-pub(crate) fn completed(site: Site, tables: &[Arc<[u8]>]) -> Result<(Layout, usize), String> {
-    let judge = Judge::new(&site.fabric, tables, None).map_err(|error| error.to_string())?;
-    let findings = judge.examine(&site.targets);
-    let method = if findings.verdict(&site.fabric).credit_loop.is_empty() {
-        bend(Order::best(&site.graph).0, &site, &findings)
-    } else {
-        Method {
-            order: Order::Free,
-            detours: Detours::Never,
+    let all = Usage::of_turns(&site.graph, findings.turns[0].as_ref());
+    let order = match wanted.order.clone().bent_to(&all) {
+        Some(order @ Order::UpDown(_)) => order,
+        _ => {
+            let turns = judge.between_hosts(&site.targets);
+            wanted
+                .order
+                .clone()
+                .bent_to(&Usage::of_turns(&site.graph, turns.as_ref()))?
         }
     };
-    let filled = fill_gaps(site, &method, tables);
-    filled.map_err(|Stranded| "its gaps cannot be filled without a credit loop".to_owned())
+    fill_gaps(site, wanted.in_order(order), tables).ok()
 }
 
-fn bend(order: Order, site: &Site, findings: &Findings) -> Method {
-    let order = match &findings.turns[0] {
-        Some(turns) => order.bent_to(&site.graph, turns),
-        None => order,
-    };
-    Method {
-        order,
-        detours: Detours::Allowed,
+/// A method under which all of these routes that arrive are legal.
+pub(crate) fn fitted(site: &Site, tables: &[Arc<[u8]>], wanted: &Method) -> Method {
+    let judge = Judge::new(&site.fabric, tables, None).ok();
+    let turns = judge.and_then(|judge| judge.examine(&site.targets).turns.swap_remove(0));
+    match wanted
+        .order
+        .clone()
+        .bent_to(&Usage::of_turns(&site.graph, turns.as_ref()))
+    {
+        Some(order) => wanted.in_order(order),
+        None => Method {
+            detours: Detours::Never,
+            ..wanted.in_order(Order::Free)
+        },
     }
 }
 
-/// Mends the LIDs that some switch must reach and does not, and counts them.
-fn fill_gaps(
-    site: Site,
-    method: &Method,
+/// Mends the LIDs that some switch must reach, and does not by a legal route.
+pub(crate) fn fill_gaps(
+    site: &Arc<Site>,
+    method: Method,
     tables: &[Arc<[u8]>],
-) -> Result<(Layout, usize), Stranded> {
+) -> Result<Adopted, Stranded> {
     let graph = &site.graph;
-    let mut plan = site.plan(method, tables);
-    let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(graph));
-    let mut broken: Vec<&Target> = Vec::new();
+    let (mut plan, mut tree) = (site.plan(&method, tables), Tree::new(graph));
+    let has_hosts: Vec<bool> = site
+        .fabric
+        .switches
+        .iter()
+        .map(|switch| switch.hosts() > 0)
+        .collect();
+    let mut broken: Vec<Target> = Vec::new();
     for target in &site.targets {
-        tree.read(graph, &free, tables, target);
-        // Every switch has to answer hosts and the manager.
-        let is_asker = target.is_host() || target.lid == site.fabric.manager.0;
-        let is_lost = |at: usize| {
-            !tree.is_attached(at)
-                && (is_asker || graph.hosts[at] > 0)
-                && graph.islands[at] == graph.islands[target.switch]
+        let is_lost = |tree: &Tree, must_all: bool| {
+            let is_lost = |at: usize| {
+                !tree.is_attached(at)
+                    && (must_all || has_hosts[at])
+                    && graph.islands[at] == graph.islands[target.switch]
+            };
+            tree.stranded(graph, 0).is_some() && (0..graph.switches()).any(is_lost)
         };
-        if tables.port(target.switch, target.lid) != target.port
-            || (0..graph.switches()).any(is_lost)
-        {
-            broken.push(target);
+        tree.read(graph, &plan.ranks, tables, target);
+        let mut is_broken = tables.port(target.switch, target.lid) != target.port
+            || is_lost(&tree, target.lid == site.fabric.manager.0);
+        // Every switch has to answer hosts.
+        if !is_broken && target.is_host() && is_lost(&tree, true) {
+            tree.read(graph, &plan.free, tables, target);
+            is_broken = is_lost(&tree, true);
+        }
+        if is_broken {
+            broken.push(*target);
         } else {
             tree.count_flows(graph);
             plan.add_load(target, &tree);
         }
     }
-    for target in &broken {
+    let is_new =
+        |target: &&Target| (0..graph.switches()).all(|at| tables.port(at, target.lid) == NO_ROUTE);
+    let (new, damaged): (Vec<Target>, Vec<Target>) = broken.iter().partition(is_new);
+    for target in &damaged {
         plan.mend(target, tables, &[], &mut tree)?;
     }
-    let (routes, mended) = (plan.into(), broken.len());
-    Ok((Layout { site, routes }, mended))
+    plan.seed(&new, &method.precedence)?;
+    let (routes, site) = (plan.into(), Arc::clone(site));
+    Ok(Adopted {
+        method,
+        layout: Layout { site, routes },
+        mended: broken.len(),
+    })
 }

@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use rsm_wire::{Guid, NO_ROUTE, Printable};
 
-use crate::fabric::Target;
+use crate::fabric::{Target, targets};
 use crate::{Fabric, Routing, TableFile};
 
 /// Writes the tables as OpenSM does, and as its `file` engine and ours read them.
 pub fn dump(routing: &Routing, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
     let switches = &routing.fabric.switches;
-    let targets = routing.fabric.targets().map_err(io::Error::other)?;
+    let targets = targets(&routing.fabric).map_err(io::Error::other)?;
     let comment = |target: &Target| {
         let (kind, name) = match target.is_host() {
             true => ("Channel Adapter", ""),
@@ -32,7 +32,7 @@ pub fn dump(routing: &Routing, out: &mut (impl Write + ?Sized)) -> io::Result<()
             "Unicast lids [0-{top}] of switch Lid {lid} guid {guid:#018x} ('{name}'):"
         )?;
         for (target, comment) in targets.iter().zip(&comments) {
-            let port = table[usize::from(target.lid)];
+            let port = *table.get(usize::from(target.lid)).unwrap_or(&NO_ROUTE);
             if port != NO_ROUTE {
                 writeln!(out, "{:#06x} {port:03} # {comment}", target.lid)?;
             }

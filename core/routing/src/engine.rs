@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use rsm_wire::{Guid, NO_ROUTE, Printable};
 
-use crate::fabric::{Target, table_length};
-use crate::lanes::{self, Levels};
+use crate::adopt::{self, Adopted};
+use crate::fabric::table_length;
+use crate::intent::Precedence;
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
 use crate::repair::Kept;
-use crate::{External, Fabric, Options, Peer, Routing, TableFile, Verdict, adopt, dump};
+use crate::tables::Tables;
+use crate::{External, Fabric, Options, Peer, TableFile, Verdict, dump};
 
 /// A fabric counts as a fat tree while an average shortest path has fewer forbidden turns.
 const TREE_LOSS: f64 = 0.05;
@@ -101,22 +103,41 @@ fn table_file(options: &Options) -> Result<&TableFile, String> {
     options.table_file.as_ref().ok_or_else(cause)
 }
 
-pub(crate) struct Job<'a> {
-    pub(crate) fabric: &'a Arc<Fabric>,
-    pub(crate) targets: &'a [Target],
+/// What an engine is given.
+pub(crate) struct Task<'a> {
+    /// As it is cabled.
+    pub(crate) whole: &'a Arc<Fabric>,
+    /// As it may be used.
+    pub(crate) site: &'a Arc<Site>,
     pub(crate) options: &'a Options,
-    /// The last result, if it had the same engines.
-    pub(crate) old: Option<&'a Routing>,
-    pub(crate) found: Option<&'a [Arc<[u8]>]>,
+    /// By switch. They are empty where nothing is known.
+    pub(crate) held: &'a [Arc<[u8]>],
 }
 
-impl Job<'_> {
-    fn site(&self) -> Site {
-        Site::new(Arc::clone(self.fabric), self.targets.to_vec())
+impl Task<'_> {
+    pub(crate) fn method(&self, order: Order, detours: Detours) -> Method {
+        let precedence = Arc::new(Precedence::new(&self.options.intent.weights));
+        Method {
+            order,
+            detours,
+            precedence,
+        }
+    }
+
+    /// That of the default engine.
+    pub(crate) fn best_method(&self) -> Method {
+        self.method(Order::best(&self.site.graph).0, Detours::Allowed)
     }
 
     fn blank_tables(&self) -> Vec<Vec<u8>> {
-        vec![vec![NO_ROUTE; table_length(self.targets)]; self.fabric.switches.len()]
+        vec![vec![NO_ROUTE; table_length(&self.site.targets)]; self.whole.switches.len()]
+    }
+
+    fn lay(&self, order: Order, detours: Detours, note: &str) -> Result<Kept, String> {
+        let method = self.method(order, detours);
+        let layout = Layout::fresh(Arc::clone(self.site), &method)
+            .map_err(|Stranded| "some switch has no legal route")?;
+        Ok(Kept::new(method, layout, note.to_owned()))
     }
 }
 
@@ -124,7 +145,6 @@ impl Job<'_> {
 #[derive(Default)]
 pub(crate) struct Laid {
     pub(crate) tables: Vec<Arc<[u8]>>,
-    pub(crate) levels: Option<Levels>,
     pub(crate) kept: Option<Kept>,
     pub(crate) adopted: bool,
     pub(crate) warnings: Vec<String>,
@@ -138,20 +158,12 @@ impl From<Kept> for Laid {
             1 => format!("{}; repaired round 1 missing cable", kept.note),
             count => format!("{}; repaired round {count} missing cables", kept.note),
         };
-        let shortfall = kept.shortfall.map(|(given, possible)| {
-            format!(
-                "the routes in use, kept so as not to disturb traffic, give a flow {:.0}% of a link \
-                 where fresh ones give {:.0}%; a reload replaces them",
-                100.0 * given,
-                100.0 * possible
-            )
-        });
         Self {
             tables: kept.tables(),
-            warnings: kept.warnings.iter().cloned().chain(shortfall).collect(),
+            warnings: kept.warnings.clone(),
             kept: Some(kept),
             note,
-            ..Self::default()
+            adopted: false,
         }
     }
 }
@@ -193,89 +205,118 @@ impl Choice<'_> {
         verdict.credit_loop.is_empty() || self.engine == Engine::MinHop
     }
 
-    /// Repairs the last routes or adopts the found ones, where that can be done.
-    pub(crate) fn carry_on(&self, job: &Job, kept: Option<&Kept>) -> Option<Laid> {
-        if let Some(found) = job.found {
-            // Whoever asks for a particular shape of routes must get it.
-            let is_easy = self.engine == Engine::Auto
-                || self.engine == Engine::FatTree && job.options.roots.is_empty();
-            let kept = is_easy.then(|| adopt::found(job.site(), found))??;
-            return Some(Laid {
-                adopted: true,
-                ..kept.into()
-            });
-        }
-        let (old, kept) = (
-            job.old.filter(|old| old.engine == self.engine_name())?,
-            kept?,
-        );
-        let laid = Laid {
-            adopted: old.adopted,
-            ..kept.repair(job.fabric)?.into()
-        };
-        match self.engine {
-            Engine::Lanes if kept.may_hold_credit_loops() => spread_over_lanes(job, laid).ok(),
-            _ => Some(laid),
-        }
+    /// Whether these routes need lanes to be free of credit loops.
+    pub(crate) fn needs_lanes(&self, laid: &Laid) -> bool {
+        self.engine == Engine::Lanes && laid.kept.as_ref().is_some_and(Kept::may_hold_credit_loops)
     }
 
-    /// Routes afresh.
-    pub(crate) fn start(&self, job: &Job) -> Result<Laid, String> {
-        match self.engine {
-            Engine::Auto => auto(job),
-            Engine::FatTree => up_down(job, TREE_LOSS),
-            Engine::UpDown => up_down(job, f64::INFINITY),
-            Engine::MinHop => {
-                let method = Method {
-                    order: Order::Free,
-                    detours: Detours::Never,
-                };
-                Ok(lay(job.site(), method, "balanced shortest paths")?.into())
+    /// Whether rsm may move these routes for a better balance. Another's tables stay as they are
+    /// given, and a route that changed its lane would strand the connections on it.
+    pub(crate) fn may_move(&self, laid: &Laid) -> bool {
+        laid.kept.is_some() && self.engine != Engine::File && !self.needs_lanes(laid)
+    }
+
+    /// Adopts the tables that the switches hold, where that can be done.
+    pub(crate) fn adopt(&self, task: &Task) -> Option<Laid> {
+        // Whoever asks for a particular shape of routes must get it.
+        let is_easy = self.engine == Engine::Auto
+            || self.engine == Engine::FatTree && task.options.roots.is_empty();
+        let Adopted {
+            method,
+            layout,
+            mended,
+        } = is_easy.then(|| adopt::found(task.site, task.held, &task.best_method()))??;
+        let note = match mended {
+            0 => "kept the sound routes that the switches held".to_owned(),
+            _ => {
+                format!("kept the routes that the switches held, and mended those to {mended} LIDs")
             }
-            Engine::Lanes => over_lanes(job),
-            Engine::File => from_file(job),
-            Engine::Plugin(plugin) => from_plugin(job, &**plugin),
-            Engine::Unknown => Err(no_such_engine(job.options)),
+        };
+        Some(Laid {
+            adopted: true,
+            ..Kept::new(method, layout, note).open_to_review().into()
+        })
+    }
+
+    /// Repairs the last routes, which were those of `old`. New cables and switches are taken in
+    /// with no route moved, and the result says so; healing then brings them their share.
+    pub(crate) fn carry_on(&self, task: &Task, old: &Site, kept: &Kept) -> Option<(Laid, bool)> {
+        if self.engine == Engine::File {
+            return None;
         }
+        if let Some(repaired) = kept.repair(task.site) {
+            return Some((repaired.into(), false));
+        }
+        let tables = tables_for(&task.site.fabric, &old.fabric, &kept.tables());
+        let mut tables = Tables::from_old(&tables, table_length(&task.site.targets));
+        for gone in old
+            .targets
+            .iter()
+            .filter(|target| task.site.target(target.lid).is_none())
+        {
+            tables.erase(gone.lid);
+        }
+        let tables = tables.finish();
+        let wanted = kept
+            .is_open_to_review()
+            .then(|| kept.method.in_order(Order::best(&task.site.graph).0))?;
+        let Adopted { method, layout, .. } = adopt::found(task.site, &tables, &wanted)?;
+        Some((kept.replaced(method, layout).into(), true))
+    }
+
+    /// Routes afresh. Each later attempt gives routes that fit fewer lanes; `None` if there is no more.
+    pub(crate) fn start(&self, task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
+        Some(match self.engine {
+            Engine::Lanes => return over_lanes(task, attempt),
+            _ if attempt > 0 => return None,
+            Engine::Auto => auto(task),
+            Engine::FatTree => up_down(task, TREE_LOSS),
+            Engine::UpDown => up_down(task, f64::INFINITY),
+            Engine::MinHop => task
+                .lay(Order::Free, Detours::Never, "balanced shortest paths")
+                .map(Laid::from),
+            Engine::File => from_file(task),
+            Engine::Plugin(plugin) => from_plugin(task, &**plugin),
+            Engine::Unknown => Err(no_such_engine(task.options)),
+        })
     }
 }
 
-fn lay(site: Site, method: Method, note: &str) -> Result<Kept, String> {
-    let layout =
-        Layout::fresh(site, &method).map_err(|Stranded| "some switch has no legal route")?;
-    Ok(Kept::new(method, layout, note.to_owned()))
+/// The tables of the fabric `old`, in the order of the switches of `new`.
+pub(crate) fn tables_for(new: &Fabric, old: &Fabric, tables: &[Arc<[u8]>]) -> Vec<Arc<[u8]>> {
+    let table = |switch: &crate::Switch| {
+        old.find(switch.guid)
+            .map(|index| Arc::clone(&tables[index]))
+    };
+    new.switches
+        .iter()
+        .map(|switch| table(switch).unwrap_or_default())
+        .collect()
 }
 
-fn auto(job: &Job) -> Result<Laid, String> {
-    let site = job.site();
-    let (order, loss) = Order::best(&site.graph);
+fn auto(task: &Task) -> Result<Laid, String> {
+    let (order, loss) = Order::best(&task.site.graph);
     let shape = if loss < TREE_LOSS {
         "a tree"
     } else {
         "a fabric that is no tree"
     };
-    let unused = if job.options.roots.is_empty() {
+    let unused = if task.options.roots.is_empty() {
         ""
     } else {
         ", with no use for root_guid_file"
     };
     let note = format!("balanced up/down routes on {shape}{unused}");
-    Ok(lay(
-        site,
-        Method {
-            order,
-            detours: Detours::Allowed,
-        },
-        &note,
-    )?
-    .open_to_review()
-    .into())
+    Ok(task
+        .lay(order, Detours::Allowed, &note)?
+        .open_to_review()
+        .into())
 }
 
 /// Without roots, this refuses a fabric whose best order has a loss of `most_loss` or more.
-fn up_down(job: &Job, most_loss: f64) -> Result<Laid, String> {
-    let (site, guids) = (job.site(), &job.options.roots);
-    let (roots, strangers) = find_roots(job.fabric, guids);
+fn up_down(task: &Task, most_loss: f64) -> Result<Laid, String> {
+    let (site, guids) = (task.site, &task.options.roots);
+    let (roots, strangers) = find_roots(task.whole, guids);
     let (order, note) = if guids.is_empty() {
         let (order, loss) = Order::best(&site.graph);
         if loss >= most_loss {
@@ -297,14 +338,7 @@ fn up_down(job: &Job, most_loss: f64) -> Result<Laid, String> {
         );
         (Order::from_roots(&site.graph, &roots), note)
     };
-    let mut kept = lay(
-        site,
-        Method {
-            order,
-            detours: Detours::Never,
-        },
-        &note,
-    )?;
+    let mut kept = task.lay(order, Detours::Never, &note)?;
     if guids.is_empty() {
         kept = kept.open_to_review();
     }
@@ -338,62 +372,59 @@ fn find_roots(fabric: &Fabric, guids: &[Guid]) -> (Vec<usize>, Vec<Guid>) {
     (roots, strangers.copied().collect())
 }
 
-fn over_lanes(job: &Job) -> Result<Laid, String> {
-    let site = job.site();
-    let (order, loss) = Order::best(&site.graph);
+fn over_lanes(task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
+    let (order, loss) = Order::best(&task.site.graph);
     // Lanes would gain a tree next to nothing, and jobs that ask for no SL are safe only on one.
-    if loss < TREE_LOSS {
-        let method = Method {
-            order,
-            detours: Detours::Allowed,
-        };
-        let kept = lay(
-            site,
-            method,
-            "balanced up/down routes on a tree, which needs one lane",
-        )?;
-        return Ok(kept.open_to_review().into());
-    }
-    let attempt = |detours| {
-        let method = Method {
-            order: Order::Free,
+    let kept = if loss < TREE_LOSS {
+        let note = "balanced up/down routes on a tree, which needs one lane";
+        (attempt == 0)
+            .then(|| task.lay(order, Detours::Allowed, note))?
+            .map(Kept::open_to_review)
+    } else {
+        let detours = *[Detours::Allowed, Detours::Never].get(attempt)?;
+        task.lay(
+            Order::Free,
             detours,
-        };
-        let note = "balanced routes, on lanes that keep them free of credit loops";
-        spread_over_lanes(job, lay(job.site(), method, note)?.into())
+            "balanced routes, on lanes that keep them free of credit loops",
+        )
     };
-    attempt(Detours::Allowed).or_else(|_| attempt(Detours::Never))
+    Some(kept.map(Laid::from))
 }
 
-fn spread_over_lanes(job: &Job, laid: Laid) -> Result<Laid, String> {
-    let levels = lanes::assign(&job.site(), &laid.tables, job.options.lanes, job.old)?;
-    Ok(Laid { levels, ..laid })
-}
-
-fn from_file(job: &Job) -> Result<Laid, String> {
-    let file = table_file(job.options)?;
-    let mut tables = job.blank_tables();
-    dump::read(file, job.fabric, job.targets, &mut tables)?;
-    let (layout, gaps) = adopt::completed(job.site(), &tidy(job.fabric, tables))?;
+fn from_file(task: &Task) -> Result<Laid, String> {
+    let (file, site) = (table_file(task.options)?, task.site);
+    let mut tables = task.blank_tables();
+    dump::read(file, &site.fabric, &site.targets, &mut tables)?;
+    let tables = tidy(&site.fabric, tables);
+    let method = adopt::fitted(site, &tables, &task.best_method());
+    let Adopted {
+        method,
+        layout,
+        mended,
+    } = adopt::fill_gaps(site, method, &tables)
+        .map_err(|Stranded| "its gaps cannot be filled without a credit loop")?;
     let path = Printable(&file.path);
+    let mut kept = Kept::new(method, layout, format!("the tables in {path}"));
     let warning =
-        format!("{path} lacks working routes to {gaps} LIDs, so rsm has routed those itself");
-    Ok(Laid {
-        tables: layout.routes.tables,
-        note: format!("the tables in {path}"),
-        warnings: Vec::from_iter((gaps > 0).then_some(warning)),
-        ..Laid::default()
-    })
+        format!("{path} lacks working routes to {mended} LIDs, so rsm has routed those itself");
+    kept.warnings.extend((mended > 0).then_some(warning));
+    Ok(kept.into())
 }
 
-fn from_plugin(job: &Job, plugin: &dyn External) -> Result<Laid, String> {
-    let mut tables = job.blank_tables();
+fn from_plugin(task: &Task, plugin: &dyn External) -> Result<Laid, String> {
+    let (mut fabric, mut tables) = (Fabric::clone(&task.site.fabric), task.blank_tables());
+    for (switch, whole) in fabric.switches.iter_mut().zip(&task.whole.switches) {
+        let left_out = whole
+            .peers()
+            .filter(|&(port, peer)| switch.peer(port) != peer);
+        switch.drained_ports = left_out.map(|each| each.0).collect();
+    }
     let mut rows: Vec<&mut [u8]> = tables.iter_mut().map(Vec::as_mut_slice).collect();
     plugin
-        .route(job.fabric, &mut rows)
+        .route(&fabric, task.held, &mut rows)
         .map_err(|problem| Printable(&problem).to_string())?;
     Ok(Laid {
-        tables: tidy(job.fabric, tables),
+        tables: tidy(&fabric, tables),
         note: "a plugin's tables".to_owned(),
         ..Laid::default()
     })

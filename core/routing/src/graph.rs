@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use crate::fabric::islands;
 use crate::{Exit, Fabric, Peer};
 
 /// Stands for no channel.
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// One direction of a cable between two different switches.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Channel {
     pub(crate) from: u32,
     pub(crate) to: u32,
@@ -52,7 +53,7 @@ pub(crate) struct Graph {
     /// By channel: how many flows' company it is like for one flow to be alone on it. This is 0
     /// unless it is slower than both the usual host and the fastest link.
     pub(crate) drag: Vec<f32>,
-    /// By switch.
+    /// By switch: its hosts that carry weight.
     pub(crate) hosts: Vec<u32>,
     pub(crate) all_hosts: u32,
     /// By switch; equal where cables join two.
@@ -103,7 +104,7 @@ impl Graph {
                 whole as f32 / mbps as f32
             }
         };
-        let hosts: Vec<u32> = fabric.switches.iter().map(|each| each.hosts()).collect();
+        let hosts: Vec<u32> = fabric.switches.iter().map(|each| each.weight()).collect();
         Self {
             channels,
             slowness: speeds.iter().map(|&mbps| times(usual_mbps, mbps)).collect(),
@@ -115,7 +116,7 @@ impl Graph {
             usual_mbps,
             all_hosts: hosts.iter().sum(),
             hosts,
-            islands: fabric.islands(),
+            islands: islands(fabric),
             first_in,
             by_port,
             stride,

@@ -3,16 +3,15 @@
 //! A connection uses one SL both ways, so all routes between two switches share a lane.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::Routing;
+use crate::acyclic::Acyclic;
 use crate::fabric::{Target, table_length};
-use crate::graph::Graph;
 use crate::layout::{Site, trace};
-use crate::order::Order;
+use crate::tables::{Entries, Tables};
 use crate::usage::Usage;
 use crate::verify::MAX_LANES;
+use crate::{Fabric, Forest};
 
 pub(crate) struct Levels {
     /// The SL by first switch and destination LID.
@@ -20,107 +19,48 @@ pub(crate) struct Levels {
     pub(crate) lanes: u8,
 }
 
-/// A set of turns that is kept free of cycles, with ranks that make all of them legal.
-struct Lane<'a> {
-    turns: Usage<'a>,
-    ranks: Vec<u32>,
-    /// Turns that were seen to close a cycle.
-    refused: HashSet<(usize, usize)>,
-    /// Scratch, by channel. All false between searches.
-    seen: Vec<bool>,
-}
+/// The fabric of the last result, and its SLs if it had any.
+pub(crate) type Former<'a> = (&'a Fabric, Option<&'a [Arc<[u8]>]>);
 
-impl Lane<'_> {
-    /// Takes all of the turns, or none.
-    fn admit(&mut self, turns: &[(usize, usize)]) -> bool {
-        let is_refused = |turn: &(usize, usize)| {
-            self.ranks[turn.0] > self.ranks[turn.1] && self.refused.contains(turn)
-        };
-        if turns.iter().any(is_refused) {
-            return false;
-        }
-        for (done, &(held, next)) in turns.iter().enumerate() {
-            if self.ranks[held] > self.ranks[next] && !self.reorder(held, next) {
-                self.refused.insert((held, next));
-                for &(held, next) in &turns[..done] {
-                    self.turns.remove(held, next, 1);
-                }
-                return false;
-            }
-            self.turns.add(held, next, 1);
-        }
-        true
-    }
-
-    /// Puts `held` and what leads to it below `next` and what follows that, among the ranks that
-    /// they hold. False if `next` leads to `held`.
-    fn reorder(&mut self, held: usize, next: usize) -> bool {
-        let (turns, ranks, graph) = (&self.turns, &self.ranks, self.turns.graph);
-        let mut later = reach(&mut self.seen, next, held, |at| {
-            let after = turns.after(at).map(|turn| turn.0);
-            after.filter(|&other| ranks[other] <= ranks[held])
-        });
-        if later.contains(&held) {
-            return false;
-        }
-        let mut earlier = reach(&mut self.seen, held, next, |at| {
-            let entering = graph.entering(graph.channels[at].from());
-            entering.filter(move |&other| ranks[other] > ranks[next] && turns.get(other, at) > 0)
-        });
-        earlier.sort_unstable_by_key(|&channel| ranks[channel]);
-        later.sort_unstable_by_key(|&channel| ranks[channel]);
-        earlier.append(&mut later);
-        let mut places: Vec<u32> = earlier.iter().map(|&channel| ranks[channel]).collect();
-        places.sort_unstable();
-        for (channel, place) in earlier.into_iter().zip(places) {
-            self.ranks[channel] = place;
-        }
-        true
-    }
-}
-
-/// All that `start` leads to, or only some of it once `goal` is among it.
-fn reach<I: Iterator<Item = usize>>(
-    seen: &mut [bool],
-    start: usize,
-    goal: usize,
-    onward: impl Fn(usize) -> I,
-) -> Vec<usize> {
-    let (mut reached, mut done) = (vec![start], 0);
-    while let Some(&at) = reached.get(done).filter(|_| !seen[goal]) {
-        done += 1;
-        reached.extend(onward(at).filter(|&next| !std::mem::replace(&mut seen[next], true)));
-    }
-    for &channel in &reached {
-        seen[channel] = false;
-    }
-    reached
-}
-
-/// Two switches with hosts, the lower first.
+/// Two switches, the lower first.
 struct Pair {
     ends: [usize; 2],
     lane: Option<u8>,
 }
 
-/// `None` if one lane is enough. A pair keeps the lane that it had in `old` where it can, since
-/// its connections go on using that.
+/// Gives each switch's LIDs the routes of one of its hosts, so that they add no turns.
+pub(crate) fn follow_hosts(site: &Site, tables: &[Arc<[u8]>]) -> Vec<Arc<[u8]>> {
+    let mut edited = Tables::from_old(tables, table_length(&site.targets));
+    for residents in site.residents() {
+        let Some(host) = residents.iter().find(|each| each.is_host()) else {
+            continue;
+        };
+        for own in residents.iter().filter(|each| !each.is_host()) {
+            for switch in (0..tables.len()).filter(|&switch| switch != own.switch) {
+                edited.set(switch, own.lid, tables.port(switch, host.lid));
+            }
+        }
+    }
+    edited.finish()
+}
+
+/// `None` if one lane is enough. Multicast has lane 0. A pair keeps the lane that it had in `old`
+/// where it can, since its connections go on using that.
 pub(crate) fn assign(
     site: &Site,
     tables: &[Arc<[u8]>],
+    (trees, ranks): (&Forest, &[u32]),
     allowed: u8,
-    old: Option<&Routing>,
+    old: Option<Former>,
 ) -> Result<Option<Levels>, String> {
-    let graph = &site.graph;
-    let mut hosts: Vec<Vec<&Target>> = vec![Vec::new(); graph.switches()];
-    for target in site.targets.iter().filter(|each| each.is_host()) {
-        hosts[target.switch].push(target);
-    }
+    let (graph, residents) = (&site.graph, site.residents());
     let (mut turns, mut path) = (Vec::new(), Vec::new());
     let mut list_turns = |[a, b]: [usize; 2], turns: &mut Vec<(usize, usize)>| {
         turns.clear();
         for (source, home) in [(a, b), (b, a)] {
-            for target in &hosts[home] {
+            let has_hosts = site.fabric.switches[source].hosts() > 0;
+            let is_sought = |target: &&&Target| has_hosts || target.lid == site.fabric.manager.0;
+            for target in residents[home].iter().filter(is_sought) {
                 trace(graph, tables, source, target, &mut path);
                 turns.extend(path.windows(2).map(|turn| (turn[0], turn[1])));
             }
@@ -128,15 +68,15 @@ pub(crate) fn assign(
     };
 
     let allowed = usize::from(allowed).clamp(1, MAX_LANES);
-    let ranks = Order::best(graph).0.ranks(graph);
-    let new_lane = |_| Lane {
-        turns: Usage::new(graph),
-        ranks: ranks.clone(),
-        refused: HashSet::new(),
-        seen: vec![false; ranks.len()],
+    let new_lane = |lane: usize| {
+        let mut taken = Usage::new(graph);
+        if lane == 0 {
+            trees.add_turns(&mut taken);
+        }
+        Acyclic::new(taken, ranks)
     };
-    let mut lanes: Vec<Lane> = (0..allowed).map(new_lane).collect();
-    let mut pairs = farthest_first(graph);
+    let mut lanes: Vec<Acyclic> = (0..allowed).map_while(new_lane).collect();
+    let mut pairs = farthest_first(site);
     if let Some(old) = old {
         let lane_of = old_lanes(site, old);
         for pair in &mut pairs {
@@ -164,7 +104,7 @@ pub(crate) fn assign(
     let mut by_switch = vec![vec![0; table_length(&site.targets)]; graph.switches()];
     for Pair { ends: [a, b], lane } in pairs {
         for (source, home) in [(a, b), (b, a)] {
-            for target in &hosts[home] {
+            for target in &residents[home] {
                 by_switch[source][usize::from(target.lid)] = lane.unwrap_or(0);
             }
         }
@@ -177,18 +117,11 @@ pub(crate) fn assign(
 }
 
 /// Long routes are the hardest to fit.
-fn farthest_first(graph: &Graph) -> Vec<Pair> {
-    let sources: Vec<usize> = (0..graph.switches())
-        .filter(|&at| graph.hosts[at] > 0)
-        .collect();
-    let mut pairs = Vec::new();
-    for (place, &a) in sources.iter().enumerate() {
-        let distances = graph.distances(&[a]);
-        pairs.extend(
-            sources[place + 1..]
-                .iter()
-                .map(|&b| (Reverse(distances[b]), [a, b])),
-        );
+fn farthest_first(site: &Site) -> Vec<Pair> {
+    let (count, mut pairs) = (site.graph.switches(), Vec::new());
+    for a in 0..count {
+        let distances = site.graph.distances(&[a]);
+        pairs.extend((a + 1..count).map(|b| (Reverse(distances[b]), [a, b])));
     }
     pairs.sort_unstable();
     pairs
@@ -197,26 +130,16 @@ fn farthest_first(graph: &Graph) -> Vec<Pair> {
         .collect()
 }
 
-/// Looks up the lane that a pair had, if both of its switches had hosts.
-fn old_lanes(site: &Site, old: &Routing) -> impl Fn([usize; 2]) -> Option<u8> {
+/// Looks up the lane that a pair had.
+fn old_lanes(site: &Site, (fabric, levels): Former) -> impl Fn([usize; 2]) -> Option<u8> {
     let was = |switch: &crate::Switch| {
-        let index = old.fabric.find(switch.guid)?;
-        let lid = old.fabric.switches[index]
-            .ports
-            .iter()
-            .find_map(|peer| match peer {
-                crate::Peer::Host { lid, .. } if lid.0 != 0 => Some(usize::from(lid.0)),
-                _ => None,
-            });
-        Some((index, lid?))
+        let index = fabric.find(switch.guid)?;
+        let (lid, _) = fabric.switches[index].lids().next()?;
+        Some((index, usize::from(lid.0)))
     };
     let places: Vec<_> = site.fabric.switches.iter().map(was).collect();
     move |[a, b]| {
         let ((source, _), (_, lid)) = (places[a]?, places[b]?);
-        Some(
-            old.service_levels
-                .as_ref()
-                .map_or(0, |levels| levels[source][lid]),
-        )
+        Some(levels.map_or(0, |levels| levels[source][lid]))
     }
 }

@@ -5,16 +5,28 @@ use std::sync::Arc;
 use crate::Fabric;
 use crate::fabric::{Target, table_length};
 use crate::graph::Graph;
+use crate::intent::Precedence;
 use crate::order::Order;
 use crate::plan::{Detours, Loads, Plan, Stranded};
 use crate::tables::{Entries, Tables, mark_changes, mark_users};
 use crate::tree::Tree;
 
 /// What tells the built-in engines apart.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Method {
     pub(crate) order: Order,
     pub(crate) detours: Detours,
+    pub(crate) precedence: Arc<Precedence>,
+}
+
+impl Method {
+    pub(crate) fn in_order(&self, order: Order) -> Self {
+        Self {
+            order,
+            detours: self.detours,
+            precedence: Arc::clone(&self.precedence),
+        }
+    }
 }
 
 /// A fabric in the forms that planning needs.
@@ -42,17 +54,28 @@ impl Site {
         Plan::new(&self.graph, ranks, tables, &self.targets, method.detours)
     }
 
-    pub(crate) fn seeded(&self, method: &Method) -> Result<Plan<'_>, Stranded> {
+    fn seeded(&self, method: &Method) -> Result<Plan<'_>, Stranded> {
         let mut plan = self.plan(method, &vec![Arc::default(); self.graph.switches()]);
-        plan.seed(&self.targets)?;
+        plan.seed(&self.targets, &method.precedence)?;
         Ok(plan)
     }
 
-    fn has(&self, target: &Target) -> bool {
-        let place = self
-            .targets
-            .binary_search_by_key(&target.lid, |each| each.lid);
-        place.is_ok_and(|place| self.targets[place] == *target)
+    /// By switch: the LIDs that end there.
+    pub(crate) fn residents(&self) -> Vec<Vec<&Target>> {
+        let mut residents = vec![Vec::new(); self.graph.switches()];
+        for target in &self.targets {
+            residents[target.switch].push(target);
+        }
+        residents
+    }
+
+    pub(crate) fn target(&self, lid: u16) -> Option<&Target> {
+        let place = self.targets.binary_search_by_key(&lid, |each| each.lid);
+        self.targets.get(place.ok()?)
+    }
+
+    pub(crate) fn has(&self, target: &Target) -> bool {
+        self.target(target.lid) == Some(target)
     }
 }
 
@@ -61,7 +84,7 @@ impl Site {
 pub(crate) struct Routes {
     pub(crate) tables: Vec<Arc<[u8]>>,
     pub(crate) ranks: Vec<u32>,
-    loads: Loads,
+    pub(crate) loads: Loads,
 }
 
 impl From<Plan<'_>> for Routes {
@@ -76,16 +99,23 @@ impl From<Plan<'_>> for Routes {
 
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub(crate) site: Site,
+    pub(crate) site: Arc<Site>,
     pub(crate) routes: Routes,
 }
 
 impl Layout {
-    pub(crate) fn fresh(site: Site, method: &Method) -> Result<Self, Stranded> {
+    pub(crate) fn fresh(site: Arc<Site>, method: &Method) -> Result<Self, Stranded> {
         let mut plan = site.seeded(method)?;
         plan.refine(&site.targets);
         let routes = plan.into();
         Ok(Self { site, routes })
+    }
+
+    /// A plan that starts from these routes and their loads.
+    pub(crate) fn reopen(&self, method: &Method) -> Plan<'_> {
+        let mut plan = self.site.plan(method, &self.routes.tables);
+        plan.loads.clone_from(&self.routes.loads);
+        plan
     }
 
     /// The routes for the same switches with other cables or hosts. A route moves only if it is
@@ -95,7 +125,7 @@ impl Layout {
     /// there, and so do all that have strayed from it when a cable returns or recovers.
     pub(crate) fn step(
         &self,
-        site: Site,
+        site: Arc<Site>,
         method: &Method,
         ideal: Option<&Self>,
     ) -> Result<Self, Stranded> {
@@ -132,7 +162,7 @@ impl Layout {
         let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(&self.site.graph));
         let unload = |plan: &mut Plan, tree: &mut Tree, target: &Target| {
             let loads = plan.loads.get_mut(usize::from(target.offset));
-            if let Some(loads) = loads.filter(|_| target.is_host()) {
+            if let Some(loads) = loads.filter(|_| target.is_weighty) {
                 tree.read(&self.site.graph, &free, &self.routes.tables[..], target);
                 tree.count_flows_from(&self.site.graph, &graph.hosts);
                 for (channel, flow) in tree.flows() {
@@ -161,7 +191,7 @@ impl Layout {
             }
         } else {
             // Refining would fit them to the hosts that are here now, and so to none that come later.
-            plan.seed(&new)?;
+            plan.seed(&new, &method.precedence)?;
         }
         let routes = plan.into();
         Ok(Self { site, routes })
@@ -190,7 +220,7 @@ impl Layout {
         let (graph, tables) = (&self.site.graph, &self.routes.tables[..]);
         let (mut loads, mut path) = (self.routes.loads.clone(), Vec::new());
         for source in (0..hosts.len()).filter(|&at| hosts[at] != graph.hosts[at]) {
-            for target in self.site.targets.iter().filter(|each| each.is_host()) {
+            for target in self.site.targets.iter().filter(|each| each.is_weighty) {
                 if trace(graph, tables, source, target, &mut path) {
                     let loads = &mut loads[usize::from(target.offset)];
                     for &channel in &path {

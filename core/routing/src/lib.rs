@@ -1,10 +1,10 @@
 //! Topology in, forwarding tables out, and the verifier.
 //!
 //! ```
-//! use rsm_routing::{Fabric, Options, Previous, route};
+//! use rsm_routing::{Options, Previous, fabric_of, route};
 //!
 //! let topology = rsm_topology::Topology::load("ft2:8")?;
-//! let routing = route(Fabric::from_topology(&topology, 0)?, Previous::None, &Options::default())?;
+//! let routing = route(fabric_of(&topology, 0)?, Previous::None, &Options::default())?;
 //! assert!(routing.verdict.is_sound());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -15,32 +15,52 @@
 
 #![forbid(unsafe_code)]
 
+mod acyclic;
 mod adopt;
+mod course;
 mod dump;
 mod engine;
+mod error;
 mod fabric;
+mod finish;
+mod frozen;
 mod graph;
+mod heal;
+mod intent;
 mod lanes;
 mod layout;
+mod multicast;
 mod offline;
 mod options;
 mod order;
 mod plan;
 mod quality;
 mod repair;
+mod result;
 mod route;
 mod shortest;
 mod tables;
 mod tree;
 mod turns;
+mod usable;
 mod usage;
 mod verify;
 mod waves;
 
+pub use course::Healing;
 pub use dump::dump;
 pub use engine::hopeless_engines;
-pub use fabric::{BLOCK, Exit, Fabric, Peer, Switch};
+pub use error::Error;
+pub use fabric::{BLOCK, Exit};
+pub use heal::improve;
+pub use intent::{Intent, Job, JobError, Pattern, Weights};
+pub use multicast::{Forest, Tree};
+pub use offline::{fabric_of, is_aggregation_node};
 pub use options::{External, Options, TableFile};
 pub use quality::{Quality, quality};
-pub use route::{Block, Error, Previous, Routing, route};
+pub use result::Routing;
+pub use route::{Previous, route};
+pub use rsm_plugin::{Fabric, Peer, Switch};
+pub use usable::{cut_off, weigh};
 pub use verify::{Verdict, verify};
+pub use waves::Block;

@@ -5,50 +5,53 @@ use rsm_wire::{Lid, Rate};
 
 use crate::{Error, Fabric, Peer, Switch};
 
-impl Fabric {
-    /// Gives each host `2^lmc` LIDs and each switch one. A port keeps the LID that the topology
-    /// gives it where that fits. The manager sits where programs do by default.
-    pub fn from_topology(topology: &Topology, lmc: u8) -> Result<Self, Error> {
-        let lids = assign_lids(topology, lmc)?;
-        let lid = |end: End| lids[end.node][usize::from(end.port)];
-        let mut nodes: Vec<usize> = topology.switches().map(|(node, _)| node).collect();
-        nodes.sort_by_key(|&node| topology.nodes[node].guid);
-        let mut indexes = vec![None; topology.nodes.len()];
-        for (index, &node) in nodes.iter().enumerate() {
-            indexes[node] = Some(index);
-        }
-        let switch = |&node: &usize| {
-            let owner = &topology.nodes[node];
-            let mut ports = vec![Peer::None; owner.ports.len()];
-            for (number, link) in owner.links() {
-                let (far, rate) = (link.peer, Rate::of_link(link.width, link.speed));
-                ports[usize::from(number)] = match indexes[far.node] {
-                    Some(index) => Peer::Switch {
-                        index,
-                        port: far.port,
-                        rate,
-                    },
-                    None => Peer::Host {
-                        guid: topology.port(far).guid,
-                        lid: lid(far),
-                        lmc,
-                        rate,
-                    },
-                };
-            }
-            Switch {
-                guid: owner.guid,
-                name: owner.description.clone(),
-                lid: lid(End { node, port: 0 }),
-                lmc: 0,
-                ports,
-            }
-        };
-        Ok(Self {
-            switches: nodes.iter().map(switch).collect(),
-            manager: topology.default_end().map_or(Lid(0), lid),
-        })
+/// Gives each host `2^lmc` LIDs and each switch one. A port keeps the LID that the topology
+/// gives it where that fits. The manager sits where programs do by default.
+pub fn fabric_of(topology: &Topology, lmc: u8) -> Result<Fabric, Error> {
+    let lids = assign_lids(topology, lmc)?;
+    let lid = |end: End| lids[end.node][usize::from(end.port)];
+    let mut nodes: Vec<usize> = topology.switches().map(|(node, _)| node).collect();
+    nodes.sort_by_key(|&node| topology.nodes[node].guid);
+    let mut indexes = vec![None; topology.nodes.len()];
+    for (index, &node) in nodes.iter().enumerate() {
+        indexes[node] = Some(index);
     }
+    let switch = |&node: &usize| {
+        let owner = &topology.nodes[node];
+        let mut ports = vec![Peer::None; owner.ports.len()];
+        for (number, link) in owner.links() {
+            let (far, rate) = (link.peer, Rate::of_link(link.width, link.speed));
+            ports[usize::from(number)] = match indexes[far.node] {
+                Some(index) => Peer::Switch {
+                    index,
+                    port: far.port,
+                    rate,
+                },
+                None => Peer::Host {
+                    guid: topology.port(far).guid,
+                    lid: lid(far),
+                    lmc,
+                    rate,
+                },
+            };
+        }
+        let own = lid(End { node, port: 0 });
+        let mut switch = Switch::new(owner.guid, owner.description.clone(), own, 0, ports);
+        let aggregators = owner.links().filter(|(_, link)| {
+            let far = &topology.nodes[link.peer.node];
+            !far.is_switch() && is_aggregation_node(&far.description)
+        });
+        switch.weightless_ports = aggregators.map(|(port, _)| port).collect();
+        switch
+    };
+    let manager = topology.default_end().map_or(Lid(0), lid);
+    Ok(Fabric::new(nodes.iter().map(switch).collect(), manager))
+}
+
+/// Whether a node's description is that of the adapter inside a switch that does its reductions.
+/// Its port belongs in [`Switch::weightless_ports`].
+pub fn is_aggregation_node(description: &str) -> bool {
+    description.contains("Aggregation Node")
 }
 
 /// By node and port.

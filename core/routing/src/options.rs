@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rsm_wire::Guid;
 
-use crate::Fabric;
+use crate::{Fabric, Intent};
 
 /// The default suits every fabric.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,16 +21,17 @@ pub struct Options {
     pub table_file: Option<TableFile>,
     /// Engines that `engines` can name. One of these replaces a built-in engine of its name.
     pub external: Vec<Arc<dyn External>>,
+    pub intent: Intent,
 }
 
 impl Options {
-    /// Equal but for the lanes, which follow the links and so are no reason to start afresh.
+    /// Lanes follow the links, and drains and jobs come and go, so they are no reason to start afresh.
     pub(crate) fn has_same_engines(&self, other: &Self) -> bool {
-        let lanes = other.lanes;
-        Self {
-            lanes,
-            ..self.clone()
-        } == *other
+        self.engines == other.engines
+            && self.roots == other.roots
+            && self.table_file == other.table_file
+            && self.external == other.external
+            && self.intent.weights == other.intent.weights
     }
 }
 
@@ -47,7 +48,13 @@ pub trait External: Send + Sync {
     fn name(&self) -> &str;
 
     /// Fills `tables[switch][lid]` with output ports. They come full of `NO_ROUTE`.
-    fn route(&self, fabric: &Fabric, tables: &mut [&mut [u8]]) -> Result<(), String>;
+    /// `in_use` is what each switch holds now, of any length.
+    fn route(
+        &self,
+        fabric: &Fabric,
+        in_use: &[Arc<[u8]>],
+        tables: &mut [&mut [u8]],
+    ) -> Result<(), String>;
 }
 
 impl fmt::Debug for dyn External {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::fabric::Target;
+use crate::fabric::{Target, targets};
 use crate::verify::{Judge, MAX_HOPS, TASK_SIZE};
 use crate::{Error, Fabric};
 
 const PERMUTATIONS: usize = 100;
 const SHIFTS: usize = 256;
 
-/// Figures for host-to-host routes, with all traffic on one lane and all links alike.
+/// Figures for the routes between hosts that carry weight, with all traffic on one lane and all links alike.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quality {
     pub hosts: usize,
@@ -33,18 +33,27 @@ pub struct Quality {
 
 /// Measures `tables[switch][lid]`.
 pub fn quality(fabric: &Fabric, tables: &[Arc<[u8]>]) -> Result<Quality, Error> {
-    let mut hosts = fabric.targets()?;
-    hosts.retain(Target::is_host);
+    let mut hosts = targets(fabric)?;
+    hosts.retain(|each| each.is_weighty);
     let judge = Judge::new(fabric, tables, None)?;
-    let mut quality = count_routes(&judge, &hosts);
-    hosts.retain(|host| host.offset == 0);
+    Ok(add_bandwidths(count_routes(&judge, &hosts), &judge, &hosts))
+}
+
+/// The bandwidths of [`Quality`], without its other figures.
+pub(crate) fn bandwidths(judge: &Judge, targets: &[Target]) -> Quality {
+    add_bandwidths(Quality::default(), judge, targets)
+}
+
+fn add_bandwidths(mut quality: Quality, judge: &Judge, targets: &[Target]) -> Quality {
+    let mut hosts = targets.to_vec();
+    hosts.retain(|host| host.is_weighty && host.offset == 0);
     hosts.sort_by_key(|host| host.guid);
     let count = hosts.len();
     quality.hosts = count;
 
     let shifts: Vec<usize> = (1..count).step_by((count / SHIFTS) | 1).collect();
     let Some(&last) = shifts.last() else {
-        return Ok(quality);
+        return quality;
     };
     let shifted = |shift: usize| (0..count).map(move |host| ((host + shift) % count) as u16);
     let mut patterns: Vec<Vec<u16>> = shifts.iter().map(|&by| shifted(by).collect()).collect();
@@ -55,7 +64,7 @@ pub fn quality(fabric: &Fabric, tables: &[Arc<[u8]>]) -> Result<Quality, Error> 
         }
         patterns.push(partners.clone());
     }
-    let measure = |partners: &Vec<u16>| share(&judge, &hosts, partners);
+    let measure = |partners: &Vec<u16>| share(judge, &hosts, partners);
     let shares: Vec<(f64, u32)> = if count * patterns.len() < TASK_SIZE {
         patterns.iter().map(measure).collect()
     } else {
@@ -66,39 +75,20 @@ pub fn quality(fabric: &Fabric, tables: &[Arc<[u8]>]) -> Result<Quality, Error> 
     quality.shift_bandwidth = mean(shift);
     quality.random_bandwidth = mean(random);
     quality.worst_shift_load = shift.iter().map(|each| each.1).max().unwrap_or(0);
-    Ok(quality)
-}
-
-/// A quick estimate of [`Quality::random_bandwidth`].
-pub(crate) fn rough_bandwidth(judge: &Judge, targets: &[Target]) -> f64 {
-    /// Flows enough to be right within about 1%.
-    const FLOWS: usize = 1 << 14;
-    let mut hosts = targets.to_vec();
-    hosts.retain(|each| each.is_host() && each.offset == 0);
-    if hosts.is_empty() {
-        return 1.0;
-    }
-    let mut partners: Vec<u16> = (0..hosts.len() as u16).collect();
-    let (mut random, rounds) = (
-        fastrand::Rng::with_seed(1),
-        FLOWS.div_ceil(hosts.len()).min(PERMUTATIONS),
-    );
-    let shares = (0..rounds).map(|_| {
-        random.shuffle(&mut partners);
-        share(judge, &hosts, &partners).0
-    });
-    shares.sum::<f64>() / rounds as f64
+    quality
 }
 
 fn count_routes(judge: &Judge, targets: &[Target]) -> Quality {
     let switches = &judge.fabric.switches;
     let mut loads: Vec<_> = switches.iter().map(|at| vec![0; at.ports.len()]).collect();
     let (mut walk, mut flow) = (judge.new_walk(), vec![0; switches.len()]);
+    let weights = switches.iter().map(|switch| switch.weight()).enumerate();
+    let sources: Vec<(usize, u32)> = weights.filter(|each| each.1 > 0).collect();
     let (mut pairs, mut hop_sum, mut max_hops) = (0, 0, 0);
     for target in targets {
         judge.walk(target, &mut walk);
         flow.fill(0);
-        for &(source, hosts) in &judge.sources {
+        for &(source, hosts) in &sources {
             if let Some(hops) = walk.hops(source) {
                 flow[source] = u64::from(hosts);
                 pairs += flow[source];

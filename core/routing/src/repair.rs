@@ -8,28 +8,24 @@ use std::sync::Arc;
 
 use rsm_wire::Lid;
 
+use crate::fabric::targets;
 use crate::graph::Graph;
-use crate::layout::{Layout, Method, Site};
+use crate::layout::{Layout, Method, Routes, Site};
 use crate::order::Order;
-use crate::quality::rough_bandwidth;
+use crate::usage::Usage;
 use crate::verify::Judge;
 use crate::{Fabric, Peer, Switch};
 
-/// Fresh routes must be this many times better before the operator is told.
-const WORTH_TELLING: f64 = 1.1;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Kept {
-    method: Arc<Method>,
+    pub(crate) method: Arc<Method>,
     ideal: Arc<Layout>,
     /// It numbers the switches as the ideal does: a missing switch is one with no cables or LID.
     live: Arc<Layout>,
     /// The live layout's index for each switch that is present.
     places: Vec<usize>,
-    /// The number of hosts at which to think again about routes that were laid for fewer.
+    /// The number of hosts at which to think again about an order that was chosen for fewer.
     review_at: Option<u32>,
-    /// A flow's bandwidth on these routes and on fresh ones, if those were far better at the last review.
-    pub(crate) shortfall: Option<(f64, f64)>,
     /// What the engine had to say when it laid the ideal routes.
     pub(crate) note: String,
     pub(crate) warnings: Vec<String>,
@@ -44,7 +40,6 @@ impl Kept {
             ideal: Arc::clone(&layout),
             live: layout,
             review_at: None,
-            shortfall: None,
             note,
             warnings: Vec::new(),
         }
@@ -56,25 +51,36 @@ impl Kept {
         self
     }
 
-    /// Compares the ideal routes with fresh ones in the order `best`.
-    pub(crate) fn reviewed(mut self, best: Order) -> Option<Self> {
-        let site = &self.ideal.site;
-        let bandwidth = |tables: &[Arc<[u8]>]| {
-            let judge = Judge::new(&site.fabric, tables, None).ok()?;
-            Some(rough_bandwidth(&judge, &site.targets))
+    pub(crate) fn is_open_to_review(&self) -> bool {
+        self.review_at.is_some()
+    }
+
+    /// Other routes from the same engine, which become the ideal ones.
+    pub(crate) fn replaced(&self, method: Method, layout: Layout) -> Self {
+        Self {
+            review_at: self.review_at,
+            warnings: self.warnings.clone(),
+            ..Self::new(method, layout, self.note.clone())
+        }
+    }
+
+    /// The routes in use and their order, in the numbering of `site`, which is the real fabric.
+    /// Missing switches have no channels, so those have the same numbers in both.
+    pub(crate) fn present(&self, site: &Arc<Site>) -> (Method, Layout) {
+        let order = match &self.method.order {
+            Order::UpDown(_) => Order::of_heights(&self.heights().unwrap_or_default()),
+            Order::Fixed(ranks) => {
+                Order::Fixed(self.places.iter().map(|&at| ranks[at].clone()).collect())
+            }
+            Order::Free => Order::Free,
         };
-        let fresh = site
-            .seeded(&Method {
-                order: best,
-                ..*self.method
-            })
-            .ok()?;
-        let (given, possible) = (
-            bandwidth(&self.ideal.routes.tables)?,
-            bandwidth(&fresh.tables.finish())?,
-        );
-        self.shortfall = (possible > WORTH_TELLING * given).then_some((given, possible));
-        Some(self.open_to_review())
+        let routes = Routes {
+            tables: self.tables(),
+            ranks: self.live.routes.ranks.clone(),
+            loads: self.live.routes.loads.clone(),
+        };
+        let site = Arc::clone(site);
+        (self.method.in_order(order), Layout { site, routes })
     }
 
     pub(crate) fn tables(&self) -> Vec<Arc<[u8]>> {
@@ -85,9 +91,15 @@ impl Kept {
             .collect()
     }
 
-    /// By channel. Missing switches have none, so the numbers are those of the real fabric.
-    pub(crate) fn ranks(&self) -> &[u32] {
-        &self.live.routes.ranks
+    /// By switch, if the routes are in an up/down order.
+    pub(crate) fn heights(&self) -> Option<Vec<usize>> {
+        let heights = self.method.order.heights(&self.live.site.graph)?;
+        Some(self.places.iter().map(|&place| heights[place]).collect())
+    }
+
+    /// Whether no cable, switch or host is awaited back.
+    pub(crate) fn is_whole(&self) -> bool {
+        Arc::ptr_eq(&self.ideal, &self.live)
     }
 
     pub(crate) fn may_hold_credit_loops(&self) -> bool {
@@ -99,50 +111,54 @@ impl Kept {
         (self.ideal.site.graph.channels.len() - self.live.site.graph.channels.len()) / 2
     }
 
-    /// `None` if the fabric has a switch or a cable that is new, and so needs routing afresh.
-    pub(crate) fn repair(&self, fabric: &Fabric) -> Option<Self> {
-        let (now, places) = renumber(fabric, &self.ideal.site.fabric)?;
+    /// `None` if the fabric has a switch or a cable that is new.
+    pub(crate) fn repair(&self, real: &Arc<Site>) -> Option<Self> {
+        let site = |fabric: Fabric| {
+            let targets = targets(&fabric).ok()?;
+            Some(Arc::new(Site::new(Arc::new(fabric), targets)))
+        };
+        let places = places(&real.fabric, &self.ideal.site.fabric)?;
+        let now = match places.len() == self.ideal.site.graph.switches() {
+            true => Arc::clone(real),
+            false => site(renumber(&real.fabric, &places, &self.ideal.site.fabric))?,
+        };
+        if now.fabric == self.live.site.fabric {
+            return Some(Self {
+                places,
+                ..self.clone()
+            });
+        }
         // A host in the place of a lost cable ends the wait for that cable.
         let mut bases = [&self.ideal, &self.live].into_iter();
         let (base, whole) = bases.find_map(|base| Some((base, unite(&base.site, &now)?)))?;
-        let site = |fabric: Fabric| {
-            let targets = fabric.targets().ok()?;
-            Some(Site::new(Arc::new(fabric), targets))
-        };
-        let is_whole = whole == now;
+        let is_whole = whole == *now.fabric;
         let mut next = Self {
             ideal: Arc::clone(base),
             places,
             ..self.clone()
         };
         if whole != *base.site.fabric {
-            let site = site(whole)?;
+            let site = if is_whole {
+                Arc::clone(&now)
+            } else {
+                site(whole)?
+            };
             let is_due = self
                 .review_at
                 .is_some_and(|hosts| site.graph.all_hosts >= hosts);
             let best = is_due.then(|| Order::best(&site.graph).0);
-            if let Some(order) = best
-                .clone()
-                .filter(|best| self.can_change_to(best, base, &site.graph))
-            {
-                next.method = Arc::new(Method {
-                    order,
-                    ..*self.method
-                });
+            if let Some(order) = best.filter(|best| self.can_change_to(best, base, &site.graph)) {
+                next.method = Arc::new(self.method.in_order(order));
             }
             next.ideal = Arc::new(base.step(site, &next.method, None).ok()?);
-            if let Some(best) = best {
-                next = next.reviewed(best)?;
+            if is_due {
+                next = next.open_to_review();
             }
         }
         next.live = if is_whole {
             Arc::clone(&next.ideal)
         } else {
-            Arc::new(
-                self.live
-                    .step(site(now)?, &next.method, Some(&next.ideal))
-                    .ok()?,
-            )
+            Arc::new(self.live.step(now, &next.method, Some(&next.ideal)).ok()?)
         };
         Some(next)
     }
@@ -151,12 +167,10 @@ impl Kept {
     /// order that suits `graph` far better is taken up if that moves no host's route.
     fn can_change_to(&self, order: &Order, old: &Layout, graph: &Graph) -> bool {
         let allows_all = |judge: Judge| {
-            let findings = judge.examine(&old.site.targets);
-            findings
-                .turns
-                .iter()
-                .flatten()
-                .all(|turns| order.allows(graph, turns))
+            order.allows(&Usage::of_turns(
+                graph,
+                judge.between_hosts(&old.site.targets).as_ref(),
+            ))
         };
         matches!(self.method.order, Order::UpDown(_))
             && self.method.order.loss(graph) > 2.0 * order.loss(graph)
@@ -164,20 +178,28 @@ impl Kept {
     }
 }
 
-/// `fabric` with the switches of `model`, and each of its own switches' index there.
-fn renumber(fabric: &Fabric, model: &Fabric) -> Option<(Fabric, Vec<usize>)> {
+/// Each switch's index in `model`, if that has them all.
+fn places(fabric: &Fabric, model: &Fabric) -> Option<Vec<usize>> {
     let place = |switch: &Switch| {
         let place = model.find(switch.guid)?;
         (model.switches[place].ports.len() == switch.ports.len()).then_some(place)
     };
-    let places: Vec<usize> = fabric.switches.iter().map(place).collect::<Option<_>>()?;
-    let missing = |switch: &Switch| Switch {
-        guid: switch.guid,
-        ports: vec![Peer::None; switch.ports.len()],
-        ..Switch::default()
+    fabric.switches.iter().map(place).collect()
+}
+
+/// `fabric` with the switches of `model`, where its own have these places.
+fn renumber(fabric: &Fabric, places: &[usize], model: &Fabric) -> Fabric {
+    let missing = |switch: &Switch| {
+        Switch::new(
+            switch.guid,
+            String::new(),
+            Lid(0),
+            0,
+            vec![Peer::None; switch.ports.len()],
+        )
     };
     let mut switches: Vec<Switch> = model.switches.iter().map(missing).collect();
-    for (switch, &place) in fabric.switches.iter().zip(&places) {
+    for (switch, &place) in fabric.switches.iter().zip(places) {
         switches[place].clone_from(switch);
         for peer in &mut switches[place].ports {
             if let Peer::Switch { index, .. } = peer {
@@ -185,25 +207,19 @@ fn renumber(fabric: &Fabric, model: &Fabric) -> Option<(Fabric, Vec<usize>)> {
             }
         }
     }
-    Some((
-        Fabric {
-            switches,
-            manager: fabric.manager,
-        },
-        places,
-    ))
+    Fabric::new(switches, fabric.manager)
 }
 
 /// `now`, with all that it lacks of `before` put back, but for LIDs that have gone to others.
 /// `None` if it has a cable between switches that is new, or that was avoided as slow and no longer is.
-fn unite(before: &Site, now: &Fabric) -> Option<Fabric> {
+fn unite(before: &Site, now: &Site) -> Option<Fabric> {
     let mut taken = vec![false; 1 << 16];
-    for target in now.targets().ok()? {
+    for target in &now.targets {
         taken[usize::from(target.lid)] = true;
     }
     let is_free =
         |lid: Lid, lmc: u8| lid.0 != 0 && !taken[usize::from(lid.0)..][..1 << lmc].contains(&true);
-    let mut whole = now.clone();
+    let mut whole = Fabric::clone(&now.fabric);
     for (at, (switch, old)) in whole
         .switches
         .iter_mut()
@@ -213,8 +229,11 @@ fn unite(before: &Site, now: &Fabric) -> Option<Fabric> {
         if switch.lid.0 == 0 && is_free(old.lid, old.lmc) {
             (switch.lid, switch.lmc) = (old.lid, old.lmc);
         }
+        if switch.ports == old.ports {
+            continue;
+        }
         let is_trunk = |peer| matches!(peer, Peer::Switch { index, .. } if index != at);
-        for (peer, &held) in switch.ports.iter_mut().zip(&old.ports) {
+        for (peer, (number, held)) in switch.ports.iter_mut().zip(old.peers()) {
             let is_vacant = matches!(peer, Peer::None | Peer::Host { lid: Lid(0), .. });
             match (held, *peer) {
                 (
@@ -236,7 +255,14 @@ fn unite(before: &Site, now: &Fabric) -> Option<Fabric> {
                 }
                 _ if is_trunk(held) && is_vacant => *peer = held,
                 _ if is_trunk(held) || is_trunk(*peer) => return None,
-                (Peer::Host { lid, lmc, .. }, _) if is_vacant && is_free(lid, lmc) => *peer = held,
+                (Peer::Host { lid, lmc, .. }, _) if is_vacant && is_free(lid, lmc) => {
+                    *peer = held;
+                    switch.weightless_ports.retain(|&port| port != number);
+                    switch
+                        .weightless_ports
+                        .extend(old.weightless_ports.iter().filter(|&&port| port == number));
+                    switch.weightless_ports.sort_unstable();
+                }
                 _ => {}
             }
         }

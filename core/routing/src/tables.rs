@@ -106,10 +106,22 @@ pub(crate) fn changed_blocks<'a>(old: &'a [u8], new: &'a [u8]) -> impl Iterator<
     })
 }
 
-/// Sets `marks[lid]` where two tables differ. `marks` is as long as `new`.
+/// One block of a table of any length.
+#[inline]
+pub(crate) fn block_of(table: &[u8], block: usize) -> [u8; BLOCK] {
+    let (mut entries, held) = ([NO_ROUTE; BLOCK], table.get(block * BLOCK..).unwrap_or(&[]));
+    let common = held.len().min(BLOCK);
+    entries[..common].copy_from_slice(&held[..common]);
+    entries
+}
+
+/// Sets `marks[lid]` where two tables differ, for the LIDs that `marks` has room for.
 pub(crate) fn mark_changes(old: &[u8], new: &[u8], marks: &mut [bool]) {
-    for lid in changed_blocks(old, new).flat_map(|block| block * BLOCK..(block + 1) * BLOCK) {
-        marks[lid] |= *old.get(lid).unwrap_or(&NO_ROUTE) != new[lid];
+    for block in changed_blocks(old, new) {
+        let entries = block_of(old, block).into_iter().zip(block_of(new, block));
+        for (mark, (old, new)) in marks.iter_mut().skip(block * BLOCK).zip(entries) {
+            *mark |= old != new;
+        }
     }
 }
 

@@ -8,9 +8,12 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use rsm_wire::NO_ROUTE;
 
-use crate::fabric::Target;
+use crate::fabric::{Exit, Target};
 use crate::graph::{Graph, NONE};
 use crate::tables::{Entries, Tables};
+
+/// The rank of a channel that no route may take.
+pub(crate) const BARRED: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -62,7 +65,7 @@ impl Tree {
         self.home = home;
         self.order.clear();
         self.state.fill(others);
-        (self.state[home], self.limit[home]) = (State::Attached, u32::MAX);
+        (self.state[home], self.limit[home]) = (State::Attached, BARRED - 1);
         self.next[home] = NONE;
     }
 
@@ -74,8 +77,23 @@ impl Tree {
         tables: &(impl Entries + ?Sized),
         to: &Target,
     ) {
+        self.read_pinned(graph, ranks, tables, to, &[]);
+    }
+
+    /// The same, where the switches in `pins` send by those ports instead.
+    pub(crate) fn read_pinned(
+        &mut self,
+        graph: &Graph,
+        ranks: &[u32],
+        tables: &(impl Entries + ?Sized),
+        to: &Target,
+        pins: &[Exit],
+    ) {
         for (switch, next) in self.next.iter_mut().enumerate() {
             *next = graph.behind(switch, tables.port(switch, to.lid));
+        }
+        for pin in pins {
+            self.next[pin.switch] = graph.behind(pin.switch, pin.port);
         }
         self.home = to.switch;
         self.arrange(graph, ranks);
@@ -155,13 +173,13 @@ impl Tree {
         (self.next[switch], self.limit[switch]) = (channel as u32, ranks[channel]);
     }
 
-    /// The first loose switch that cables join to home.
-    pub(crate) fn stranded(&self, graph: &Graph) -> Option<usize> {
+    /// The first loose switch, from index `first` on, that cables join to home.
+    pub(crate) fn stranded(&self, graph: &Graph, first: usize) -> Option<usize> {
         if self.order.len() + 1 == self.next.len() {
             return None;
         }
         let island = graph.islands[self.home];
-        (0..self.next.len()).find(|&at| !self.is_attached(at) && graph.islands[at] == island)
+        (first..self.next.len()).find(|&at| !self.is_attached(at) && graph.islands[at] == island)
     }
 
     pub(crate) fn count_flows(&mut self, graph: &Graph) {
@@ -195,22 +213,23 @@ impl Tree {
     }
 
     /// Attaches every loose switch by a legal route, the cheapest where it can. False if some
-    /// switch has no legal route at all.
+    /// switch has no legal route at all, and so stays loose.
     pub(crate) fn complete(
         &mut self,
         graph: &Graph,
         ranks: &[u32],
         price: impl Fn(usize, u32) -> f32 + Copy,
     ) -> bool {
-        while self.stranded(graph).is_some() {
+        let mut first = 0;
+        while self.stranded(graph, first).is_some() {
             self.settle(graph, ranks, price);
-            if let Some(switch) = self.stranded(graph)
+            while let Some(switch) = self.stranded(graph, first)
                 && !self.rescue(graph, ranks, switch)
             {
-                return false;
+                first = switch + 1;
             }
         }
-        true
+        self.stranded(graph, 0).is_none()
     }
 
     /// The search sends all switches down the one cheapest way. This lets each of `switches` choose

@@ -49,6 +49,14 @@ impl Turns {
         })
     }
 
+    /// Whether it has every turn of another set for the same fabric.
+    pub(crate) fn contains(&self, other: &Self) -> bool {
+        self.bits
+            .iter()
+            .zip(&other.bits)
+            .all(|(word, other)| other & !word == 0)
+    }
+
     /// Adds the turns of another set for the same fabric.
     pub(crate) fn merge(&mut self, other: &Self) {
         for (word, more) in self.bits.iter_mut().zip(&other.bits) {

@@ -1,7 +1,8 @@
 //! A weight for every turn from one channel to another.
 
-use crate::graph::Graph;
+use crate::graph::{Graph, NONE};
 use crate::shortest::{Shortest, scatter};
+use crate::turns::Turns;
 
 pub(crate) struct Usage<'a> {
     pub(crate) graph: &'a Graph,
@@ -22,6 +23,23 @@ impl<'a> Usage<'a> {
             first,
             weights,
         }
+    }
+
+    /// Each of these turns that the graph has, with a weight of 1.
+    pub(crate) fn of_turns(graph: &'a Graph, turns: Option<&Turns>) -> Self {
+        let mut usage = Self::new(graph);
+        for (held, channel) in graph.channels.iter().enumerate() {
+            let ports = turns
+                .into_iter()
+                .flat_map(|turns| turns.after(channel.exit()));
+            for next in ports
+                .map(|port| graph.behind(channel.to(), port))
+                .filter(|&next| next != NONE)
+            {
+                usage.add(held, next as usize, 1);
+            }
+        }
+        usage
     }
 
     /// The turns that host traffic to the switches `homes` would take on shortest paths, and the

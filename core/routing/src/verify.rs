@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rsm_wire::{Lid, NO_ROUTE};
 
-use crate::fabric::{Target, table_length};
+use crate::fabric::{Target, islands, table_length, targets};
 use crate::tables::{Entries, mark_changes, mark_users};
 use crate::turns::Turns;
-use crate::{Error, Exit, Fabric, Peer, Routing, Switch};
+use crate::{Error, Exit, Fabric, Forest, Peer, Switch};
 
 /// The most switches on a route that counts as arriving.
 pub(crate) const MAX_HOPS: u32 = 64;
@@ -22,12 +22,15 @@ pub(crate) const TASK_SIZE: usize = 1 << 16;
 pub struct Verdict {
     /// Pairs of a host and a LID that it cannot reach, plus switches that cannot reach the manager.
     pub unreachable: u64,
-    /// The first of those that is the tables' fault, rather than a lack of cables or a route of
+    /// More such pairs, which wait for a frozen switch to thaw. They leave the routes sound.
+    pub stalled: u64,
+    /// The first unreachable pair that is the tables' fault, rather than a lack of cables or a route of
     /// more than 64 hops: a switch's index and the LID.
     pub first_fault: Option<(usize, Lid)>,
-    /// The links of one credit loop among host-to-host routes, in order; empty if there is none.
+    /// The links of one credit loop among the routes from hosts, the routes to the manager and
+    /// the multicast trees together, in order; empty if there is none.
     pub credit_loop: Vec<Exit>,
-    /// How many lanes host-to-host routes use.
+    /// How many lanes those use.
     pub lanes: u8,
 }
 
@@ -38,21 +41,27 @@ impl Verdict {
 }
 
 /// Judges `tables[switch][lid]`. With `service_levels[switch][lid]`, traffic that enters at that
-/// switch keeps to the lane of that number; without, all of it shares one lane.
+/// switch keeps to the lane of that number; without, all of it shares one lane. `trees` are on lane 0.
 pub fn verify(
     fabric: &Fabric,
     tables: &[Arc<[u8]>],
     service_levels: Option<&[Arc<[u8]>]>,
+    trees: Option<&Forest>,
 ) -> Result<Verdict, Error> {
-    let targets = fabric.targets()?;
+    let targets = targets(fabric)?;
     let judge = Judge::new(fabric, tables, service_levels)?;
-    Ok(judge.examine(&targets).verdict(fabric))
+    let mut findings = judge.examine(&targets);
+    if let Some(trees) = trees {
+        findings.add_trees(fabric, trees, None);
+    }
+    Ok(findings.verdict(fabric, None))
 }
 
 /// What walking some LIDs' routes has shown.
 #[derive(Clone, Debug)]
 pub(crate) struct Findings {
     pub(crate) unreachable: u64,
+    stalled: u64,
     first_fault: Option<(Lid, usize)>,
     /// By lane.
     pub(crate) turns: Vec<Option<Turns>>,
@@ -61,6 +70,7 @@ pub(crate) struct Findings {
 impl Findings {
     fn merge(mut self, other: Self) -> Self {
         self.unreachable += other.unreachable;
+        self.stalled += other.stalled;
         self.first_fault = self.first_fault.into_iter().chain(other.first_fault).min();
         for (mine, theirs) in self.turns.iter_mut().zip(other.turns) {
             match (mine.as_mut(), theirs) {
@@ -72,11 +82,24 @@ impl Findings {
         self
     }
 
-    pub(crate) fn verdict(&self, fabric: &Fabric) -> Verdict {
+    /// Adds the turns of the trees, but for those of `known`, which are here already.
+    pub(crate) fn add_trees(&mut self, fabric: &Fabric, trees: &Forest, known: Option<&Forest>) {
+        let turns = self.turns[0].get_or_insert_with(|| Turns::new(fabric));
+        for tree in trees.distinct(known) {
+            tree.for_each_turn(|held, next| turns.insert(held, next));
+        }
+    }
+
+    /// `sound` is known to hold no loop on these cables, and so is any part of it.
+    pub(crate) fn verdict(&self, fabric: &Fabric, sound: Option<&Turns>) -> Verdict {
         let lanes = self.turns.iter().flatten();
-        let mut loops = lanes.clone().map(|turns| turns.find_loop(fabric));
+        let doubtful = lanes
+            .clone()
+            .filter(|turns| !sound.is_some_and(|sound| sound.contains(turns)));
+        let mut loops = doubtful.map(|turns| turns.find_loop(fabric));
         Verdict {
             unreachable: self.unreachable,
+            stalled: self.stalled,
             first_fault: self.first_fault.map(|(lid, switch)| (switch, lid)),
             credit_loop: loops.find(|links| !links.is_empty()).unwrap_or_default(),
             lanes: lanes.count().max(1) as u8,
@@ -98,6 +121,9 @@ pub(crate) struct Judge<'a> {
     /// The switches that have hosts, and how many.
     pub(crate) sources: Vec<(usize, u32)>,
     islands: Vec<usize>,
+    /// The LID that every switch sends to.
+    manager: u16,
+    has_frozen: bool,
 }
 
 /// The routes to one LID.
@@ -145,7 +171,9 @@ impl<'a> Judge<'a> {
             behind,
             stride,
             sources: hosts.enumerate().filter(|&(_, hosts)| hosts > 0).collect(),
-            islands: fabric.islands(),
+            islands: islands(fabric),
+            manager: fabric.manager.0,
+            has_frozen: fabric.switches.iter().any(|switch| switch.is_frozen),
         })
     }
 
@@ -214,23 +242,30 @@ impl<'a> Judge<'a> {
         findings.reduce(|| self.examine_share(&[]), Findings::merge)
     }
 
+    /// The turns of the routes from host to host alone.
+    pub(crate) fn between_hosts(mut self, targets: &[Target]) -> Option<Turns> {
+        self.manager = 0;
+        let hosts: Vec<Target> = targets.iter().copied().filter(Target::is_host).collect();
+        self.examine(&hosts).turns.swap_remove(0)
+    }
+
     /// Walks only the LIDs whose routes differ from those of `old`, if that is enough.
     /// The turns include the old ones, so only a sound verdict on them is final.
     pub(crate) fn reexamine(
         &self,
         targets: &[Target],
-        old: &Routing,
+        (old, old_tables): (&Fabric, &[Arc<[u8]>]),
         known: &Findings,
     ) -> Option<Findings> {
-        let (before, now) = (&old.fabric.switches, &self.fabric.switches);
+        let (before, now) = (&old.switches, &self.fabric.switches);
         let alike = |(old, new): (&Switch, &Switch)| {
             (old.guid, old.lid, old.lmc, old.ports.len())
                 == (new.guid, new.lid, new.lmc, new.ports.len())
                 && (old.hosts() > 0 || new.hosts() == 0)
         };
-        let comparable = old.verdict.is_sound()
-            && old.fabric.manager == self.fabric.manager
-            && old.service_levels.is_none()
+        let comparable = known.unreachable + known.stalled == 0
+            && old.manager == self.fabric.manager
+            && known.turns[1..].iter().all(Option::is_none)
             && self.service_levels.is_none()
             && before.len() == now.len()
             && before.iter().zip(now).all(alike);
@@ -241,7 +276,10 @@ impl<'a> Judge<'a> {
         let mut known = known.clone();
         let recabled = |switch: usize, port| before[switch].peer(port) != now[switch].peer(port);
         for (switch, table) in self.tables.iter().enumerate() {
-            mark_changes(&old.tables[switch], table, &mut stale);
+            mark_changes(&old_tables[switch], table, &mut stale);
+            if before[switch].ports == now[switch].ports {
+                continue;
+            }
             for (port, _) in now[switch].peers().filter(|each| recabled(switch, each.0)) {
                 mark_users(table, port, &mut stale);
                 // Its turns name ports of the switch that it used to lead to.
@@ -258,6 +296,7 @@ impl<'a> Judge<'a> {
     fn examine_share(&self, targets: &[Target]) -> Findings {
         let mut findings = Findings {
             unreachable: 0,
+            stalled: 0,
             first_fault: None,
             turns: vec![None; MAX_LANES],
         };
@@ -265,18 +304,16 @@ impl<'a> Judge<'a> {
         let mut lanes = vec![0; self.tables.len()];
         for target in targets {
             self.walk(target, &mut walk);
-            if target.is_host() {
-                self.add_turns(target, &walk, &mut lanes, &mut findings);
-            }
             for &(source, hosts) in &self.sources {
                 self.require(source, hosts, target, &walk, &mut findings);
             }
-            if target.lid == self.fabric.manager.0 {
+            if target.lid == self.manager {
                 for switch in 0..self.tables.len() {
                     self.follow(switch, target.lid, &mut walk);
                     self.require(switch, 1, target, &walk, &mut findings);
                 }
             }
+            self.add_turns(target, &walk, &mut lanes, &mut findings);
         }
         findings
     }
@@ -286,8 +323,14 @@ impl<'a> Judge<'a> {
         if walk.hops(switch).is_some() {
             return;
         }
+        let is_joined = self.islands[switch] == self.islands[target.switch];
+        // The way round a frozen switch may be one that the order forbids, so any loss may be its doing.
+        if is_joined && self.has_frozen {
+            to.stalled += u64::from(count);
+            return;
+        }
         to.unreachable += u64::from(count);
-        if walk.hops[switch] == NOWHERE && self.islands[switch] == self.islands[target.switch] {
+        if walk.hops[switch] == NOWHERE && is_joined {
             to.first_fault.get_or_insert((Lid(target.lid), switch));
         }
     }
@@ -298,7 +341,9 @@ impl<'a> Judge<'a> {
             let turns = findings.turns[0].get_or_insert_with(|| Turns::new(self.fabric));
             return self.add_lane(turns, walk.arrived.iter().copied(), walk);
         };
-        for &(source, _) in &self.sources {
+        let is_source =
+            |&&at: &&usize| target.lid == self.manager || self.fabric.switches[at].hosts() > 0;
+        for &source in walk.arrived.iter().filter(is_source) {
             let level = levels[source].get(usize::from(target.lid));
             lanes[source] = 1 << (usize::from(*level.unwrap_or(&0)) % MAX_LANES);
         }

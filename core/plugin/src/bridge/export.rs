@@ -183,10 +183,9 @@ unsafe extern "C" fn route<R: Router>(
                         .iter()
                         .map(|&peer| peer.into())
                         .collect(),
+                    ..Switch::default()
                 });
-            let fabric = Fabric {
-                switches: switches.collect(),
-            };
+            let fabric = Fabric::new(switches.collect(), Lid(0));
             let mut tables = Tables {
                 entries: slice::from_raw_parts_mut(tables, raw.switch_count * raw.table_len),
                 table_len: raw.table_len,

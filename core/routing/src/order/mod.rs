@@ -2,11 +2,8 @@
 
 mod updown;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use crate::graph::{Graph, NONE};
-use crate::turns::Turns;
+use crate::acyclic;
+use crate::graph::Graph;
 use crate::usage::Usage;
 
 /// Destinations that show whether the plain order will do, and that weigh the turns if not.
@@ -53,40 +50,59 @@ impl Order {
         usage.forbidden(&self.ranks(graph)) / total.max(1.0)
     }
 
-    pub(crate) fn allows(&self, graph: &Graph, turns: &Turns) -> bool {
-        let ranks = self.ranks(graph);
-        let rises = |held| followers(graph, turns, held).all(|next| ranks[held] < ranks[next]);
-        (0..ranks.len()).all(rises)
+    pub(crate) fn allows(&self, turns: &Usage) -> bool {
+        turns.forbidden(&self.ranks(turns.graph)) == 0.0
     }
 
-    /// The order nearest to this one that allows `turns`, which must hold no cycle.
-    pub(crate) fn bent_to(self, graph: &Graph, turns: &Turns) -> Self {
-        if self.allows(graph, turns) {
-            return self;
+    /// An order that allows `turns`: this one, else another up/down one, else the nearest ranks.
+    /// `None` if they hold a cycle.
+    pub(crate) fn bent_to(self, turns: &Usage) -> Option<Self> {
+        let graph = turns.graph;
+        if self.allows(turns) {
+            return Some(self);
         }
-        let (wanted, after) = (self.ranks(graph), |held| followers(graph, turns, held));
-        let channels = 0..wanted.len();
-        let mut waits = vec![0u32; wanted.len()];
-        for next in channels.clone().flat_map(after) {
-            waits[next] += 1;
+        let peeled = Self::UpDown(updown::peel(
+            graph,
+            Some(turns),
+            &updown::depths_from_hub(graph),
+        ));
+        if peeled.allows(turns) {
+            return Some(peeled);
         }
-        let entry = |channel: usize| Reverse((wanted[channel], channel));
-        let mut ready: BinaryHeap<_> = channels.filter(|&at| waits[at] == 0).map(entry).collect();
+        let sorted = acyclic::sort(&self.ranks(graph), turns)?;
         let mut ranks = vec![Vec::new(); graph.switches()];
-        for rank in 0.. {
-            let Some(Reverse((_, held))) = ready.pop() else {
-                break;
-            };
-            let exit = graph.channels[held].exit();
-            let (row, port) = (&mut ranks[exit.switch], usize::from(exit.port));
+        for (channel, rank) in graph.channels.iter().zip(sorted) {
+            let (row, port) = (&mut ranks[channel.from()], usize::from(channel.port));
             row.resize(row.len().max(port + 1), 0);
             row[port] = rank;
-            for next in after(held) {
-                waits[next] -= 1;
-                ready.extend((waits[next] == 0).then(|| entry(next)));
-            }
         }
-        Self::Fixed(ranks)
+        Some(Self::Fixed(ranks))
+    }
+
+    /// By switch, for an up/down order. All but the top of each island have a higher neighbour.
+    pub(crate) fn heights(&self, graph: &Graph) -> Option<Vec<usize>> {
+        match self {
+            Self::UpDown(rising) => Some(updown::heights(&updown::rejoin(graph, rising))),
+            _ => None,
+        }
+    }
+
+    /// Whether the same routes are legal in both.
+    pub(crate) fn agrees_with(&self, other: &Self, graph: &Graph) -> bool {
+        match (self.heights(graph), other.heights(graph)) {
+            (Some(mine), Some(theirs)) => graph.channels.iter().all(|channel| {
+                (mine[channel.from()] < mine[channel.to()])
+                    == (theirs[channel.from()] < theirs[channel.to()])
+            }),
+            _ => matches!((self, other), (Self::Free, Self::Free)),
+        }
+    }
+
+    /// The up/down order of these heights.
+    pub(crate) fn of_heights(heights: &[usize]) -> Self {
+        let mut rising: Vec<usize> = (0..heights.len()).collect();
+        rising.sort_by_key(|&switch| heights[switch]);
+        Self::UpDown(rising)
     }
 
     /// By channel.
@@ -106,18 +122,6 @@ impl Order {
     pub(crate) fn descends(&self, ranks: &[u32], channel: usize) -> bool {
         matches!(self, Self::UpDown(_)) && ranks[channel] as usize >= ranks.len() / 2
     }
-}
-
-fn followers<'a>(
-    graph: &'a Graph,
-    turns: &'a Turns,
-    held: usize,
-) -> impl Iterator<Item = usize> + 'a {
-    let channel = graph.channels[held];
-    let all = turns
-        .after(channel.exit())
-        .map(move |port| graph.behind(channel.to(), port));
-    all.filter(|&next| next != NONE).map(|next| next as usize)
 }
 
 /// At most `limit` of the switches that have hosts, from all over the fabric.

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use crate::graph::Graph;
 use crate::usage::Usage;
 
-fn heights(rising: &[usize]) -> Vec<usize> {
+pub(super) fn heights(rising: &[usize]) -> Vec<usize> {
     let mut heights = vec![0; rising.len()];
     for (height, &switch) in rising.iter().enumerate() {
         heights[switch] = height;

@@ -1,9 +1,10 @@
 //! Balanced tables under a given ranking of the channels.
 //!
 //! [`Plan::seed`] lays routes quickly, [`Plan::refine`] improves them, and [`Plan::mend`] changes
-//! only what is broken. All three price a channel by the routes to *other* LIDs on it: packets for
+//! only what is broken. All of them price a channel by the routes to *other* LIDs on it: packets for
 //! one host share its cable anyway, so their routes may merge at no cost.
 
+mod polish;
 mod refine;
 mod seed;
 
@@ -11,10 +12,10 @@ use std::sync::Arc;
 
 use rsm_wire::NO_ROUTE;
 
-use crate::fabric::Target;
+use crate::fabric::{Exit, Target};
 use crate::graph::Graph;
 use crate::tables::{Entries, Tables};
-use crate::tree::Tree;
+use crate::tree::{BARRED, Tree};
 
 /// A LID keeps away from the routes of this many of its port's lower LIDs.
 const SIBLINGS: u8 = 7;
@@ -39,6 +40,8 @@ pub(crate) type Loads = Vec<Vec<u32>>;
 pub(crate) struct Plan<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) ranks: Vec<u32>,
+    /// Ranks under which every route is legal.
+    pub(crate) free: Vec<u32>,
     pub(crate) tables: Tables,
     pub(crate) loads: Loads,
     /// What an idle link costs: a fast one, and by channel.
@@ -67,6 +70,7 @@ impl<'a> Plan<'a> {
         let flow = graph.all_hosts.max(1) as f32;
         Self {
             graph,
+            free: vec![0; ranks.len()],
             ranks,
             tables,
             loads: vec![vec![0; graph.channels.len()]; offsets.max().unwrap_or(0)],
@@ -105,12 +109,57 @@ impl<'a> Plan<'a> {
 
     /// Counts a tree's routes, whose flows must be up to date.
     pub(crate) fn add_load(&mut self, target: &Target, tree: &Tree) {
-        if target.is_host() {
+        if target.is_weighty {
             let loads = &mut self.loads[usize::from(target.offset)];
             for (channel, flow) in tree.flows() {
                 loads[channel] += flow;
             }
         }
+    }
+
+    /// Takes the routes to `target` out of the count, and leaves them in `tree`.
+    pub(crate) fn remove_load(&mut self, target: &Target, tree: &mut Tree) {
+        tree.read(self.graph, &self.free, &self.tables, target);
+        tree.count_flows(self.graph);
+        if target.is_weighty {
+            let loads = &mut self.loads[usize::from(target.offset)];
+            for (channel, flow) in tree.flows() {
+                loads[channel] = loads[channel].saturating_sub(flow);
+            }
+        }
+    }
+
+    /// Sends the routes to `target` by these ports, whatever becomes of them there, and mends the
+    /// others round that. Their load must be counted.
+    pub(crate) fn pin(
+        &mut self,
+        target: &Target,
+        pins: &[Exit],
+        tree: &mut Tree,
+    ) -> Result<(), Stranded> {
+        let (graph, mut lifted) = (self.graph, Vec::new());
+        self.remove_load(target, tree);
+        let shunned = self.shunned(target, tree);
+        for pin in pins {
+            for channel in graph
+                .leaving(pin.switch)
+                .filter(|&at| graph.channels[at].port != pin.port)
+            {
+                lifted.push((channel, std::mem::replace(&mut self.ranks[channel], BARRED)));
+            }
+        }
+        tree.read_pinned(graph, &self.ranks, &self.tables, target, pins);
+        let outcome = self.attach_loose(target, &shunned, tree);
+        for (channel, rank) in lifted.into_iter().rev() {
+            self.ranks[channel] = rank;
+        }
+        outcome
+    }
+
+    fn shunned(&self, target: &Target, scratch: &mut Tree) -> Vec<f32> {
+        let mut shunned = vec![0.0; self.graph.switches()];
+        self.shun_siblings(target, scratch, &mut shunned);
+        shunned
     }
 
     fn commit(&mut self, target: &Target, tree: &mut Tree) {
@@ -130,13 +179,22 @@ impl<'a> Plan<'a> {
         tree: &mut Tree,
     ) -> Result<(), Stranded> {
         let graph = self.graph;
-        let mut shunned = vec![0.0; graph.switches()];
-        self.shun_siblings(target, tree, &mut shunned);
+        let shunned = self.shunned(target, tree);
         tree.read(graph, &self.ranks, start, target);
-        if target.is_host() {
+        if target.is_weighty {
             tree.loosen(graph, &self.ranks, slowed);
         }
-        let loads = &self.loads[usize::from(target.offset)];
+        self.attach_loose(target, &shunned, tree)
+    }
+
+    /// Finds routes for the loose switches, and writes the tree even if some have none.
+    fn attach_loose(
+        &mut self,
+        target: &Target,
+        shunned: &[f32],
+        tree: &mut Tree,
+    ) -> Result<(), Stranded> {
+        let (graph, loads) = (self.graph, &self.loads[usize::from(target.offset)]);
         let moving = MOVE_PRICE * graph.all_hosts.max(1) as f32;
         let stays = |index: usize| {
             let channel = graph.channels[index];
@@ -146,25 +204,23 @@ impl<'a> Plan<'a> {
             let channel = graph.channels[index];
             let moved = if stays(index) { 0.0 } else { moving };
             // Traffic to a switch is too thin to be worth a move for balance.
-            let load = if target.is_host() { loads[index] } else { 0 };
+            let load = if target.is_weighty { loads[index] } else { 0 };
             self.price(index, load) + shunned[channel.to()] + moved
         };
         let loose: Vec<usize> = (0..graph.switches())
             .filter(|&at| !tree.is_attached(at))
             .collect();
-        if !tree.complete(graph, &self.ranks, |channel, _| price(channel)) {
-            return Err(Stranded);
-        }
+        let is_complete = tree.complete(graph, &self.ranks, |channel, _| price(channel));
         // Routes that all keep their ports, as round a switch that was only reset, are balanced still.
         let has_moved = |&at: &usize| {
             let held = self.tables.port(at, target.lid);
             tree.is_attached(at) && held != NO_ROUTE && !stays(tree.next[at] as usize)
         };
         let senders = loose.iter().filter(|&&at| graph.hosts[at] > 0).count();
-        if target.is_host() && senders > 1 && loose.iter().any(has_moved) {
+        if target.is_weighty && senders > 1 && loose.iter().any(has_moved) {
             tree.fan_out(graph, &self.ranks, &loose, price);
         }
         self.commit(target, tree);
-        Ok(())
+        is_complete.then_some(()).ok_or(Stranded)
     }
 }

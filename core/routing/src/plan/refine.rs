@@ -113,7 +113,7 @@ impl Plan<'_> {
     /// Improves the routes to `targets`, and leaves the other LIDs alone.
     pub(crate) fn refine(&mut self, targets: &[Target]) {
         let graph = self.graph;
-        let mut hosts: Vec<&Target> = targets.iter().filter(|each| each.is_host()).collect();
+        let mut hosts: Vec<&Target> = targets.iter().filter(|each| each.is_weighty).collect();
         hosts.sort_by_key(|host| (host.offset, host.guid));
         if hosts.is_empty() || graph.channels.is_empty() {
             return;

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::{Plan, Stranded};
 use crate::fabric::Target;
 use crate::graph::{Graph, NONE};
+use crate::intent::Precedence;
 use crate::shortest::{Shortest, scatter};
 use crate::tree::Tree;
 use crate::verify::TASK_SIZE;
@@ -38,7 +39,7 @@ impl Survey {
         ways.search(graph, ranks, targets[0].switch);
         self.ends.clear();
         self.steps.clear();
-        if !targets.iter().any(Target::is_host) {
+        if !targets.iter().any(|each| each.is_weighty) {
             return;
         }
         ways.spread(graph, |_, _, _| {});
@@ -82,13 +83,33 @@ struct Seeder {
 
 impl Plan<'_> {
     /// Routes `targets` and leaves the other LIDs alone.
-    pub(crate) fn seed(&mut self, targets: &[Target]) -> Result<(), Stranded> {
-        let graph = self.graph;
-        let mut targets = targets.to_vec();
-        targets.sort_by_key(|each| (each.switch, !each.is_host(), each.offset, each.guid));
+    pub(crate) fn seed(
+        &mut self,
+        targets: &[Target],
+        precedence: &Precedence,
+    ) -> Result<(), Stranded> {
+        let (last, first) = targets
+            .iter()
+            .partition(|each| precedence.is_last(each.guid));
+        self.seed_in_turn(first, precedence)?;
+        self.seed_in_turn(last, precedence)
+    }
+
+    fn seed_in_turn(
+        &mut self,
+        mut targets: Vec<Target>,
+        precedence: &Precedence,
+    ) -> Result<(), Stranded> {
+        if targets.is_empty() {
+            return Ok(());
+        }
+        let (graph, turn) = (self.graph, |target: &Target| {
+            (precedence.of(target.guid), target.guid)
+        });
+        targets.sort_by_key(|each| (each.switch, !each.is_weighty, each.offset, turn(each)));
         let mut groups: Vec<&[Target]> = targets.chunk_by(|a, b| a.switch == b.switch).collect();
         // Jobs number their hosts in GUID order, so neighbours in that order get different trunks.
-        groups.sort_by_key(|group| (!group[0].is_host(), group[0].guid));
+        groups.sort_by_key(|group| (!group[0].is_weighty, turn(&group[0])));
 
         let mut seeder = Seeder::new(self);
         let ranks = self.ranks.clone();
@@ -147,7 +168,7 @@ impl Seeder {
         survey: &Survey,
         targets: &[Target],
     ) -> Result<(), Stranded> {
-        for layer in targets.chunk_by(|a, b| (a.is_host(), a.offset) == (b.is_host(), b.offset)) {
+        for layer in targets.chunk_by(|a, b| (a.is_weighty, a.offset) == (b.is_weighty, b.offset)) {
             // Another host chooses first at each offset, so none is left with its sibling's trunk.
             let (late, early) = layer.split_at(usize::from(layer[0].offset) % layer.len());
             for target in early.iter().chain(late) {
@@ -161,7 +182,7 @@ impl Seeder {
         let (graph, offset) = (plan.graph, usize::from(target.offset));
         plan.shun_siblings(target, &mut self.tree, &mut self.shunned);
         self.tree.clear(target.switch);
-        if target.is_host() {
+        if target.is_weighty {
             self.lay_trunk(plan, survey, offset);
             self.join_trunk(plan, &survey.ways, offset);
         }
@@ -193,7 +214,7 @@ impl Seeder {
             return Err(Stranded);
         }
         plan.commit(target, tree);
-        if target.is_host() {
+        if target.is_weighty {
             let all = self.entered[offset].iter_mut().zip(&tree.flow);
             for ((entered, flow), hosts) in all.zip(&graph.hosts) {
                 *entered += flow - hosts;

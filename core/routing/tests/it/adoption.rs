@@ -88,7 +88,7 @@ fn empty_tables_and_credit_loops_are_not_adopted() {
 }
 
 #[test]
-fn poor_tables_are_kept_with_a_warning_until_they_are_replaced() {
+fn poor_tables_are_kept_until_they_heal_or_are_replaced() {
     let fabric = spec("ft2:8");
     let spines: Vec<_> = trunks(&fabric)
         .into_iter()
@@ -107,12 +107,12 @@ fn poor_tables_are_kept_with_a_warning_until_they_are_replaced() {
             .collect();
     }
     let adopted = take_over(&fabric, &narrow);
-    assert!(
-        adopted.adopted
-            && adopted.is_improvable()
-            && adopted.warnings[0].contains("a reload replaces them")
-    );
-    assert!(take_over(&fabric, &good).warnings.is_empty());
+    assert!(adopted.adopted && bandwidth(&adopted) < 0.7 * bandwidth(&fresh(&fabric)));
+    let options = Options::default();
+    let safely =
+        |old: &Routing, new: &Routing| assert_eq!(risks(&old.tables, new), Risks::default());
+    assert!(healed(adopted.clone(), &options, 1, safely).tables == good);
+    assert!(rsm_routing::improve(&take_over(&fabric, &good), &options, 1).is_none());
 
     let replaced = route(fabric, Previous::Replace(&adopted), &Options::default()).unwrap();
     assert!(!replaced.adopted && replaced.warnings.is_empty() && replaced.tables == good);

@@ -75,7 +75,7 @@ fn minhop_takes_shortest_paths_and_names_the_links_of_its_credit_loop() {
         (5, false)
     );
     for &exit in &routing.verdict.credit_loop {
-        assert!(routing.warnings[0].contains(&ring.describe(exit)));
+        assert!(routing.warnings[0].contains(&exit.describe(&ring)));
     }
 }
 
@@ -206,7 +206,7 @@ impl External for Plugin {
         self.0
     }
 
-    fn route(&self, fabric: &Fabric, tables: &mut [&mut [u8]]) -> Result<(), String> {
+    fn route(&self, fabric: &Fabric, _: &Tables, tables: &mut [&mut [u8]]) -> Result<(), String> {
         for (table, made) in tables
             .iter_mut()
             .zip(fresh_with(fabric, &engine("minhop")).tables)

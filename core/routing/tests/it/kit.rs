@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rsm_routing::{BLOCK, Exit, Fabric, Options, Peer, Previous, Routing, Switch, quality, route};
+use rsm_routing::{
+    BLOCK, Exit, Fabric, Options, Peer, Previous, Routing, Switch, improve, quality, route,
+};
 use rsm_topology::Topology;
 use rsm_wire::{Guid, Lid, NO_ROUTE, Rate, Speed, Width};
 
@@ -14,7 +16,7 @@ pub(crate) fn spec(spec: &str) -> Fabric {
 }
 
 pub(crate) fn with_lmc(spec: &str, lmc: u8) -> Fabric {
-    Fabric::from_topology(&Topology::generate(spec).unwrap(), lmc).unwrap()
+    rsm_routing::fabric_of(&Topology::generate(spec).unwrap(), lmc).unwrap()
 }
 
 pub(crate) fn engine(names: &str) -> Options {
@@ -54,17 +56,11 @@ pub(crate) fn edr() -> Rate {
 
 /// Switches with no cables, whose LIDs count from 1.
 pub(crate) fn bare(count: usize) -> Fabric {
-    let switch = |index: usize| Switch {
-        guid: Guid(0x200 + index as u64),
-        name: format!("s{index}"),
-        lid: Lid(1 + index as u16),
-        lmc: 0,
-        ports: vec![Peer::None],
+    let switch = |index: usize| {
+        let (guid, lid) = (Guid(0x200 + index as u64), Lid(1 + index as u16));
+        Switch::new(guid, format!("s{index}"), lid, 0, vec![Peer::None])
     };
-    Fabric {
-        switches: (0..count).map(switch).collect(),
-        manager: Lid(1),
-    }
+    Fabric::new((0..count).map(switch).collect(), Lid(1))
 }
 
 pub(crate) fn cable(fabric: &mut Fabric, a: usize, b: usize, rate: Rate) {
@@ -231,7 +227,7 @@ pub(crate) fn inspect(fabric: &Fabric, tables: &Tables, levels: Option<&Tables>)
             let route = path(fabric, tables, source, lid);
             let lane = levels.map_or(0, |levels| levels[source][lid]);
             arrives &= route.last() == Some(home);
-            if home.port != 0 && route.last() == Some(home) {
+            if route.last() == Some(home) {
                 waits.extend(
                     route
                         .windows(2)
@@ -247,6 +243,13 @@ pub(crate) fn inspect(fabric: &Fabric, tables: &Tables, levels: Option<&Tables>)
 pub(crate) fn assert_sound(routing: &Routing) {
     assert!(routing.verdict.is_sound(), "{:?}", routing.warnings);
     let levels = routing.service_levels.as_deref();
+    if levels.is_none() {
+        let mut all = waits(&routing.fabric, |switch, lid| {
+            [entry(&routing.tables, switch, lid); 2]
+        });
+        all.extend(tree_turns(routing));
+        assert!(!has_cycle(all));
+    }
     assert_eq!(
         inspect(&routing.fabric, &routing.tables, levels),
         (true, false)
@@ -276,62 +279,203 @@ pub(crate) struct Risks {
     pub(crate) interruption: bool,
 }
 
-/// Also checks that the waves hold just the blocks that differ.
+/// The ports that packets from `starts` may leave by, where each switch has two `choices`.
+fn reached(
+    fabric: &Fabric,
+    starts: Vec<usize>,
+    choices: impl Fn(usize) -> [Exit; 2],
+) -> BTreeSet<Exit> {
+    let (mut seen, mut pending) = (BTreeSet::new(), starts);
+    while let Some(switch) = pending.pop() {
+        let unseen = choices(switch)
+            .into_iter()
+            .filter(|&exit| seen.insert(exit));
+        pending.extend(unseen.filter_map(|exit| behind(fabric, exit)));
+    }
+    seen
+}
+
+/// The turns that packets from hosts, and from switches to the manager, may take.
+fn waits(fabric: &Fabric, choices: impl Fn(usize, usize) -> [Exit; 2]) -> BTreeSet<(Exit, Exit)> {
+    let mut waits = BTreeSet::new();
+    for lid in lids(fabric).into_keys() {
+        let starts = match lid == usize::from(fabric.manager.0) {
+            true => (0..fabric.switches.len()).collect(),
+            false => sources(fabric).collect(),
+        };
+        for exit in reached(fabric, starts, |switch| choices(switch, lid)) {
+            let onward = behind(fabric, exit)
+                .into_iter()
+                .flat_map(|far| choices(far, lid));
+            waits.extend(onward.map(|next| (exit, next)));
+        }
+    }
+    waits
+}
+
+/// The links of a group's tree, each from the child's end and then the parent's.
+pub(crate) fn tree_links(routing: &Routing, group: u16) -> Vec<[Exit; 2]> {
+    let tree = routing.trees().tree(Lid(0xC000 + group)).unwrap();
+    let link = |switch: usize| {
+        let (own, parent, port) = tree.parent(switch)?;
+        let (near, far) = (
+            Exit { switch, port: own },
+            Exit {
+                switch: parent,
+                port,
+            },
+        );
+        assert!(
+            matches!(peer(&routing.fabric, near), Peer::Switch { index, port, .. } if far == Exit { switch: index, port })
+        );
+        Some([near, far])
+    };
+    (0..routing.tables.len()).filter_map(link).collect()
+}
+
+fn tree_turns(routing: &Routing) -> BTreeSet<(Exit, Exit)> {
+    let mut turns = BTreeSet::new();
+    for group in 0..8 {
+        let ends: Vec<[Exit; 2]> = tree_links(routing, group)
+            .into_iter()
+            .flat_map(|[a, b]| [[a, b], [b, a]])
+            .collect();
+        for [held, entry] in &ends {
+            let onward = ends
+                .iter()
+                .filter(|[next, _]| next.switch == entry.switch && next != entry);
+            turns.extend(onward.map(|[next, _]| (*held, *next)));
+        }
+    }
+    turns
+}
+
+/// Writes the waves with each block number at its own random pace, as far as `Routing::waves`
+/// allows, and looks at every mix of the blocks in flight. Also checks that they end in the new tables.
 pub(crate) fn risks(old: &Tables, new: &Routing) -> Risks {
     let (fabric, lids) = (&*new.fabric, lids(&new.fabric));
-    let waves = new.waves.iter().enumerate();
-    let placed = waves.flat_map(|(wave, blocks)| {
-        blocks
+    let length = new
+        .tables
+        .iter()
+        .map(|table| table.len())
+        .max()
+        .unwrap_or(0);
+    let padded = |table: &Arc<[u8]>| {
+        table
             .iter()
-            .map(move |at| ((at.switch, usize::from(at.block)), wave))
-    });
-    let wave_of: BTreeMap<(usize, usize), usize> = placed.collect();
-    let mut differing = BTreeSet::new();
-    for (switch, table) in new.tables.iter().enumerate() {
-        let changed = (0..table.len()).filter(|&lid| entry(old, switch, lid).port != table[lid]);
-        differing.extend(changed.map(|lid| (switch, lid / BLOCK)));
-    }
-    assert!(wave_of.keys().eq(&differing) && blocks(new) == differing.len());
-
-    let mut risks = Risks::default();
-    for wave in 0..new.waves.len() {
-        let mut waits = BTreeSet::new();
-        for (&lid, &home) in &lids {
-            let choices = |switch: usize| {
-                let (before, after) = (entry(old, switch, lid), entry(&new.tables, switch, lid));
-                let written = wave_of.get(&(switch, lid / BLOCK)).copied().unwrap_or(0);
-                [
-                    if written < wave { after } else { before },
-                    if written <= wave { after } else { before },
-                ]
-            };
-            let all = (0..fabric.switches.len()).flat_map(choices);
-            let hops = all.filter_map(|exit| Some((exit.switch, behind(fabric, exit)?)));
-            risks.forwarding_loop |= has_cycle(hops.collect());
-            let reached = |starts: Vec<usize>| {
-                let (mut seen, mut pending) = (BTreeSet::new(), starts);
-                while let Some(switch) = pending.pop() {
-                    let unseen = choices(switch)
-                        .into_iter()
-                        .filter(|&exit| seen.insert(exit));
-                    pending.extend(unseen.filter_map(|exit| behind(fabric, exit)));
-                }
-                seen
-            };
-            let served =
-                sources(fabric).filter(|&from| path(fabric, old, from, lid).last() == Some(&home));
-            let is_dead_end = |&exit: &Exit| exit != home && behind(fabric, exit).is_none();
-            risks.interruption |= reached(served.collect()).iter().any(is_dead_end);
-            for exit in reached(sources(fabric).filter(|_| home.port != 0).collect()) {
-                waits.extend(
-                    behind(fabric, exit)
-                        .into_iter()
-                        .flat_map(choices)
-                        .map(|next| (exit, next)),
-                );
-            }
+            .copied()
+            .chain(std::iter::repeat(NO_ROUTE))
+            .take(length)
+            .collect()
+    };
+    let mut now: Vec<Arc<[u8]>> = old.iter().map(padded).collect();
+    let trees = if new.is_reordered {
+        BTreeSet::new()
+    } else {
+        tree_turns(new)
+    };
+    let had_loop = has_cycle(waits(fabric, |switch, lid| [entry(old, switch, lid); 2]));
+    let waves = new.waves.iter().enumerate();
+    let mut left: Vec<_> = waves
+        .flat_map(|(wave, blocks)| blocks.iter().map(move |block| (wave, block)))
+        .collect();
+    let (mut risks, mut random) = (
+        Risks::default(),
+        fastrand::Rng::with_seed(left.len() as u64),
+    );
+    while let Some(&(first, _)) = left.first() {
+        let mut earliest = BTreeMap::new();
+        for (wave, block) in &left {
+            earliest.entry(block.block).or_insert(*wave);
         }
-        risks.credit_loop |= has_cycle(waits);
+        let is_ready = |&(wave, block): &(usize, &rsm_routing::Block)| {
+            wave == if block.waits_for_all {
+                first
+            } else {
+                earliest[&block.block]
+            }
+        };
+        let mut next = now.clone();
+        for (_, block) in left.iter().filter(|each| is_ready(each)) {
+            let entries = &mut Arc::make_mut(&mut next[block.switch])
+                [usize::from(block.block) * BLOCK..][..BLOCK];
+            assert!(*entries != block.entries, "a write that changes nothing");
+            entries.copy_from_slice(&block.entries);
+        }
+        let choices =
+            |switch: usize, lid: usize| [entry(&now, switch, lid), entry(&next, switch, lid)];
+        for (&lid, &home) in &lids {
+            let loops = |choices: &dyn Fn(usize) -> [Exit; 2]| {
+                let all = (0..fabric.switches.len()).flat_map(choices);
+                has_cycle(
+                    all.filter_map(|exit| Some((exit.switch, behind(fabric, exit)?)))
+                        .collect(),
+                )
+            };
+            risks.forwarding_loop |= loops(&|switch| choices(switch, lid))
+                && !loops(&|switch| [entry(old, switch, lid); 2]);
+            let arrives =
+                |tables: &Tables, from| path(fabric, tables, from, lid).last() == Some(&home);
+            let served =
+                sources(fabric).filter(|&from| arrives(old, from) && arrives(&new.tables, from));
+            let is_dead_end = |&exit: &Exit| exit != home && behind(fabric, exit).is_none();
+            risks.interruption |= reached(fabric, served.collect(), |switch| choices(switch, lid))
+                .iter()
+                .any(is_dead_end);
+        }
+        risks.credit_loop |= !had_loop && has_cycle(&waits(fabric, choices) | &trees);
+        let lucky = random
+            .choice(
+                left.iter()
+                    .filter(|each| is_ready(each))
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap()
+            .1
+            .block;
+        let pace = random.u64(..) | 1 << (lucky % 64);
+        left.retain(|each @ (_, block)| {
+            let lands = is_ready(each) && pace >> (block.block % 64) & 1 != 0;
+            if lands {
+                Arc::make_mut(&mut now[block.switch])[usize::from(block.block) * BLOCK..][..BLOCK]
+                    .copy_from_slice(&block.entries);
+            }
+            !lands
+        });
     }
+    assert!(
+        now.iter()
+            .zip(&new.tables)
+            .all(|(now, new)| now.starts_with(new))
+    );
     risks
+}
+
+/// Takes every step of healing, and hands each to `watch` with the routing before it.
+pub(crate) fn healed(
+    mut routing: Routing,
+    options: &Options,
+    budget: usize,
+    mut watch: impl FnMut(&Routing, &Routing),
+) -> Routing {
+    for _ in 0..1000 {
+        let Some(step) = improve(&routing, options, budget) else {
+            return routing;
+        };
+        assert!(step.verdict.is_sound() || !routing.verdict.is_sound());
+        watch(&routing, &step);
+        routing = step;
+    }
+    panic!("healing does not end");
+}
+
+/// The table entries that differ.
+pub(crate) fn moved(old: &Routing, new: &Routing) -> usize {
+    let (before, lids) = (held(old, &new.fabric), lids(&new.fabric));
+    let differences = |switch| {
+        lids.keys()
+            .filter(|&&lid| entry(&before, switch, lid) != entry(&new.tables, switch, lid))
+            .count()
+    };
+    (0..before.len()).map(differences).sum()
 }

@@ -76,16 +76,15 @@ fn every_state_of_any_fabric_gets_sound_routes() {
             let levels = new.service_levels.as_deref();
             assert_eq!(
                 Ok(&new.verdict),
-                verify(&fabric, &new.tables, levels).as_ref(),
+                verify(&fabric, &new.tables, levels, Some(new.trees())).as_ref(),
                 "{case}"
             );
             let (arrives, has_loop) = inspect(&fabric, &new.tables, levels);
             assert!(!has_loop && (arrives || !is_connected(&fabric)), "{case}");
-            let is_admitted = new.reason.contains("brief loop");
-            assert!(
-                is_admitted || !risks(&before, &new).forwarding_loop,
-                "{case}"
-            );
+            let risks = risks(&before, &new);
+            assert!(!risks.forwarding_loop, "{case}");
+            assert!(!risks.credit_loop || old.lanes.max(new.lanes) > 1, "{case}");
+            assert!(!risks.interruption || new.withdrawn > 0, "{case}");
             old = new;
         }
     }

@@ -125,7 +125,7 @@ fn any_switch_fails_and_returns() {
 }
 
 #[test]
-fn what_was_unplugged_at_the_start_gets_the_routes_of_a_fresh_start() {
+fn what_was_unplugged_at_the_start_heals_to_the_bandwidth_of_a_fresh_start() {
     let tree = spec("ft2:8");
     let mut chained = bare(8);
     for (a, b) in [
@@ -146,7 +146,9 @@ fn what_was_unplugged_at_the_start_gets_the_routes_of_a_fresh_start() {
     for (whole, late) in [(tree, vec![leaf]), (chained, vec![3, 4, 5, 6, 7])] {
         let start = fresh(&without(&whole, &[], &late));
         let grown = repaired(&start, &whole);
-        assert!(grown.tables == fresh(&whole).tables);
+        let end = healed(grown.clone(), &Options::default(), 16, |_, _| {});
+        assert!(moved(&end, &repaired(&end, &whole)) == 0);
+        assert!(bandwidth(&end) >= 0.97 * bandwidth(&fresh(&whole)));
         assert!(!risks(&held(&start, &whole), &grown).forwarding_loop);
     }
 }
@@ -287,5 +289,13 @@ fn a_cable_that_retrains_costs_only_its_own_routes() {
         assert!(repaired(&slowed, &whole).tables == first.tables);
         assert!(repaired(&slowed, &fast).tables == first.tables);
     }
-    assert!(repaired(&fresh(&slow), &whole).tables == first.tables);
+    let recovered = healed(
+        repaired(&fresh(&slow), &whole),
+        &Options::default(),
+        64,
+        |_, _| {},
+    );
+    let loads = quality(&whole, &recovered.tables).unwrap().link_loads;
+    assert!(ends.iter().all(|&(switch, port)| loads[switch][port] > 0));
+    assert!(bandwidth(&recovered) >= 0.97 * bandwidth(&first));
 }

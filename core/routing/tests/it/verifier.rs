@@ -10,10 +10,7 @@ use crate::kit::*;
 
 #[test]
 fn it_agrees_with_a_plain_reading_of_spoilt_tables() {
-    let fabric = Fabric {
-        manager: Lid(0),
-        ..spec("torus:3x4")
-    };
+    let fabric = Fabric::new(spec("torus:3x4").switches, Lid(0));
     let (good, mut random) = (fresh(&fabric).tables, fastrand::Rng::with_seed(1));
     let mut outcomes = std::collections::BTreeSet::new();
     for _ in 0..400 {
@@ -22,7 +19,7 @@ fn it_agrees_with_a_plain_reading_of_spoilt_tables() {
             let table = Arc::make_mut(&mut tables[random.usize(..12)]);
             table[random.usize(1..=36)] = random.u8(2..8);
         }
-        let verdict = verify(&fabric, &tables, None).unwrap();
+        let verdict = verify(&fabric, &tables, None, None).unwrap();
         let outcome = (verdict.unreachable == 0, !verdict.credit_loop.is_empty());
         assert_eq!(outcome, inspect(&fabric, &tables, None));
         assert_eq!(verdict.first_fault.is_none(), outcome.0);
@@ -39,7 +36,7 @@ fn a_switch_with_no_hosts_must_reach_the_manager() {
     let mut tables = fresh(&fabric).tables;
     Arc::make_mut(&mut tables[1])[1] = 0xFF;
     assert_eq!(
-        verify(&fabric, &tables, None).unwrap().first_fault,
+        verify(&fabric, &tables, None, None).unwrap().first_fault,
         Some((1, Lid(1)))
     );
 }
@@ -81,6 +78,6 @@ fn an_inconsistent_fabric_is_refused_by_name() {
             "{error}"
         );
     }
-    let too_many = Fabric::from_topology(&Topology::generate("ft2:36").unwrap(), 7);
+    let too_many = rsm_routing::fabric_of(&Topology::generate("ft2:36").unwrap(), 7);
     assert!(too_many.unwrap_err().to_string().contains("49151"));
 }

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use rsm_config::{Config, Policy};
-use rsm_routing::{Fabric, Options, Previous, quality, route};
+use rsm_routing::{Options, Previous, quality, route};
 use rsm_topology::Topology;
 use rsm_wire::Printable;
 
@@ -86,7 +86,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let options = options(&args)?;
     let topology = Topology::load(&args.fabric)?;
-    let whole = Fabric::from_topology(&topology, args.lmc)?;
+    let whole = rsm_routing::fabric_of(&topology, args.lmc)?;
     let damaged = what_if::remove(&whole, &topology, &args.remove)?;
     drop(topology);
 

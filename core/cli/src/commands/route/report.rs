@@ -112,14 +112,14 @@ impl Report {
             credit_loop: verdict
                 .credit_loop
                 .iter()
-                .map(|&exit| fabric.describe(exit))
+                .map(|&exit| exit.describe(fabric))
                 .collect(),
             lanes: routing.lanes,
             mean_hops: rounded(figures.mean_hops),
             max_hops: figures.max_hops,
             mean_link_load: rounded(all_load as f64 / links.len().max(1) as f64),
             busiest_link: figures.busiest_link,
-            busiest_link_name: busiest.map(|&exit| fabric.describe(exit)),
+            busiest_link_name: busiest.map(|&exit| exit.describe(fabric)),
             random_bandwidth: rounded(figures.random_bandwidth),
             shift_bandwidth: rounded(figures.shift_bandwidth),
             worst_shift_load: figures.worst_shift_load,

@@ -1,0 +1,9 @@
+//! Why there are no routes.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the fabric cannot be routed: {0}")]
+    Fabric(String),
+    #[error("no routing engine succeeded: {0}")]
+    NoEngine(String),
+}

@@ -1,0 +1,359 @@
+//! From an engine's tables to a result: jobs, frozen switches, trees, lanes, the verdict and the waves.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::acyclic::Acyclic;
+use crate::course::Course;
+use crate::engine::{Choice, Laid, Task};
+use crate::graph::Graph;
+use crate::lanes::{self, Levels};
+use crate::layout::Layout;
+use crate::multicast::Ground;
+use crate::order::Order;
+use crate::result::{Failure, Memory};
+use crate::usage::Usage;
+use crate::verify::{Findings, Judge, MAX_HOPS};
+use crate::waves::{self, Rule, Schedule, Traffic};
+use crate::{Fabric, Forest, Peer, Routing, Verdict, adopt, frozen};
+
+/// What is known of the tables that the switches hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Held {
+    Nothing,
+    /// They are those of the last result.
+    Last,
+    Others,
+}
+
+pub(crate) struct Finisher<'a> {
+    pub(crate) task: &'a Task<'a>,
+    pub(crate) choice: &'a Choice<'a>,
+    pub(crate) last: Option<&'a Routing>,
+    pub(crate) held: Held,
+}
+
+/// Tables that the verifier has let through.
+pub(crate) struct Judged {
+    pub(crate) laid: Laid,
+    pub(crate) verdict: Verdict,
+    tables: Vec<Arc<[u8]>>,
+    levels: Option<Levels>,
+    trees: Forest,
+    heights: Vec<usize>,
+    is_orderly: bool,
+    findings: Findings,
+}
+
+impl Finisher<'_> {
+    /// Refuses tables that lose packets which the cables could carry.
+    pub(crate) fn judge(&self, laid: Laid) -> Result<Judged, String> {
+        let (site, needs_lanes) = (self.task.site, self.choice.needs_lanes(&laid));
+        let own_heights = laid.kept.as_ref().and_then(|kept| kept.heights());
+        let is_up_down = own_heights.is_some();
+        let heights = own_heights.unwrap_or_else(|| self.heights_for_trees());
+        let ranks = || Order::of_heights(&heights).ranks(&site.graph);
+        let ground = self.ground(&site.graph, &heights);
+        let mut trees = Forest::grow(&ground, needs_lanes);
+        let mut is_strict = false;
+        loop {
+            let (tables, strays) = self.overlay(&laid, is_strict)?;
+            let former = self
+                .last
+                .map(|last| (&*last.fabric, last.service_levels.as_deref()));
+            let levels = match needs_lanes {
+                true => lanes::assign(
+                    site,
+                    &tables,
+                    (&trees, &ranks()),
+                    self.task.options.lanes,
+                    former,
+                )?,
+                false => None,
+            };
+            let by_switch = levels.as_ref().map(|levels| &levels.by_switch[..]);
+            let judge = Judge::new(self.task.whole, &tables, by_switch)
+                .map_err(|error| error.to_string())?;
+            let (verdict, findings) = self.reexamine(&judge, &trees).unwrap_or_else(|| {
+                let unicast = judge.examine(&site.targets);
+                let with = |trees: &Forest| {
+                    let mut findings = unicast.clone();
+                    findings.add_trees(judge.fabric, trees, None);
+                    (findings.verdict(judge.fabric, None), findings)
+                };
+                let judged = with(&trees);
+                let turns = || {
+                    Acyclic::new(
+                        Usage::of_turns(&site.graph, unicast.turns[0].as_ref()),
+                        &ranks(),
+                    )
+                };
+                if !is_up_down
+                    && !judged.0.credit_loop.is_empty()
+                    && let Some(fitted) =
+                        turns().and_then(|mut turns| Forest::fit(&ground, &mut turns))
+                {
+                    trees = fitted;
+                    return with(&trees);
+                }
+                judged
+            });
+            refuse_faults(self.task.whole, &verdict)?;
+            if strays && !is_strict && !self.choice.accepts(&verdict) {
+                is_strict = true;
+                continue;
+            }
+            let is_orderly = is_up_down && !strays;
+            return Ok(Judged {
+                laid,
+                verdict,
+                tables,
+                levels,
+                trees,
+                heights,
+                is_orderly,
+                findings,
+            });
+        }
+    }
+
+    fn ground<'a>(&'a self, graph: &'a Graph, heights: &'a [usize]) -> Ground<'a> {
+        let old = self.last.map(|last| (&*last.fabric, &**last.trees()));
+        Ground {
+            fabric: self.task.whole,
+            graph,
+            heights,
+            old,
+        }
+    }
+
+    /// For routes that have no up/down order of their own.
+    fn heights_for_trees(&self) -> Vec<usize> {
+        let graph = &self.task.site.graph;
+        let order = match self.last.map(|last| &last.memory.heights) {
+            Some(heights) if heights.len() == graph.switches() => Order::of_heights(heights),
+            _ => Order::best(graph).0,
+        };
+        order.heights(graph).unwrap_or_default()
+    }
+
+    /// The engine's tables with those for jobs and frozen switches laid over them, and whether a
+    /// frozen switch is left with a route that breaks the order.
+    fn overlay(&self, laid: &Laid, is_strict: bool) -> Result<(Vec<Arc<[u8]>>, bool), String> {
+        let Task {
+            whole, site, held, ..
+        } = *self.task;
+        let is_frozen = |&at: &usize| whole.switches[at].is_frozen;
+        let frozen: Vec<usize> = (0..whole.switches.len()).filter(is_frozen).collect();
+        let (mut tables, mut strays) = (laid.tables.clone(), false);
+        if self.choice.needs_lanes(laid) {
+            tables = lanes::follow_hosts(site, &tables);
+        }
+        let has_jobs = !self.task.options.intent.jobs.is_empty() && self.choice.may_move(laid);
+        if has_jobs || !frozen.is_empty() {
+            let (method, mut layout) = match &laid.kept {
+                Some(kept) => kept.present(site),
+                None => {
+                    // Once frozen switches excuse lost routes, an engine's own faults would not show.
+                    let judge = Judge::new(&site.fabric, &tables, None)
+                        .map_err(|error| error.to_string())?;
+                    refuse_faults(
+                        whole,
+                        &judge.examine(&site.targets).verdict(&site.fabric, None),
+                    )?;
+                    let method = adopt::fitted(site, &tables, &self.task.best_method());
+                    let routes = site.plan(&method, &tables).into();
+                    (
+                        method,
+                        Layout {
+                            site: Arc::clone(site),
+                            routes,
+                        },
+                    )
+                }
+            };
+            layout.routes.tables = tables;
+            let mut plan = layout.reopen(&method);
+            strays = frozen::go_round(&mut plan, &site.targets, &frozen, held, is_strict);
+            tables = plan.tables.finish();
+        }
+        for (at, (table, held)) in tables.iter_mut().zip(held).enumerate() {
+            if is_frozen(&at) || table == held {
+                *table = Arc::clone(held);
+            }
+        }
+        Ok((tables, strays))
+    }
+
+    /// A sound verdict, if walking the routes that have changed is enough for one.
+    fn reexamine(&self, judge: &Judge, trees: &Forest) -> Option<(Verdict, Findings)> {
+        let last = self.last.filter(|last| last.verdict.is_sound())?;
+        let known = &last.memory.findings;
+        let mut findings =
+            judge.reexamine(&self.task.site.targets, (&last.fabric, &last.tables), known)?;
+        findings.add_trees(judge.fabric, trees, Some(last.trees()));
+        let is_cabled_alike = last.memory.site.graph.channels == self.task.site.graph.channels;
+        let verdict = findings.verdict(
+            judge.fabric,
+            known.turns[0].as_ref().filter(|_| is_cabled_alike),
+        );
+        verdict.is_sound().then_some((verdict, findings))
+    }
+
+    /// `warnings` are those that no engine caused.
+    pub(crate) fn conclude(
+        &self,
+        judged: Judged,
+        failures: Vec<Failure>,
+        warnings: &[String],
+        course: Course,
+    ) -> Routing {
+        let Task {
+            whole,
+            site,
+            options,
+            ..
+        } = *self.task;
+        let (schedule, is_reordered) = self.order_writes(&judged);
+        let Judged {
+            mut laid,
+            verdict,
+            levels,
+            trees,
+            ..
+        } = judged;
+        let (engine, fell_back) = (self.choice.engine_name(), !failures.is_empty());
+        let fallback = |failure: &Failure| format!("{}; using {engine} instead", failure.text);
+        let mut all_warnings: Vec<String> = failures.iter().map(fallback).collect();
+        all_warnings.append(&mut laid.warnings);
+        all_warnings.extend_from_slice(warnings);
+        all_warnings.extend(complaints(whole, engine, &verdict));
+        if !options.intent.jobs.is_empty() && !self.choice.may_move(&laid) {
+            all_warnings.push(format!(
+                "jobs get no routes of their own from routing engine {engine}"
+            ));
+        }
+        let same_trees = self
+            .last
+            .map(Routing::trees)
+            .filter(|last| ***last == trees);
+        Routing {
+            fabric: Arc::clone(whole),
+            tables: judged.tables,
+            lanes: levels.as_ref().map_or(1, |levels| levels.lanes),
+            service_levels: levels.map(|levels| levels.by_switch),
+            waves: schedule.waves,
+            is_reordered,
+            withdrawn: schedule.withdrawn,
+            engine: engine.to_owned(),
+            reason: self.choice.reason(fell_back, &laid),
+            warnings: all_warnings,
+            fell_back,
+            adopted: laid.adopted,
+            verdict,
+            memory: Arc::new(Memory {
+                options: options.clone(),
+                site: Arc::clone(site),
+                course: if self.choice.may_move(&laid) {
+                    course
+                } else {
+                    Course::Settled
+                },
+                kept: laid.kept,
+                trees: same_trees.map_or_else(|| Arc::new(trees), Arc::clone),
+                heights: judged.heights,
+                is_orderly: judged.is_orderly,
+                findings: judged.findings,
+                failures,
+                end: OnceLock::new(),
+            }),
+        }
+    }
+
+    fn order_writes(&self, judged: &Judged) -> (Schedule, bool) {
+        if self.held == Held::Nothing {
+            return (Schedule::default(), false);
+        }
+        let Task {
+            whole, site, held, ..
+        } = *self.task;
+        let cabled = (!Arc::ptr_eq(whole, &site.fabric)).then(|| Graph::new(whole));
+        let (graph, heights) = (cabled.as_ref().unwrap_or(&site.graph), &judged.heights);
+        let is_in_order =
+            |last: &Routing| last.memory.is_orderly && has_same_slopes(last, whole, heights);
+        let holds = self.last.is_some_and(is_in_order);
+        let had_lanes = self.last.is_some_and(|last| last.lanes > 1);
+        let is_guarded =
+            judged.verdict.credit_loop.is_empty() && judged.levels.is_none() && !had_lanes;
+        let rule = Rule {
+            heights,
+            holds_after: judged.is_orderly,
+            holds_already: holds && self.held == Held::Last,
+            trees: &|| judged.trees.lasting(&self.ground(graph, heights)),
+        };
+        let traffic = Traffic::new(whole, graph, &site.targets);
+        let schedule = waves::order(&traffic, is_guarded.then_some(rule), held, &judged.tables);
+        let is_reordered =
+            schedule.leaves_order || self.last.is_some() && !(holds && judged.is_orderly);
+        (schedule, is_reordered)
+    }
+}
+
+/// Whether each cable that the last routes could use leads to the same switch, and up if it did.
+fn has_same_slopes(last: &Routing, fabric: &Fabric, heights: &[usize]) -> bool {
+    let (old, old_heights) = (&last.memory.site.fabric, &last.memory.heights);
+    let places: Vec<Option<usize>> = fabric
+        .switches
+        .iter()
+        .map(|each| old.find(each.guid))
+        .collect();
+    fabric.switches.iter().enumerate().all(|(at, switch)| {
+        let Some(was) = places[at] else { return true };
+        switch
+            .ports
+            .iter()
+            .zip(&old.switches[was].ports)
+            .all(|peers| match peers {
+                (&Peer::Switch { index, .. }, &Peer::Switch { index: before, .. }) => {
+                    places[index] == Some(before)
+                        && (heights[index] > heights[at])
+                            == (old_heights[before] > old_heights[was])
+                }
+                (Peer::Switch { .. }, Peer::Host { .. }) => false,
+                _ => true,
+            })
+    })
+}
+
+fn refuse_faults(fabric: &Fabric, verdict: &Verdict) -> Result<(), String> {
+    match verdict.first_fault {
+        None => Ok(()),
+        Some((switch, lid)) => Err(format!(
+            "its tables do not lead from {} to LID {lid}",
+            fabric.switches[switch]
+        )),
+    }
+}
+
+fn complaints(fabric: &Fabric, engine: &str, verdict: &Verdict) -> Vec<String> {
+    let mut complaints = Vec::new();
+    if verdict.unreachable > 0 {
+        complaints.push(format!(
+            "{} routes do not arrive: the fabric is in pieces, or they would cross more than \
+             {MAX_HOPS} switches",
+            verdict.unreachable
+        ));
+    }
+    if !verdict.credit_loop.is_empty() {
+        let links: Vec<String> = verdict
+            .credit_loop
+            .iter()
+            .map(|&exit| exit.describe(fabric))
+            .collect();
+        complaints.push(format!(
+            "routing engine {engine} leaves a credit loop, which can hang the fabric under load; \
+             the default engine has none. Its links: {}",
+            links.join(", ")
+        ));
+    }
+    complaints
+}

@@ -1,0 +1,241 @@
+//! The order of writes. The blocks of one wave land in any order, so while it is in flight each of
+//! its switches may act on either table. An entry joins the first wave in which that is safe.
+//!
+//! While old and new routes keep to one up/down order, such a wave always exists. Otherwise the
+//! turns are weighed one by one, and what finds no safe wave is withdrawn before it is laid anew.
+
+mod column;
+mod traffic;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rsm_wire::NO_ROUTE;
+
+use self::column::{Column, Guard};
+pub(crate) use self::traffic::Traffic;
+use crate::acyclic::Acyclic;
+use crate::order::Order;
+use crate::tables::{Tables, block_of, changed_blocks};
+use crate::{BLOCK, Forest};
+
+/// How often the turns that have fallen out of use are struck off, to make room for more.
+const MOST_ROUNDS: usize = 32;
+
+/// One write of 64 entries of one switch's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block {
+    /// An index into [`crate::Fabric::switches`].
+    pub switch: usize,
+    pub block: u16,
+    /// The block's last write has the final table's entries. Earlier ones have others.
+    pub entries: [u8; BLOCK],
+    /// Whether it also depends on the earlier waves' blocks of other numbers, which is rare.
+    pub waits_for_all: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Schedule {
+    pub(crate) waves: Vec<Vec<Block>>,
+    /// Whether some turns on the way may break the new order.
+    pub(crate) leaves_order: bool,
+    /// The entries that drop their packets for a while.
+    pub(crate) withdrawn: usize,
+}
+
+/// What keeps the mixes of old and new tables free of credit loops.
+pub(crate) struct Rule<'a> {
+    /// By switch: the new up/down order.
+    pub(crate) heights: &'a [usize],
+    /// Whether the old routes are known to keep to it.
+    pub(crate) holds_already: bool,
+    /// Whether the new ones are.
+    pub(crate) holds_after: bool,
+    /// The multicast links that carry packets throughout.
+    pub(crate) trees: &'a dyn Fn() -> Forest,
+}
+
+/// Without a rule, only forwarding loops and lost routes are kept out.
+pub(crate) fn order(
+    traffic: &Traffic,
+    rule: Option<Rule>,
+    old: &[Arc<[u8]>],
+    new: &[Arc<[u8]>],
+) -> Schedule {
+    let mut columns = columns(traffic, old, new);
+    let Some(rule) = rule.filter(|_| !columns.iter().all(Column::only_adds)) else {
+        return unguarded(traffic, old, new, columns);
+    };
+    let heights = rule.heights;
+    let ranks = || Order::of_heights(heights).ranks(traffic.graph);
+    let holds = |tables| traffic.turns(tables).forbidden(&ranks()) == 0.0;
+    if (rule.holds_already || holds(old)) && (rule.holds_after || holds(new)) {
+        let waves = side_by_side(
+            columns
+                .par_iter_mut()
+                .map(|column| column.run(Guard::Heights(heights)))
+                .collect(),
+        );
+        if columns.iter().all(Column::is_done) {
+            return Schedule {
+                waves,
+                ..Schedule::default()
+            };
+        }
+    }
+    turn_by_turn(traffic, (&ranks(), &(rule.trees)()), old, new)
+}
+
+fn unguarded(
+    traffic: &Traffic,
+    old: &[Arc<[u8]>],
+    new: &[Arc<[u8]>],
+    mut columns: Vec<Column>,
+) -> Schedule {
+    let waves = side_by_side(
+        columns
+            .par_iter_mut()
+            .map(|column| column.run(Guard::None))
+            .collect(),
+    );
+    let mut schedule = Schedule {
+        waves,
+        ..Schedule::default()
+    };
+    if !columns.iter().all(Column::is_done) {
+        let now = applied(old, new, &schedule.waves);
+        schedule.withdraw(traffic, &now, new);
+    }
+    schedule
+}
+
+fn turn_by_turn(
+    traffic: &Traffic,
+    (ranks, trees): (&[u32], &Forest),
+    old: &[Arc<[u8]>],
+    new: &[Arc<[u8]>],
+) -> Schedule {
+    let mut schedule = Schedule {
+        leaves_order: true,
+        ..Schedule::default()
+    };
+    let mut now = old.to_vec();
+    for round in 0..MOST_ROUNDS {
+        let mut columns = columns(traffic, &now, new);
+        let mut turns = traffic.turns(&now);
+        trees.add_turns(&mut turns);
+        let Some(mut turns) = Acyclic::new(turns, ranks) else {
+            // The old routes hold a loop already, and the sooner they go the better.
+            let rest = unguarded(traffic, &now, new, columns);
+            schedule.withdrawn = rest.withdrawn;
+            schedule.follow(rest.waves);
+            return schedule;
+        };
+        let waves = side_by_side(
+            columns
+                .iter_mut()
+                .map(|column| column.run(Guard::Turns(&mut turns)))
+                .collect(),
+        );
+        if columns.iter().all(Column::is_done) {
+            schedule.follow(waves);
+            return schedule;
+        }
+        if waves.is_empty() && round > 0 {
+            break;
+        }
+        now = applied(&now, new, &waves);
+        schedule.follow(waves);
+    }
+    schedule.withdraw(traffic, &now, new);
+    schedule
+}
+
+impl Schedule {
+    /// Adds waves that wait for all so far.
+    fn follow(&mut self, mut waves: Vec<Vec<Block>>) {
+        for block in waves.iter_mut().take(1).flatten() {
+            block.waits_for_all = !self.waves.is_empty();
+        }
+        self.waves.append(&mut waves);
+    }
+
+    /// Clears every entry that has yet to change, and then fills them. The first wave leaves a part
+    /// of the present routes and the second a part of the new ones, so neither can close a loop.
+    fn withdraw(&mut self, traffic: &Traffic, now: &[Arc<[u8]>], new: &[Arc<[u8]>]) {
+        let (mut clearing, mut filling) = (Vec::new(), Vec::new());
+        for (switch, (now, new)) in now.iter().zip(new).enumerate() {
+            for block in changed_blocks(now, new) {
+                let (held, wanted) = (block_of(now, block), block_of(new, block));
+                let common = std::array::from_fn(|at| {
+                    if held[at] == wanted[at] {
+                        held[at]
+                    } else {
+                        NO_ROUTE
+                    }
+                });
+                let is_live = |&at: &usize| {
+                    common[at] != held[at]
+                        && traffic.graph.behind(switch, held[at]) != crate::graph::NONE
+                };
+                self.withdrawn += (0..BLOCK).filter(is_live).count();
+                let write = |entries| Block {
+                    switch,
+                    block: block as u16,
+                    entries,
+                    waits_for_all: false,
+                };
+                clearing.extend((common != held).then(|| write(common)));
+                filling.extend((common != wanted).then(|| write(wanted)));
+            }
+        }
+        for wave in [clearing, filling]
+            .into_iter()
+            .filter(|wave| !wave.is_empty())
+        {
+            self.follow(vec![wave]);
+        }
+    }
+}
+
+/// Blocks of different numbers share no LID, so each number has waves of its own.
+fn columns<'a>(
+    traffic: &'a Traffic,
+    old: &'a [Arc<[u8]>],
+    new: &'a [Arc<[u8]>],
+) -> Vec<Column<'a>> {
+    let mut changed = vec![Vec::new(); length(new) / BLOCK];
+    for (switch, (old, new)) in old.iter().zip(new).enumerate() {
+        changed_blocks(old, new).for_each(|block| changed[block].push(switch));
+    }
+    let changed = changed.iter().enumerate().filter(|each| !each.1.is_empty());
+    changed
+        .map(|(block, switches)| Column::new(traffic, block, switches, old, new))
+        .collect()
+}
+
+fn length(tables: &[Arc<[u8]>]) -> usize {
+    tables.iter().map(|table| table.len()).max().unwrap_or(0)
+}
+
+fn side_by_side(columns: Vec<Vec<Vec<Block>>>) -> Vec<Vec<Block>> {
+    let mut all = Vec::new();
+    for waves in columns {
+        all.resize(all.len().max(waves.len()), Vec::new());
+        for (all, mut wave) in all.iter_mut().zip(waves) {
+            all.append(&mut wave);
+        }
+    }
+    all
+}
+
+/// `old` after these waves on the way to `new`.
+fn applied(old: &[Arc<[u8]>], new: &[Arc<[u8]>], waves: &[Vec<Block>]) -> Vec<Arc<[u8]>> {
+    let mut tables = Tables::from_old(old, length(new));
+    for block in waves.iter().flatten() {
+        for (lid, port) in (usize::from(block.block) * BLOCK..).zip(block.entries) {
+            tables.set(block.switch, lid as u16, port);
+        }
+    }
+    tables.finish()
+}
