@@ -1,5 +1,7 @@
 //! Answers every request, whoever carried it here.
 
+mod health;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,6 +18,7 @@ use crate::api::{
 };
 use crate::bus::{Recent, Subscription};
 use crate::runtime::{Calls, Runner};
+use crate::state::cabling::Memory;
 use crate::state::intent::Intent;
 use crate::{fabric, worker};
 
@@ -35,6 +38,8 @@ struct Shared {
     lock: PassiveLock,
     recent: Arc<Recent>,
     intent: Intent,
+    cabling: Memory,
+    reviewing: Mutex<()>,
     flags: Mutex<Flags>,
     /// Held from reading the files until they are in force, so that reloads take effect in order.
     reloading: Mutex<()>,
@@ -56,7 +61,7 @@ impl Control {
         calls: Calls,
         lock: PassiveLock,
         recent: Arc<Recent>,
-        intent: Intent,
+        (intent, cabling): (Intent, Memory),
         flags: Flags,
         process: Box<dyn Process>,
     ) -> Self {
@@ -65,6 +70,8 @@ impl Control {
             lock,
             recent,
             intent,
+            cabling,
+            reviewing: Mutex::default(),
             flags: Mutex::new(flags),
             reloading: Mutex::default(),
             process,
@@ -73,7 +80,15 @@ impl Control {
 
     pub fn answer(&self, request: Request) -> Result<Response> {
         match request {
-            Request::Status => Ok(Response::Status(Box::new(self.status()?))),
+            Request::Status => {
+                // So that it shows a loss which the sweep before it found. A standby reviews nothing.
+                if let Err(error @ Error::NotAnswering { .. }) = self.review() {
+                    return Err(error);
+                }
+                Ok(Response::Status(Box::new(self.status()?)))
+            }
+            Request::Doctor => self.doctor().map(Response::Diagnosis),
+            Request::Expect { plan } => self.expect(plan).map(Response::Expected),
             Request::Topology => Ok(Response::Topology(self.fabric()?.topology())),
             Request::Trace { from, to } => self.fabric()?.trace(&from, &to).map(Response::Trace),
             Request::Events => Ok(Response::Event(self.events(None).greeting())),

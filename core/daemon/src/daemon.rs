@@ -13,7 +13,9 @@ use rsm_wire::Printable;
 use crate::bus::Bus;
 use crate::control::{Control, Process};
 use crate::runtime::{Calls, OpenPort, Runner};
+use crate::state::cabling::Memory;
 use crate::state::intent::Intent;
+use crate::worker::Worker;
 use crate::{api, worker};
 
 /// What a daemon starts from.
@@ -36,6 +38,8 @@ pub struct Daemon {
     control: Control,
     calls: Calls,
     thread: Option<JoinHandle<Result<()>>>,
+    /// Ends after that thread.
+    _cabling: Option<Worker>,
 }
 
 impl Daemon {
@@ -47,7 +51,8 @@ impl Daemon {
         let (registry, folder) = (settings.registry, settings.state_folder);
         log_plugins(&registry);
         // To run without it would silently undo what was ordered.
-        let intent = Intent::open(folder.as_deref())
+        let stores = Intent::open(folder.as_deref())
+            .and_then(|intent| Memory::open(&intent).map(|cabling| (intent, cabling)))
             .map_err(|error| Error::invalid(format!("cannot read the stored orders in {error}")))?;
         let setup = Setup {
             policy: settings.policy,
@@ -64,7 +69,7 @@ impl Daemon {
             calls.clone(),
             lock,
             recent,
-            intent,
+            stores,
             settings.flags,
             settings.process,
         );
@@ -81,10 +86,14 @@ impl Daemon {
             control,
             calls,
             thread: Some(thread),
+            _cabling: None,
         };
         if has_started.recv().is_err() {
             daemon.end()?;
         }
+        let control = daemon.control.clone();
+        let watch = || Worker::spawn("cabling", move || control.watch_cabling());
+        daemon._cabling = (!settings.dry_run).then(watch).transpose()?;
         Ok(daemon)
     }
 

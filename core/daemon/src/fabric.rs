@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rsm_config::Policy;
 use rsm_subnet::{Hop, NodeId, PortId, Subnet};
 use rsm_topology::{Card, End, EndPort, Names, Node, Topology};
-use rsm_wire::{Lid, NodeType, Printable, Speed};
+use rsm_wire::{Lid, NodeType, Speed};
 
 use crate::api::{Cable, Error, Place, Result, Trace};
 
@@ -24,11 +24,7 @@ impl Live {
 
     fn place(&self, id: PortId) -> Place {
         let node = &self.subnet.nodes()[id.node];
-        Place {
-            name: Printable(&self.name_of(node)).to_string(),
-            node_guid: node.guid(),
-            port: id.number,
-        }
+        Place::new(&self.name_of(node), node.guid(), id.number)
     }
 
     /// The resolver. Its numbers for nodes are their [`NodeId`]s.

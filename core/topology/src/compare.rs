@@ -6,16 +6,24 @@ use std::fmt;
 use rsm_wire::{Guid, Printable, Rate};
 use serde::{Serialize, Serializer};
 
-use crate::{End, Link, Topology};
+use crate::{Cabling, End, Link, Node, Topology};
 
-/// How a fabric's cables differ from those of an earlier one. Nodes are matched by GUID, and each
-/// cable that differs is in one list. It displays as one line a change.
+/// How a fabric's cables differ from those of an earlier one. Nodes are matched by GUID, or by name
+/// where the earlier one is no dump. Each cable that differs is in one list. It displays as one line a change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Changes {
     pub missing: Vec<[Plug; 2]>,
     pub new: Vec<[Plug; 2]>,
     pub moved: Vec<Moved>,
     pub slower: Vec<Slower>,
+    pub replaced: Vec<Replaced>,
+}
+
+/// A switch that holds most of the cables of one that is gone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Replaced {
+    pub was: Plug,
+    pub now: Plug,
 }
 
 /// A port, named so that one can walk to it.
@@ -43,6 +51,16 @@ pub struct Slower {
     pub now: String,
 }
 
+impl Plug {
+    fn of(node: &Node, port: u8) -> Self {
+        Self {
+            node: node.guid,
+            description: node.label().to_owned(),
+            port,
+        }
+    }
+}
+
 fn as_text<S: Serializer>(guid: &Guid, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(guid)
 }
@@ -50,12 +68,12 @@ fn as_text<S: Serializer>(guid: &Guid, serializer: S) -> Result<S::Ok, S::Error>
 /// A port's identity in any fabric.
 type Key = (Guid, u8);
 
-struct Cabling<'a> {
+struct Cables<'a> {
     topology: &'a Topology,
     links: HashMap<Key, Link>,
 }
 
-impl<'a> Cabling<'a> {
+impl<'a> Cables<'a> {
     fn of(topology: &'a Topology) -> Self {
         let links = topology
             .nodes
@@ -70,12 +88,7 @@ impl<'a> Cabling<'a> {
     }
 
     fn plug(&self, end: End) -> Plug {
-        let node = &self.topology.nodes[end.node];
-        Plug {
-            node: node.guid,
-            description: node.label().to_owned(),
-            port: end.port,
-        }
+        Plug::of(&self.topology.nodes[end.node], end.port)
     }
 
     /// The cable that joins two ports, if one does.
@@ -100,8 +113,31 @@ impl<'a> Cabling<'a> {
 
 impl Changes {
     pub fn between(before: &Topology, after: &Topology) -> Self {
-        let (before, after) = (Cabling::of(before), Cabling::of(after));
-        let mut changes = Self::default();
+        let (mut before, mut changes) = (before.clone(), Self::default());
+        let names = after.names();
+        for node in before
+            .nodes
+            .iter_mut()
+            .filter(|node| !node.is_named_by_guid())
+        {
+            if let Some(found) = names.lone_node(node.label()) {
+                node.guid = after.nodes[found].guid;
+            }
+        }
+        let replacements: HashMap<_, _> = Cabling::of(&before)
+            .replacements(after)
+            .into_iter()
+            .collect();
+        for node in &mut before.nodes {
+            if let Some(now) = replacements.get(&node.guid).map(|&now| &after.nodes[now]) {
+                changes.replaced.push(Replaced {
+                    was: Plug::of(node, 0),
+                    now: Plug::of(now, 0),
+                });
+                node.guid = now.guid;
+            }
+        }
+        let (before, after) = (Cables::of(&before), Cables::of(after));
         let mut missing = before.lacking_in(&after);
         // The ends of the new cables that a move accounts for.
         let mut explained = HashSet::new();
@@ -166,6 +202,9 @@ impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() {
             return writeln!(f, "The cables are the same.");
+        }
+        for Replaced { was, now } in &self.replaced {
+            writeln!(f, "replaced: {was} by {now}")?;
         }
         for [a, b] in &self.missing {
             writeln!(f, "missing: {a} to {b}")?;

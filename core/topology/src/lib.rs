@@ -1,4 +1,4 @@
-//! Fabrics as files and specs: read, generate, write and compare.
+//! Fabrics as files and specs: read, generate, write, compare and survey.
 //!
 //! ```
 //! let fabric = rsm_topology::Topology::load("ft2:4")?;
@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cabling;
 mod compare;
 mod error;
 mod generate;
@@ -15,12 +16,16 @@ mod model;
 mod names;
 mod read;
 mod sample;
+mod survey;
 mod write;
 
-pub use compare::{Changes, Moved, Plug, Slower};
+pub use cabling::{Cabling, Gap, GapKind, Known};
+pub use compare::{Changes, Moved, Plug, Replaced, Slower};
 pub use error::Error;
 pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};
 pub use names::{
-    Card, EndPort, NameError, Names, Pick, expand_hostlist, is_aggregation_node, server_name,
+    Card, EndPort, NameError, Names, Pick, expand_hostlist, fold_hostlist, is_aggregation_node,
+    server_name,
 };
+pub use survey::{Flaw, FlawKind, Servers, Survey};
 pub use write::Format;

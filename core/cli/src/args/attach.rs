@@ -1,6 +1,8 @@
 //! The flags that choose a transport, shared by every command that opens a port.
 
-use std::path::PathBuf;
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::anyhow;
@@ -145,8 +147,12 @@ impl Attachment {
     ) -> impl FnMut() -> rsm_engine::Result<Arc<dyn Port>> + Send + use<> {
         let (transport, file) = (self.transport.clone(), self.capture.clone());
         let (choice, mut opened) = (PortChoice::Guid(self.port.port_guid), 0_u32);
+        let mut _lock = None;
         move || {
             let port = transport.open_chosen(&choice, Purpose::Other)?;
+            if let Some(file) = file.as_ref().filter(|_| opened == 0) {
+                _lock = lock_capture(file)?;
+            }
             let port = match &file {
                 None => port,
                 Some(file) if opened == 0 => capture(port, file)?,
@@ -155,5 +161,29 @@ impl Attachment {
             opened += 1;
             Ok(port)
         }
+    }
+}
+
+/// Keeps a second start from emptying the file. If it cannot be opened, [`capture`] says why.
+fn lock_capture(path: &Path) -> rsm_engine::Result<Option<File>> {
+    let is_a_stream = path.exists() && !path.is_file();
+    let open = || {
+        File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)
+            .ok()
+    };
+    let file = (!is_a_stream).then(open).flatten();
+    match file.as_ref().map(File::try_lock) {
+        Some(Err(TryLockError::WouldBlock)) => Err(rsm_engine::Error::new(
+            ErrorKind::Busy,
+            format!(
+                "another rsm is writing the capture {}; stop it, or name another file",
+                path.display()
+            ),
+        )),
+        _ => Ok(file),
     }
 }

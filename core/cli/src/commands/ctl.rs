@@ -1,10 +1,12 @@
 //! `rsm ctl`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use log::LevelFilter;
 use rsm_daemon::api::{MOST_WAIT_SECONDS, Request, WAIT_SECONDS};
+use rsm_topology::Cabling;
 
 use crate::client::Target;
 use crate::render;
@@ -33,6 +35,11 @@ enum Order {
     /// End a handover, and be master again unless the present one outranks this manager
     #[command(alias = "take-over")]
     Takeover(Wait),
+    /// Take the present cables between switches, or a plan, as the expected ones
+    Expect {
+        /// A list of cables, NODE:PORT NODE:PORT on each line; or a dump, a net file or a spec
+        file: Option<PathBuf>,
+    },
     /// Set the log level, until the next reload
     LogLevel {
         #[arg(ignore_case = true, value_parser = levels())]
@@ -84,6 +91,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         },
         Order::Takeover(wait) => Request::Takeover {
             wait_seconds: wait.seconds(),
+        },
+        Order::Expect { file } => Request::Expect {
+            plan: file.as_deref().map(Cabling::load).transpose()?,
         },
         Order::LogLevel { level } => Request::LogLevel { level },
         Order::Trace { from, to } => Request::Trace { from, to },

@@ -12,6 +12,8 @@ mod ctl;
 
 mod decode;
 
+mod doctor;
+
 mod exec;
 
 mod man;
@@ -52,6 +54,7 @@ macro_rules! commands {
 
 commands! {
     Status => status,
+    Doctor => doctor,
     Topology => topology,
     Ctl => ctl,
 
@@ -80,7 +83,7 @@ impl Command {
     pub(crate) fn trouble_status(&self) -> u8 {
         match self {
             Self::Topology(args) if args.compare.is_some() => 2,
-            Self::Check(_) | Self::Route(_) => 2,
+            Self::Check(_) | Self::Doctor(_) | Self::Route(_) => 2,
             _ => 1,
         }
     }

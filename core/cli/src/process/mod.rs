@@ -13,6 +13,7 @@ pub(crate) mod logging;
 mod other_ports;
 mod pid_file;
 mod progress;
+mod state_folder;
 mod supervisor;
 mod systemd;
 
@@ -38,6 +39,7 @@ use crate::args::port_menu;
 use crate::render;
 use dumps::Dumps;
 use pid_file::PidFile;
+use state_folder::StateFolder;
 use supervisor::{Ending, Signals, Supervisor};
 
 #[derive(clap::Args)]
@@ -134,11 +136,18 @@ fn manage(
 
     signals.catch_stops()?;
     let asked_for_state = env::var_os("OSM_CACHE_DIR").is_some_and(|folder| !folder.is_empty());
+    let ports = attachment.ports()?.into_iter().map(|other| other.port_guid);
+    let others = Vec::from_iter(ports.filter(|&other| other != port.port_guid));
+    let is_named = config.guid.is_some() || config.port_menu;
+    let state = (!is_simulated || asked_for_state).then(|| match args.dry_run {
+        true => StateFolder::find(Stored::folder(), port.port_guid),
+        false => StateFolder::claim(Stored::folder(), port.port_guid, &others, is_named),
+    });
     let settings = Settings {
         policy: Arc::clone(&policy),
         registry: attachment.registry.clone(),
         dry_run: args.dry_run,
-        state_folder: (!is_simulated || asked_for_state).then(Stored::folder),
+        state_folder: state.as_ref().map(|state| state.path.clone()),
         flags: args.flags,
         process: Box::new(ThisProcess),
     };

@@ -1,5 +1,6 @@
 //! A manager's answers and this program's errors, as text or JSON.
 
+mod doctor;
 mod status;
 
 use std::fmt;
@@ -26,6 +27,17 @@ pub(crate) fn print(response: &Response, json: bool) -> io::Result<()> {
         Response::Status(status) => status::write(&mut out, status),
         Response::Topology(fabric) if json => write!(out, "{}", fabric.display(Format::Json)),
         Response::Topology(fabric) => write!(out, "{}", fabric.display(Format::Dump)),
+        Response::Diagnosis(diagnosis) if json => writeln!(out, "{}", page(diagnosis)?),
+        Response::Diagnosis(diagnosis) => doctor::write(&mut out, diagnosis),
+        Response::Expected(expected) if json => writeln!(out, "{}", line(expected)?),
+        Response::Expected(expected) => {
+            writeln!(
+                out,
+                "Expected:   nodes {}, cables {}",
+                expected.nodes, expected.cables
+            )?;
+            status::write_problems(&mut out, &expected.problems)
+        }
         Response::Trace(trace) if json => writeln!(out, "{}", page(trace)?),
         Response::Trace(trace) => write_trace(&mut out, trace),
         Response::Event(event) if json => writeln!(out, "{}", line(event)?),

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use rsm_daemon::api::{Change, Problem, Severity, Status, Sweep};
+use rsm_daemon::api::{Change, Problem, Status, Sweep};
 
 /// Text shows this many items of each kind. JSON has them all.
 const SHOWN: usize = 20;
@@ -85,18 +85,14 @@ fn write_sweep(out: &mut impl Write, sweep: &Sweep) -> Result<()> {
     })
 }
 
-fn write_problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
+pub(super) fn write_problems(out: &mut impl Write, problems: &[Problem]) -> Result<()> {
     match problems.len() {
         0 => writeln!(out, "Problems:   none"),
         count => writeln!(out, "Problems:   {count}"),
     }?;
-    for alike in problems.chunk_by(|a, b| a.kind == b.kind) {
-        let severity = match alike[0].severity {
-            Severity::Advice => ", advice",
-            Severity::Warning => ", warning",
-            Severity::Error => ", error",
-        };
-        write_kind(out, &alike[0].kind, severity, alike, |problem| {
+    for alike in problems.chunk_by(|a, b| (&a.kind, a.severity) == (&b.kind, b.severity)) {
+        let severity = format!(", {}", alike[0].severity);
+        write_kind(out, &alike[0].kind, &severity, alike, |problem| {
             let far = problem.far.iter().map(|far| format!("; cabled to {far}"));
             let cure = Some(&problem.cure).filter(|cure| !cure.is_empty());
             let cure = cure.map(|cure| format!("\n      cure: {cure}"));

@@ -44,6 +44,8 @@ pub enum Error {
         listed(devices)
     )]
     NotHeld { seconds: u32, devices: Vec<Place> },
+    #[error("the order is not taken, since it cannot be stored in {cause}")]
+    NotStored { cause: String },
     #[error("no standby manager is known, so this one stays master")]
     NoStandby,
     #[error("this manager is still {role} after {seconds} s; see its log")]

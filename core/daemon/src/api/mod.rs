@@ -3,15 +3,17 @@
 //! The names in its JSON are released: add to them, and never rename or remove one. Every text in
 //! it is safe to print.
 
+mod diagnosis;
 mod error;
 mod event;
 mod problem;
 mod status;
 mod values;
 
-use rsm_topology::Topology;
+use rsm_topology::{Cabling, Topology};
 use serde::{Deserialize, Serialize};
 
+pub use diagnosis::{Diagnosis, Finding};
 pub use error::{Error, Result};
 pub use event::{Detail, Event};
 pub use problem::{HostKind, Problem, Severity};
@@ -31,6 +33,11 @@ pub const MOST_WAIT_SECONDS: u32 = 3600;
 pub enum Request {
     Status,
     Topology,
+    Doctor,
+    /// Replaces the expected cabling by a plan, or else by the present cables between switches.
+    Expect {
+        plan: Option<Cabling>,
+    },
     /// Each end is anything that [`rsm_topology::Names::port`] takes.
     Trace {
         from: String,
@@ -67,6 +74,8 @@ pub enum Response {
     Status(Box<Status>),
     /// Its descriptions are raw text, which [`Topology::display`] escapes.
     Topology(Topology),
+    Diagnosis(Diagnosis),
+    Expected(Expected),
     Trace(Trace),
     /// One that was followed, or the one that shows an order to have taken effect.
     Event(Event),
@@ -77,6 +86,14 @@ pub enum Response {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Done {
     pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Expected {
+    pub nodes: usize,
+    pub cables: usize,
+    /// What the fabric lacks of them.
+    pub problems: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

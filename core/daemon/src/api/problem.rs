@@ -67,7 +67,9 @@ impl HostKind {
         Severity::Error,
         "mend the plugin or its options, or restart the manager without it",
     );
+    pub const MISSING: Self = Self::new("missing", Severity::Warning, "");
     pub const ALL: &[Self] = &[
+        Self::MISSING,
         Self::PORT_LOST,
         Self::STATE_NOT_STORED,
         Self::REFUSED_JOIN,
@@ -127,5 +129,15 @@ impl fmt::Display for Problem {
             write!(f, "{place}: ")?;
         }
         f.write_str(&self.text)
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Advice => "advice",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
     }
 }

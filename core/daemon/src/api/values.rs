@@ -21,13 +21,21 @@ pub struct Place {
     pub port: u8,
 }
 
+impl Place {
+    /// `name` is raw text.
+    pub(crate) fn new(name: &str, node_guid: Guid, port: u8) -> Self {
+        let name = Printable(name).to_string();
+        Self {
+            name,
+            node_guid,
+            port,
+        }
+    }
+}
+
 impl From<&rsm_manager::Place> for Place {
     fn from(place: &rsm_manager::Place) -> Self {
-        Self {
-            name: Printable(&place.name).to_string(),
-            node_guid: place.node,
-            port: place.port,
-        }
+        Self::new(&place.name, place.node, place.port)
     }
 }
 

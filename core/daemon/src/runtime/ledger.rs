@@ -17,6 +17,7 @@ pub(crate) struct Ledger {
     pub(crate) last_role: Option<Arc<Event>>,
     pub(crate) last_heavy_sweep: Option<Arc<Event>>,
     pub(crate) settled: Order,
+    pub(crate) has_swept_as_master: bool,
     pub(super) problems: Problems,
     pub(super) reloads: Reloads,
     /// When the manager last knew the fabric as it was.
@@ -34,6 +35,7 @@ impl Ledger {
             last_role: None,
             last_heavy_sweep: None,
             settled: Order::default(),
+            has_swept_as_master: false,
             problems: Problems::default(),
             reloads: Reloads::default(),
             seen_at: Duration::ZERO,
@@ -49,6 +51,11 @@ impl Ledger {
             self.seen_at = now;
         }
         match event {
+            Event::Role(_) => self.has_swept_as_master = false,
+            Event::Swept(_) => self.has_swept_as_master = self.role == Role::Master,
+            _ => {}
+        }
+        match event {
             Event::Role(role) => (self.role, self.last_role) = ((*role).into(), published),
             Event::Swept(sweep) if sweep.kind == SweepKind::Heavy => {
                 self.last_heavy_sweep = published
@@ -59,7 +66,7 @@ impl Ledger {
         }
     }
 
-    pub(super) fn raise(&mut self, source: Source, found: impl IntoIterator<Item = Problem>) {
+    pub(crate) fn raise(&mut self, source: Source, found: impl IntoIterator<Item = Problem>) {
         self.problems.replace(source, found, &self.bus);
     }
 

@@ -11,7 +11,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use crate::api::{Error, Request, Response, Result};
 use crate::control::Control;
 
-const MOST_REQUEST_BYTES: u64 = 1 << 20;
+/// A plan of the largest subnet fits.
+const MOST_REQUEST_BYTES: u64 = 16 << 20;
 /// The clients of each sort that are served at once.
 const SEATS: usize = 32;
 /// How long a client may pause while it asks, or takes an answer. A reader of events has no limit.

@@ -1,5 +1,6 @@
 //! What a daemon remembers: on disk, and in its set of problems.
 
+pub(crate) mod cabling;
 pub mod intent;
 pub(crate) mod keeper;
 pub(crate) mod problems;

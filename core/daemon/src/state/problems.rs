@@ -13,6 +13,7 @@ pub(crate) enum Source {
     /// The SA, the plugins, the local port and the state folder.
     Host,
     Reload,
+    Cabling,
 }
 
 /// Problems of one kind and subject begin and end together.

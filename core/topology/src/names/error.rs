@@ -31,6 +31,8 @@ pub enum NameError {
     },
     #[error("{} names a port; name the whole node", quoted(.0))]
     NotANode(String),
+    #[error("{} and {} are one node; use one name for it", quoted(.0), quoted(.1))]
+    SameNode(String, String),
     #[error("{} is no hostlist: {cause}", quoted(list))]
     Hostlist { list: String, cause: &'static str },
 }

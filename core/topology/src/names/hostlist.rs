@@ -1,5 +1,7 @@
 //! Slurm's hostlists, such as `gpu[001-064,100],login1`.
 
+use std::collections::BTreeMap;
+
 use super::error::NameError;
 
 /// The most names that one list may stand for.
@@ -57,4 +59,47 @@ fn expand(item: &str, most: usize, room: &mut usize) -> Result<Vec<String>, &'st
         names = longer;
     }
     (names.len() <= most).then_some(names).ok_or(TOO_MANY)
+}
+
+/// The reverse of [`expand_hostlist`], in sorted order. GUIDs stay whole, and come last.
+pub fn fold_hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut numbers = BTreeMap::<_, Vec<_>>::new();
+    for name in names {
+        let is_digit = |letter: char| letter.is_ascii_digit();
+        let end = name.trim_end_matches(|letter| !is_digit(letter)).len();
+        let start = name[..end].trim_end_matches(is_digit).len();
+        let digits = &name[start..end];
+        match digits
+            .parse::<u32>()
+            .ok()
+            .filter(|_| !name.starts_with("0x"))
+        {
+            Some(number) => numbers
+                .entry((&name[..start], Some(&name[end..])))
+                .or_default()
+                .push((digits.len(), u64::from(number))),
+            None => _ = numbers.entry((name, None)).or_default(),
+        }
+    }
+    let mut items = Vec::new();
+    for ((head, tail), mut numbers) in numbers {
+        let tail = tail.unwrap_or_default();
+        numbers.sort_unstable();
+        // From 9 to 10 the width grows, unless zeroes fill it.
+        let follows = |&(width, a): &(usize, u64), &(next_width, b): &(usize, u64)| {
+            b == a + 1 && next_width == width.max(b.to_string().len())
+        };
+        let ranges = numbers.chunk_by(follows).map(|run| match *run {
+            [(width, first), .., (_, last)] => format!("{first:0width$}-{last:0width$}"),
+            _ => format!("{:01$}", run[0].1, run[0].0),
+        });
+        let ranges = Vec::from_iter(ranges).join(",");
+        items.push(match numbers.len() {
+            0 => head.to_owned(),
+            1 => format!("{head}{ranges}{tail}"),
+            _ => format!("{head}[{ranges}]{tail}"),
+        });
+    }
+    items.sort_by_key(|item| item.starts_with("0x"));
+    items.join(",")
 }

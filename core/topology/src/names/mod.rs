@@ -7,8 +7,13 @@ mod resolver;
 
 pub use description::{is_aggregation_node, server_name};
 pub use error::NameError;
-pub use hostlist::expand_hostlist;
+pub use hostlist::{expand_hostlist, fold_hostlist};
+pub(crate) use resolver::split_port;
 pub use resolver::{Card, EndPort, Names, Pick};
+
+use std::borrow::Cow;
+
+use rsm_wire::Printable;
 
 use crate::{End, Node, Topology};
 
@@ -16,6 +21,31 @@ impl Node {
     /// See [`server_name`]. A switch is in no server.
     pub fn server(&self) -> Option<&str> {
         server_name(&self.description).filter(|_| !self.is_switch())
+    }
+
+    /// What stands for an adapter's server in a hostlist.
+    pub fn server_or_guid(&self) -> Cow<'_, str> {
+        self.server()
+            .map_or_else(|| self.guid.to_string().into(), Cow::from)
+    }
+
+    /// A name for a sentence, which is safe to print: the short form, or else the description with
+    /// the GUID, since a maker's text tells no two nodes apart.
+    pub fn short_name(&self) -> String {
+        let card = self.card(0);
+        let is_one_word = !self.label().contains(char::is_whitespace);
+        let name = card
+            .short_form()
+            .or(is_one_word.then(|| self.label().into()));
+        match name {
+            Some(name) => Printable(&name).to_string(),
+            None => format!("\"{}\" ({})", Printable(self.label()), self.guid),
+        }
+    }
+
+    /// As in a dump, whose GUIDs are real.
+    pub(crate) fn is_named_by_guid(&self) -> bool {
+        resolver::guid_of(&self.name) == Some(self.guid.0)
     }
 
     pub fn is_aggregation_node(&self) -> bool {

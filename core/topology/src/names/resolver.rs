@@ -121,6 +121,11 @@ impl Card<'_> {
         texts
     }
 
+    pub(super) fn short_form(&self) -> Option<Cow<'_, str>> {
+        let mut texts = self.texts().into_iter();
+        texts.find_map(|(form, text)| (form == Form::Short).then_some(text))
+    }
+
     fn numbers(&self) -> Vec<(Form, Key, Option<u8>)> {
         let mut keys = vec![(Form::NodeGuid, Key::Guid(self.guid.0), None)];
         if !is_aggregation_node(&self.description) && self.system_guid.0 != 0 {
@@ -181,6 +186,18 @@ impl Names<'_> {
     /// As [`Self::nodes`], where there must be just one.
     pub fn node(&self, text: &str) -> Result<usize, NameError> {
         self.whole_node(text, self.only(text)?)
+    }
+
+    /// As [`Self::node`] for a plain name, without the search for near ones that an error costs.
+    pub(crate) fn lone_node(&self, name: &str) -> Option<usize> {
+        match *self.look_up(name) {
+            [only] => Some(self.cards[only.card].node),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        !self.look_up(name).is_empty()
     }
 
     /// As [`Self::ports`], where there must be just one.
@@ -383,7 +400,7 @@ fn natural(text: &str) -> (usize, &str) {
 }
 
 /// Reads `0x2c9...`, 16 digits, or a dump's `S-0002c9...`.
-fn guid_of(name: &str) -> Option<u64> {
+pub(super) fn guid_of(name: &str) -> Option<u64> {
     let bare = ["S-", "H-", "R-"]
         .iter()
         .find_map(|kind| name.strip_prefix(kind));
@@ -392,7 +409,7 @@ fn guid_of(name: &str) -> Option<u64> {
     u64::from_str_radix(digits.or(whole)?, 16).ok()
 }
 
-fn split_port(text: &str) -> Option<(&str, u32)> {
+pub(crate) fn split_port(text: &str) -> Option<(&str, u32)> {
     let (name, port) = match text.trim().strip_suffix(']') {
         Some(open) => open.rsplit_once('['),
         None => text.rsplit_once(':'),

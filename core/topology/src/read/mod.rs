@@ -46,7 +46,18 @@ impl Topology {
     }
 }
 
-fn shown(path: &Path) -> String {
+/// A file's text, within the limit of size.
+pub(crate) fn text_of(path: &Path) -> Result<String, Error> {
+    Reader::new().text_of(path)
+}
+
+/// Whether it is a dump or a net file.
+pub(crate) fn has_node_lines(text: &str) -> bool {
+    let mut lines = text.split(['\n', '\r']);
+    lines.any(|text| matches!(line::parse(text), Ok(Line::Node(_) | Line::Include(_))))
+}
+
+pub(crate) fn shown(path: &Path) -> String {
     rsm_wire::Printable(&path.to_string_lossy()).to_string()
 }
 
@@ -64,11 +75,16 @@ impl Reader {
     }
 
     fn read_file(&mut self, path: &Path, depth: usize) -> Result<(), Error> {
+        let text = self.text_of(path)?;
+        self.read_text(&text, path, depth)
+    }
+
+    fn text_of(&mut self, path: &Path) -> Result<String, Error> {
         let bytes = self.bytes_of(path).map_err(|cause| Error::Unreadable {
             file: shown(path),
             cause,
         })?;
-        self.read_text(&encoding_rs::UTF_8.decode(&bytes).0, path, depth)
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
     fn bytes_of(&mut self, path: &Path) -> io::Result<Vec<u8>> {

@@ -1,7 +1,9 @@
+mod cabling;
 mod compare;
 mod generate;
 mod names;
 mod read;
+mod survey;
 mod write;
 
 use rsm_topology::Topology;

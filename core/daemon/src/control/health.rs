@@ -1,0 +1,105 @@
+//! The doctor, and the watch on the cabling.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rsm_topology::Cabling;
+
+use super::{Control, as_master};
+use crate::api::{Detail, Diagnosis, Error, Expected, HostKind, Problem, Result, Role};
+use crate::runtime::Runner;
+use crate::state::cabling::Review;
+use crate::state::problems::Source;
+use crate::{doctor, fabric};
+
+/// How long the watch rests after each look, so that a storm costs no more than a drizzle.
+const REST: Duration = Duration::from_millis(250);
+/// How often what was learnt goes to disk, at most.
+const SAVING: Duration = Duration::from_secs(5);
+
+impl Control {
+    pub(super) fn doctor(&self) -> Result<Diagnosis> {
+        let review = match self.review() {
+            // The problems say why.
+            Err(Error::CutOff { .. }) => Arc::default(),
+            other => other?,
+        };
+        let (status, policy) = (self.status()?, self.policy()?);
+        Ok(doctor::examine_live(&review, &status, &policy.config))
+    }
+
+    pub(super) fn expect(&self, plan: Option<Cabling>) -> Result<Expected> {
+        let fabric = &self.review()?.fabric;
+        plan.iter().try_for_each(|plan| plan.check(fabric))?;
+        let expected = plan.unwrap_or_else(|| Cabling::of(fabric));
+        let (nodes, cables) = (expected.nodes().len(), expected.cable_count());
+        let stored = self.0.cabling.replace(expected, &self.0.intent);
+        stored.map_err(|error| Error::NotStored {
+            cause: error.to_string(),
+        })?;
+        log::info!("{cables} cables among {nodes} nodes are expected from now on");
+        self.review()?;
+        let is_missing = |problem: &Problem| problem.kind == HostKind::MISSING.name;
+        let problems = self
+            .0
+            .calls
+            .call(move |runner| runner.problems(is_missing))?;
+        Ok(Expected {
+            nodes,
+            cables,
+            problems,
+        })
+    }
+
+    /// Brings the `missing` problems up to date. It does not use the disk.
+    pub(super) fn review(&self) -> Result<Arc<Review>> {
+        // Or an older review could be raised after a newer one.
+        let _turn = self.0.reviewing.lock();
+        let look = |runner: &mut Runner| {
+            as_master(runner)?;
+            // Until then, what is absent may only be undiscovered.
+            let has_swept = runner.ledger.has_swept_as_master.then_some(());
+            has_swept.ok_or(Error::NotReady)?;
+            Ok::<_, Error>((Arc::clone(&runner.ledger.policy), runner.problems(|_| true)))
+        };
+        let ((policy, others), subnet) = (self.0.calls.call(look)??, self.subnet());
+        let review = self.0.cabling.review(&fabric::Live { subnet, policy });
+        let mut problems = review.problems(&others);
+        problems.extend(self.0.cabling.failure());
+        self.0
+            .calls
+            .call(move |runner| runner.ledger.raise(Source::Cabling, problems))?;
+        Ok(review)
+    }
+
+    /// Returns once the daemon has ended, and what was learnt is stored.
+    pub(crate) fn watch_cabling(&self) {
+        let (memory, intent) = (&self.0.cabling, &self.0.intent);
+        let (mut events, mut saved_at) = (self.events(Some(0)), None::<Instant>);
+        let mut patience = SAVING;
+        while let Ok(event) = events.next(patience) {
+            match event.as_ref().map(|event| &event.detail) {
+                Some(Detail::Role { role: Role::Master }) => {
+                    if let Err(error) = memory.load(intent) {
+                        log::warn!("cannot read the expected cabling again from {error}");
+                    }
+                }
+                Some(_) if patience.is_zero() => {}
+                Some(_) => {
+                    thread::sleep(REST);
+                    patience = Duration::ZERO;
+                }
+                None => {
+                    patience = SAVING;
+                    if self.review().is_ok() && saved_at.is_none_or(|then| then.elapsed() >= SAVING)
+                    {
+                        memory.save(intent);
+                        saved_at = Some(Instant::now());
+                    }
+                }
+            }
+        }
+        memory.save(intent);
+    }
+}

@@ -1,0 +1,321 @@
+//! Expected cables, held against a fabric.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rsm_wire::{Guid, Printable};
+use serde::{Deserialize, Serialize};
+
+use crate::{End, NameError, Node, Servers, Topology};
+
+/// Its JSON is stored, so a field that is added needs a default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Cabling {
+    pub(super) nodes: Vec<Known>,
+    /// Each end's node is an index into `nodes`.
+    pub(super) cables: Vec<[End; 2]>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    nodes: Vec<Known>,
+    cables: Vec<[End; 2]>,
+}
+
+impl TryFrom<Unchecked> for Cabling {
+    type Error = &'static str;
+
+    fn try_from(Unchecked { nodes, cables }: Unchecked) -> Result<Self, Self::Error> {
+        match cables.iter().flatten().all(|end| end.node < nodes.len()) {
+            true => Ok(Self { nodes, cables }),
+            false => Err("a cable leads to a node that is not listed"),
+        }
+    }
+}
+
+/// A node that is expected.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Known {
+    pub name: String,
+    /// Without one, it is whichever node has the name.
+    pub guid: Option<u64>,
+    /// Whether an operator has said that its cables are right.
+    pub is_accepted: bool,
+    /// The server last seen on each port.
+    pub servers: BTreeMap<u8, String>,
+}
+
+/// One thing that is not as expected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// The node with port 0, or the two ends of the cable. A node known only by name has GUID 0.
+    pub places: Vec<(String, Guid, u8)>,
+    /// The ports of the fabric that should lead to it.
+    pub ports: Vec<End>,
+    /// Those that a lost node had.
+    pub servers: Servers,
+    /// Safe to print, and to follow the first place.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GapKind {
+    Node,
+    Replaced,
+    Cable,
+}
+
+/// By expected node, the node of the fabric that stands for it.
+type Matching = Vec<Option<usize>>;
+
+impl Cabling {
+    /// A fabric's cables between switches, as an operator accepts them.
+    pub fn of(fabric: &Topology) -> Self {
+        let mut cabling = Self::default();
+        cabling.learn(fabric);
+        cabling
+            .nodes
+            .iter_mut()
+            .for_each(|known| known.is_accepted = true);
+        cabling
+    }
+
+    pub fn nodes(&self) -> &[Known] {
+        &self.nodes
+    }
+
+    pub fn cable_count(&self) -> usize {
+        self.cables.len()
+    }
+
+    /// Fails on a name that fits several nodes, two names of one node, or a port that its node
+    /// lacks; and if no name fits at all, as then it is another fabric's plan.
+    pub fn check(&self, fabric: &Topology) -> Result<(), NameError> {
+        let (names, matching) = (fabric.names(), self.identify(fabric));
+        let (mut seen, fits) = (HashMap::new(), matching.iter().any(Option::is_some));
+        for (known, found) in self.nodes.iter().zip(&matching) {
+            match (found, known.guid) {
+                (None, None) if !fits || names.has(&known.name) => _ = names.node(&known.name)?,
+                (None, Some(guid)) if !fits => _ = names.node(&Guid(guid).to_string())?,
+                (Some(found), _) => {
+                    if let Some(other) = seen.insert(found, &known.name) {
+                        return Err(NameError::SameNode(other.clone(), known.name.clone()));
+                    }
+                }
+                (None, _) => {}
+            }
+        }
+        let mut ends = self.cables.iter().flatten();
+        ends.try_for_each(|end| match matching[end.node].map(|id| &fabric.nodes[id]) {
+            Some(node) if end.port > node.port_count() => Err(NameError::NoSuchPort {
+                node: node.short_name(),
+                port: end.port.into(),
+                first: 1,
+                last: node.port_count(),
+            }),
+            _ => Ok(()),
+        })
+    }
+
+    /// The nodes of the fabric whose cables an operator has accepted.
+    pub fn accepted_in(&self, fabric: &Topology) -> HashSet<usize> {
+        let pairs = self.nodes.iter().zip(self.matching(fabric).0);
+        pairs
+            .filter_map(|(known, found)| found.filter(|_| known.is_accepted))
+            .collect()
+    }
+
+    /// Adds each cable between switches whose ports are free. Says whether anything changed.
+    pub fn learn(&mut self, fabric: &Topology) -> bool {
+        let (matching, _) = self.matching(fabric);
+        let pairs = matching
+            .iter()
+            .enumerate()
+            .filter_map(|(known, found)| Some(((*found)?, known)));
+        let mut indexes: HashMap<usize, usize> = pairs.collect();
+        let taken: HashSet<End> = self
+            .cables
+            .iter()
+            .flatten()
+            .filter_map(|&end| placed(&matching, end))
+            .collect();
+        let before = self.cables.len();
+        for (end, link) in fabric.cables() {
+            let is_new = |end: End| fabric.nodes[end.node].is_switch() && !taken.contains(&end);
+            if end.node != link.peer.node && is_new(end) && is_new(link.peer) {
+                let cable = [end, link.peer].map(|end| {
+                    let node = *indexes.entry(end.node).or_insert_with(|| {
+                        let guid = Some(fabric.nodes[end.node].guid.0);
+                        self.nodes.push(Known {
+                            guid,
+                            ..Known::default()
+                        });
+                        self.nodes.len() - 1
+                    });
+                    End { node, ..end }
+                });
+                self.cables.push(cable);
+            }
+        }
+        let mut has_changed = self.cables.len() > before;
+        for (found, known) in indexes {
+            has_changed |= self.nodes[known].refresh(&fabric.nodes[found], fabric);
+        }
+        has_changed
+    }
+
+    /// One for a node that is gone or replaced, and one for each other cable that is not in place.
+    pub fn gaps(&self, fabric: &Topology) -> Vec<Gap> {
+        let (matching, replaced) = self.matching(fabric);
+        let place = |known: usize, port| match matching[known].map(|id| &fabric.nodes[id]) {
+            Some(node) => (node.label().to_owned(), node.guid, port),
+            None => (
+                self.nodes[known].name.clone(),
+                Guid(self.nodes[known].guid.unwrap_or(0)),
+                port,
+            ),
+        };
+        let (mut gaps, mut loose_ends) = (Vec::new(), vec![Vec::new(); self.nodes.len()]);
+        for &(mut cable) in &self.cables {
+            // Told from the end that has another cable now, or else from the leaf.
+            cable.sort_by_key(|&end| {
+                let now = placed(&matching, end).and_then(|end| peer(fabric, end));
+                (now.is_none(), self.nodes[end.node].servers.is_empty())
+            });
+            let [a, b] = cable;
+            let (near, far) = match (placed(&matching, a), placed(&matching, b)) {
+                (Some(near), Some(far)) => (near, far),
+                (near, far) => {
+                    loose_ends[a.node].extend(far);
+                    loose_ends[b.node].extend(near);
+                    continue;
+                }
+            };
+            let name = |end: End| format!("{}:{}", fabric.nodes[end.node].short_name(), end.port);
+            let text = match (peer(fabric, near), peer(fabric, far)) {
+                (Some(now), _) if now == far => continue,
+                (Some(now), _) => format!(
+                    "its cable should lead to {}, and leads to {}",
+                    name(far),
+                    name(now)
+                ),
+                _ => format!("its cable to {} is missing", name(far)),
+            };
+            gaps.push(Gap {
+                kind: GapKind::Cable,
+                places: vec![place(a.node, a.port), place(b.node, b.port)],
+                ports: vec![near, far],
+                servers: Servers::default(),
+                text,
+            });
+        }
+        for (index, (known, ports)) in self.nodes.iter().zip(loose_ends).enumerate() {
+            if matching[index].is_none() {
+                gaps.push(Gap {
+                    kind: GapKind::Node,
+                    places: vec![place(index, 0)],
+                    ports,
+                    servers: known.servers.values().map(String::as_str).collect(),
+                    text: "it is missing, with all its cables".into(),
+                });
+            }
+        }
+        gaps.extend(replaced.into_iter().map(|index| {
+            let (name, guid) = (Printable(&self.nodes[index].name), self.nodes[index].guid);
+            let guid = guid
+                .map(|guid| format!(" ({})", Guid(guid)))
+                .unwrap_or_default();
+            Gap {
+                kind: GapKind::Replaced,
+                places: vec![place(index, 0)],
+                ports: Vec::new(),
+                servers: Servers::default(),
+                text: format!("it has replaced \"{name}\"{guid}"),
+            }
+        }));
+        gaps
+    }
+
+    /// Each switch that another has replaced: its GUID, and the other's index.
+    pub(crate) fn replacements(&self, fabric: &Topology) -> Vec<(Guid, usize)> {
+        let (matching, replaced) = self.matching(fabric);
+        let pair = |index: usize| Some((Guid(self.nodes[index].guid?), matching[index]?));
+        replaced.into_iter().filter_map(pair).collect()
+    }
+
+    fn identify(&self, fabric: &Topology) -> Matching {
+        let guids = fabric
+            .nodes
+            .iter()
+            .enumerate()
+            .map(|(id, node)| (node.guid.0, id));
+        let guids: HashMap<u64, usize> = guids.collect();
+        let names = std::cell::LazyCell::new(|| fabric.names());
+        let find = |known: &Known| match known.guid {
+            Some(guid) => guids.get(&guid).copied(),
+            None => names.lone_node(&known.name),
+        };
+        self.nodes.iter().map(find).collect()
+    }
+
+    /// A stranger that holds most of a lost switch's cables has replaced it. Those are listed too.
+    fn matching(&self, fabric: &Topology) -> (Matching, Vec<usize>) {
+        let mut matching = self.identify(fabric);
+        let mut is_known: HashSet<usize> = matching.iter().flatten().copied().collect();
+        let (mut votes, mut cables) = (BTreeMap::<_, usize>::new(), vec![0; self.nodes.len()]);
+        for (lost, far) in self.cables.iter().flat_map(|&[a, b]| [(a, b), (b, a)]) {
+            if let (None, Some(far)) = (matching[lost.node], placed(&matching, far)) {
+                cables[lost.node] += 1;
+                if let Some(now) =
+                    peer(fabric, far).filter(|now| fabric.nodes[now.node].is_switch())
+                {
+                    *votes.entry((lost.node, now.node)).or_default() += 1;
+                }
+            }
+        }
+        let mut replaced = Vec::new();
+        for ((lost, stranger), count) in votes {
+            if 2 * count > cables[lost] && is_known.insert(stranger) {
+                matching[lost] = Some(stranger);
+                replaced.push(lost);
+            }
+        }
+        (matching, replaced)
+    }
+}
+
+impl Known {
+    /// Says whether anything changed.
+    fn refresh(&mut self, node: &Node, fabric: &Topology) -> bool {
+        let mut has_changed = self.guid == Some(node.guid.0) && self.name != node.label();
+        if has_changed {
+            self.name = node.label().to_owned();
+        }
+        for (port, link) in node.links() {
+            let host = &fabric.nodes[link.peer.node];
+            // A server that boots has no name for a while.
+            let is_news = host.server().is_some() || !self.servers.contains_key(&port);
+            if is_news && !host.is_switch() && !host.is_aggregation_node() {
+                let name = host.server_or_guid();
+                has_changed |=
+                    self.servers.insert(port, name.to_string()).as_deref() != Some(&name);
+            }
+        }
+        has_changed
+    }
+}
+
+fn placed(matching: &Matching, end: End) -> Option<End> {
+    matching[end.node].map(|node| End { node, ..end })
+}
+
+fn peer(fabric: &Topology, end: End) -> Option<End> {
+    Some(
+        fabric.nodes[end.node]
+            .ports
+            .get(usize::from(end.port))?
+            .link?
+            .peer,
+    )
+}

@@ -1,0 +1,6 @@
+//! The cables that a fabric is expected to have, and those of them that it lacks.
+
+mod expected;
+mod plan;
+
+pub use expected::{Cabling, Gap, GapKind, Known};
