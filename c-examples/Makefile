@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 STRICT = -std=c99 -D_POSIX_C_SOURCE=200809L -pedantic -Wall -Wextra -Werror -I../include
 HEADERS = ../include/rsm.h example.h
 PROGRAMS = $(OUT)/embed $(OUT)/greet $(OUT)/sa_query
-PLUGINS = $(OUT)/receiver.so $(OUT)/router.so $(OUT)/transport.so
+PLUGINS = $(OUT)/receiver.so $(OUT)/router.so $(OUT)/service.so $(OUT)/transport.so
 VALGRIND = valgrind --quiet --error-exitcode=99 --fair-sched=yes --leak-check=full \
 	--show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
 

@@ -97,6 +97,21 @@
 #define RSM_EVENT_MISSED 8
 
 /**
+ * A problem of the kind `topic` began, at the node `guid` unless that is 0. Only services hear it.
+ */
+#define RSM_EVENT_PROBLEM 9
+
+/**
+ * Such a problem ended. Only services hear it.
+ */
+#define RSM_EVENT_PROBLEM_ENDED 10
+
+/**
+ * Another service's note of the kind `topic`, placed as a problem is. Only services hear it.
+ */
+#define RSM_EVENT_NOTE 11
+
+/**
  * Claim flag: every attribute that nobody else claims, and not only `attribute`.
  */
 #define RSM_CLAIM_ANY_ATTRIBUTE 1
@@ -130,6 +145,26 @@
  * The table entry of a LID with no route.
  */
 #define RSM_NO_ROUTE 255
+
+/**
+ * The most requests that one service may have unanswered.
+ */
+#define RSM_SERVICE_BUDGET 4096
+
+/**
+ * Severity: nothing is broken.
+ */
+#define RSM_SEVERITY_ADVICE 0
+
+/**
+ * Severity: it needs an operator's eye.
+ */
+#define RSM_SEVERITY_WARNING 1
+
+/**
+ * Severity: it needs action.
+ */
+#define RSM_SEVERITY_ERROR 2
 
 /**
  * `RsmSubnetPort.peer_node` of a port with no link.
@@ -1067,6 +1102,14 @@ typedef struct RsmEvent {
    * A trap's Notice, in wire order.
    */
   uint8_t notice[80];
+  /**
+   * When it happened, since 1970.
+   */
+  uint64_t wall_time_ns;
+  /**
+   * A problem's or note's kind; or else `role`, `sweep`, `trap`, `link`, `port` or `missed`.
+   */
+  const char *topic;
 } RsmEvent;
 
 /**
@@ -1085,11 +1128,279 @@ typedef struct RsmListener {
 } RsmListener;
 
 /**
+ * A port, or with port 0 a whole node.
+ */
+typedef struct RsmPlace {
+  /**
+   * The node's GUID, or 0 for no place.
+   */
+  uint64_t guid;
+  /**
+   * The port's number.
+   */
+  uint8_t port;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[7];
+} RsmPlace;
+
+/**
+ * Something that a service has found: a problem, or a note.
+ */
+typedef struct RsmFinding {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * Lower-case letters, digits and `_`. A problem's is one of `RsmService.problem_kinds`.
+   */
+  const char *kind;
+  /**
+   * What was found, in one line. The host puts the place before it.
+   */
+  const char *text;
+  /**
+   * The next step; or NULL.
+   */
+  const char *cure;
+  /**
+   * The port concerned. A problem keeps its start while its kind and place stay.
+   */
+  struct RsmPlace place;
+  /**
+   * The other end of its cable.
+   */
+  struct RsmPlace far_end;
+  /**
+   * One of `RSM_SEVERITY_*`.
+   */
+  uint32_t severity;
+  /**
+   * Zero.
+   */
+  uint32_t reserved;
+} RsmFinding;
+
+/**
+ * What the host does for a service. It is lent to one callback, and its calls are for that
+ * callback's thread. None blocks but `state_folder`, and none calls the service back.
+ */
+typedef struct RsmServiceHost {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of the calls.
+   */
+  void *context;
+  /**
+   * A clock that never runs backwards. In a simulation it is virtual.
+   */
+  uint64_t time_ns;
+  /**
+   * The time since 1970.
+   */
+  uint64_t wall_time_ns;
+  /**
+   * The newest snapshot, which only a master keeps up to date; NULL where no manager runs.
+   */
+  const struct RsmSubnet *subnet;
+  /**
+   * 0 not active or no manager, 1 discovering, 2 standby, 3 master.
+   */
+  uint8_t role;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[7];
+  /**
+   * Has `on_timer` called once, at least 1 ms from now. It replaces the timer of that number.
+   * A service may have 65,536.
+   */
+  RsmStatus (*set_timer)(void *context, uint64_t timer, uint64_t after_ns, struct RsmError *error);
+  /**
+   * Forgets a timer, if it is set.
+   */
+  void (*cancel_timer)(void *context, uint64_t timer);
+  /**
+   * Sends a request of 24 to 256 bytes, and later calls `on_reply` once with `token`. The host
+   * writes the transaction ID, and a LID-routed SMP's M_Key. It sends a Get again if need be,
+   * and any other method once, and only while no other manager may be master.
+   * `RSM_ERROR_BUSY` means that `RSM_SERVICE_BUDGET` is spent, and `RSM_ERROR_DENIED` an SMP
+   * that is no Get.
+   */
+  RsmStatus (*request)(void *context,
+                       uint64_t token,
+                       const struct RsmAddress *to,
+                       const uint8_t *mad,
+                       size_t len,
+                       struct RsmError *error);
+  /**
+   * Replaces all of this service's problems, with up to 4,096. With none, `problems` may be NULL.
+   */
+  RsmStatus (*set_problems)(void *context,
+                            const struct RsmFinding *problems,
+                            size_t count,
+                            struct RsmError *error);
+  /**
+   * Publishes an event, which the other services hear as `RSM_EVENT_NOTE`. `RSM_ERROR_BUSY`
+   * means that 1,024 wait already.
+   */
+  RsmStatus (*note)(void *context, const struct RsmFinding *note, struct RsmError *error);
+  /**
+   * Replaces the cables that this service advises routes to avoid. Each is a switch's port.
+   * With none, `cables` may be NULL.
+   */
+  void (*avoid_cables)(void *context, const struct RsmPlace *cables, size_t count);
+  /**
+   * The nodes and ports that a name means in rsm's commands. They live until the next call.
+   */
+  RsmStatus (*select)(void *context,
+                      const char *name,
+                      const struct RsmPlace **places,
+                      size_t *count,
+                      struct RsmError *error);
+  /**
+   * The name by which rsm shows a node, safe to print; NULL if the snapshot lacks it. It lives
+   * until the next call.
+   */
+  const char *(*name_of)(void *context, uint64_t guid);
+  /**
+   * Makes this service's own folder, and gives its path, which lives until the next call.
+   * `RSM_ERROR_NOT_FOUND` means that the host keeps no state.
+   */
+  RsmStatus (*state_folder)(void *context, const char **path, struct RsmError *error);
+} RsmServiceHost;
+
+/**
+ * What follows `rsm ctl NAME`.
+ */
+typedef struct RsmCommand {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The words.
+   */
+  const char *const *words;
+  /**
+   * How many there are.
+   */
+  size_t count;
+  /**
+   * 1 if the answer must be one JSON value.
+   */
+  uint8_t json;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[7];
+  /**
+   * The first argument of `print`.
+   */
+  void *context;
+  /**
+   * (The callback's thread; never blocks.) Adds to the answer.
+   */
+  void (*print)(void *context, const char *text);
+} RsmCommand;
+
+/**
+ * A page of Prometheus metrics. Its calls are for the callback's thread, and never block. A name
+ * that Prometheus would refuse fails this service's part of the page.
+ */
+typedef struct RsmMetrics {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The first argument of the calls.
+   */
+  void *context;
+  /**
+   * Begins a metric. A name that ends in `_total` is a counter's, and any other a gauge's.
+   */
+  void (*family)(void *context, const char *name, const char *help);
+  /**
+   * Adds a series to it. The host escapes the labels' values. With none, `labels` may be NULL.
+   */
+  void (*sample)(void *context, const struct RsmOption *labels, size_t count, double value);
+} RsmMetrics;
+
+/**
+ * Works beside the manager. Every callback is optional, may block, and runs on a thread of this
+ * service's own, as `create` does. Its arguments live until it returns.
+ */
+typedef struct RsmService {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * The kinds of problem that it can raise, divided by spaces; or NULL.
+   */
+  const char *problem_kinds;
+  /**
+   * The first call after `create`. If either fails, both are tried again at the next reload.
+   */
+  RsmStatus (*start)(void *state, const struct RsmServiceHost *host, struct RsmError *error);
+  /**
+   * A timer has run out.
+   */
+  RsmStatus (*on_timer)(void *state,
+                        const struct RsmServiceHost *host,
+                        uint64_t timer,
+                        struct RsmError *error);
+  /**
+   * A request has ended. `mad` is NULL if no reply came, and otherwise has at least 256 bytes.
+   */
+  RsmStatus (*on_reply)(void *state,
+                        const struct RsmServiceHost *host,
+                        uint64_t token,
+                        const uint8_t *mad,
+                        size_t len,
+                        struct RsmError *error);
+  /**
+   * Something has happened.
+   */
+  RsmStatus (*on_event)(void *state,
+                        const struct RsmServiceHost *host,
+                        const struct RsmEvent *event,
+                        struct RsmError *error);
+  /**
+   * Answers `rsm ctl NAME ...`. `RSM_ERROR_INVALID` means wrong usage.
+   */
+  RsmStatus (*on_command)(void *state,
+                          const struct RsmServiceHost *host,
+                          const struct RsmCommand *command,
+                          struct RsmError *error);
+  /**
+   * Writes its metrics.
+   */
+  RsmStatus (*on_scrape)(void *state,
+                         const struct RsmServiceHost *host,
+                         const struct RsmMetrics *metrics,
+                         struct RsmError *error);
+  /**
+   * Takes the options after a reload. If it fails, it must keep the old ones.
+   */
+  RsmStatus (*reconfigure)(void *state,
+                           const struct RsmServiceHost *host,
+                           const struct RsmOptions *options,
+                           struct RsmError *error);
+} RsmService;
+
+/**
  * One plugin. It and all that it points to live as long as the process, and never change.
  *
  * A library exports `const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)`. The
  * host calls it with 0, 1, 2 and so on until it returns NULL, and never unloads the library.
- * Exactly one of `transport`, `receiver`, `router` and `listener` is not NULL.
+ * Exactly one of `transport`, `receiver`, `router`, `listener` and `service` is not NULL.
  */
 typedef struct RsmPlugin {
   /**
@@ -1137,6 +1448,10 @@ typedef struct RsmPlugin {
    * Set in an event listener.
    */
   const struct RsmListener *listener;
+  /**
+   * Set in a service.
+   */
+  const struct RsmService *service;
 } RsmPlugin;
 
 /**
@@ -1262,6 +1577,11 @@ typedef void (*RsmCompleted)(void *user, const struct RsmCompletion *completion)
  * once, and must not call librsm. `text` lives until it returns.
  */
 typedef void (*RsmLogCallback)(void *user, uint32_t level, const char *text);
+
+/**
+ * Takes a service's answer, which lives until it returns.
+ */
+typedef void (*RsmAnswerCallback)(void *user, const char *text);
 
 /**
  * What a running manager says of itself.
@@ -1633,7 +1953,7 @@ RsmStatus rsm_manager_new(const struct RsmContext *context, struct RsmManager **
 void rsm_manager_free(struct RsmManager *manager);
 
 /**
- * Sets an option by its name in opensm.conf, such as "guid", "sm_priority" or "routing_engine".
+ * Sets an option by its name in opensm.conf, such as "guid", "routing_engine" or "NAME.KEY".
  * It overrides the file, from the next start or reload on.
  */
 RsmStatus rsm_manager_set(const struct RsmManager *manager, const char *name, const char *value);
@@ -1650,7 +1970,8 @@ RsmStatus rsm_manager_set_state_folder(const struct RsmManager *manager, const c
 
 /**
  * Reads the files, takes the port, and returns while the first sweep runs. The context's listeners,
- * routing engines and loaded receivers start with it. A fault in a file reads "FILE:LINE: ...".
+ * routing engines, services and loaded receivers start with it, as do those of `plugin` lines. A
+ * fault in a file reads "FILE:LINE: ...".
  */
 RsmStatus rsm_manager_start(const struct RsmManager *manager);
 
@@ -1670,6 +1991,17 @@ RsmStatus rsm_manager_reload(const struct RsmManager *manager);
  * Asks for a sweep that reads every port, and does not wait for it.
  */
 RsmStatus rsm_manager_sweep(const struct RsmManager *manager);
+
+/**
+ * Gives a service a command, such as "counters show leaf0", as `rsm ctl` does. White space divides
+ * the words. It waits up to 30 s, and on success calls `callback` once with the answer, which is
+ * JSON if `json` is 1. A service must not call it for itself.
+ */
+RsmStatus rsm_manager_ask_service(const struct RsmManager *manager,
+                                  const char *command,
+                                  uint8_t json,
+                                  RsmAnswerCallback callback,
+                                  void *user);
 
 /**
  * The manager's role and health. `RSM_ERROR_CLOSED` means that it does not run.
@@ -1853,6 +2185,13 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmClaim.mgmt_class: u8", \
   "RsmClaim.class_version: u8", \
   "RsmClaim.flags: u64", \
+  "RsmCommand.size: usize", \
+  "RsmCommand.words: *const *const u8", \
+  "RsmCommand.count: usize", \
+  "RsmCommand.json: u8", \
+  "RsmCommand.reserved: [u8; 7]", \
+  "RsmCommand.context: *mut c_void", \
+  "RsmCommand.print: fn(*mut c_void, *const u8)", \
   "RsmError.message: [u8; 1024]", \
   "RsmEvent.size: usize", \
   "RsmEvent.text: *const u8", \
@@ -1867,15 +2206,29 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmEvent.role: u8", \
   "RsmEvent.reserved: [u8; 7]", \
   "RsmEvent.notice: [u8; 80]", \
+  "RsmEvent.wall_time_ns: u64", \
+  "RsmEvent.topic: *const u8", \
   "RsmFabric.size: usize", \
   "RsmFabric.switches: *const RsmSwitch", \
   "RsmFabric.switch_count: usize", \
   "RsmFabric.table_len: usize", \
+  "RsmFinding.size: usize", \
+  "RsmFinding.kind: *const u8", \
+  "RsmFinding.text: *const u8", \
+  "RsmFinding.cure: *const u8", \
+  "RsmFinding.place: RsmPlace", \
+  "RsmFinding.far_end: RsmPlace", \
+  "RsmFinding.severity: u32", \
+  "RsmFinding.reserved: u32", \
   "RsmHost.size: usize", \
   "RsmHost.log: fn(u32, *const u8, *const u8)", \
   "RsmHost.log_level: fn() -> u32", \
   "RsmListener.size: usize", \
   "RsmListener.on_event: fn(*mut c_void, *const RsmEvent, *mut RsmError) -> i32", \
+  "RsmMetrics.size: usize", \
+  "RsmMetrics.context: *mut c_void", \
+  "RsmMetrics.family: fn(*mut c_void, *const u8, *const u8)", \
+  "RsmMetrics.sample: fn(*mut c_void, *const RsmOption, usize, f64)", \
   "RsmOption.key: *const u8", \
   "RsmOption.value: *const u8", \
   "RsmOptions.size: usize", \
@@ -1891,6 +2244,9 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmPeer.port: u8", \
   "RsmPeer.rate: u8", \
   "RsmPeer.reserved: [u8; 6]", \
+  "RsmPlace.guid: u64", \
+  "RsmPlace.port: u8", \
+  "RsmPlace.reserved: [u8; 7]", \
   "RsmPlugin.size: usize", \
   "RsmPlugin.layout: *const *const u8", \
   "RsmPlugin.name: *const u8", \
@@ -1902,6 +2258,7 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmPlugin.receiver: *const RsmReceiver", \
   "RsmPlugin.router: *const RsmRouter", \
   "RsmPlugin.listener: *const RsmListener", \
+  "RsmPlugin.service: *const RsmService", \
   "RsmPortAttributes.size: usize", \
   "RsmPortAttributes.node_guid: u64", \
   "RsmPortAttributes.port_guid: u64", \
@@ -1958,6 +2315,31 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmRequest.port: *mut c_void", \
   "RsmRouter.size: usize", \
   "RsmRouter.route: fn(*mut c_void, *const RsmFabric, *mut u8, *mut RsmError) -> i32", \
+  "RsmService.size: usize", \
+  "RsmService.problem_kinds: *const u8", \
+  "RsmService.start: fn(*mut c_void, *const RsmServiceHost, *mut RsmError) -> i32", \
+  "RsmService.on_timer: fn(*mut c_void, *const RsmServiceHost, u64, *mut RsmError) -> i32", \
+  "RsmService.on_reply: fn(*mut c_void, *const RsmServiceHost, u64, *const u8, usize, *mut RsmError) -> i32", \
+  "RsmService.on_event: fn(*mut c_void, *const RsmServiceHost, *const RsmEvent, *mut RsmError) -> i32", \
+  "RsmService.on_command: fn(*mut c_void, *const RsmServiceHost, *const RsmCommand, *mut RsmError) -> i32", \
+  "RsmService.on_scrape: fn(*mut c_void, *const RsmServiceHost, *const RsmMetrics, *mut RsmError) -> i32", \
+  "RsmService.reconfigure: fn(*mut c_void, *const RsmServiceHost, *const RsmOptions, *mut RsmError) -> i32", \
+  "RsmServiceHost.size: usize", \
+  "RsmServiceHost.context: *mut c_void", \
+  "RsmServiceHost.time_ns: u64", \
+  "RsmServiceHost.wall_time_ns: u64", \
+  "RsmServiceHost.subnet: *const RsmSubnet", \
+  "RsmServiceHost.role: u8", \
+  "RsmServiceHost.reserved: [u8; 7]", \
+  "RsmServiceHost.set_timer: fn(*mut c_void, u64, u64, *mut RsmError) -> i32", \
+  "RsmServiceHost.cancel_timer: fn(*mut c_void, u64)", \
+  "RsmServiceHost.request: fn(*mut c_void, u64, *const RsmAddress, *const u8, usize, *mut RsmError) -> i32", \
+  "RsmServiceHost.set_problems: fn(*mut c_void, *const RsmFinding, usize, *mut RsmError) -> i32", \
+  "RsmServiceHost.note: fn(*mut c_void, *const RsmFinding, *mut RsmError) -> i32", \
+  "RsmServiceHost.avoid_cables: fn(*mut c_void, *const RsmPlace, usize)", \
+  "RsmServiceHost.select: fn(*mut c_void, *const u8, *mut *const RsmPlace, *mut usize, *mut RsmError) -> i32", \
+  "RsmServiceHost.name_of: fn(*mut c_void, u64) -> *const u8", \
+  "RsmServiceHost.state_folder: fn(*mut c_void, *mut *const u8, *mut RsmError) -> i32", \
   "RsmSubnet.size: usize", \
   "RsmSubnet.context: *const c_void", \
   "RsmSubnet.node_count: fn(*const c_void) -> u32", \

@@ -159,5 +159,28 @@ static void a_table_that_overran_is_received_whole(void)
     rsm_context_free(context);
 }
 
-CASES(CASE(a_snapshot_holds_nodes_ports_links_and_paths), CASE(a_bad_file_stops_a_start_and_not_a_running_manager),
+static void keep_answer(void *user, const char *text)
+{
+    snprintf(user, 256, "%s", text);
+}
+
+static void a_service_runs_and_takes_commands(void)
+{
+    RsmContext *context = simulated();
+    RsmManager *manager;
+    char answer[256];
+    OK(rsm_manager_new(context, &manager));
+    OK(rsm_manager_set(manager, "plugin", "./service.so"));
+    OK(rsm_manager_set(manager, "pulse.interval_ms", "7"));
+    OK(rsm_manager_start(manager));
+    do
+        OK(rsm_manager_ask_service(manager, "pulse count", 0, keep_answer, answer));
+    while (answer[0] == '0');
+    ASSERT(strstr(answer, "answers, 7 ms apart"));
+    FAILS(rsm_manager_ask_service(manager, "nobody count", 0, keep_answer, answer), RSM_ERROR_INVALID, "no service is named");
+    rsm_manager_free(manager);
+    rsm_context_free(context);
+}
+
+CASES(CASE(a_service_runs_and_takes_commands), CASE(a_snapshot_holds_nodes_ports_links_and_paths), CASE(a_bad_file_stops_a_start_and_not_a_running_manager),
       CASE(a_stop_hands_over_and_a_restart_takes_back), CASE(a_table_that_overran_is_received_whole))

@@ -34,6 +34,8 @@ fn compile(source: &str) -> PathBuf {
 fn run_cases(name: &str, wrapper: &[&str]) {
     let program = compile(&format!("tests/capi/{name}.c"));
     let folder = folder_with_librsm();
+    let service = compile_c("c-examples/service.c", &["-shared", "-fPIC"]);
+    fs::copy(service, folder.path().join("service.so")).unwrap();
     let mut cases = in_folder(&folder, "env").args(wrapper).arg(program).start();
     assert_eq!(cases.wait_within(PATIENCE * 3).expect(0).stdout, "passed\n");
 }

@@ -93,7 +93,7 @@ fn an_older_plugin_loads_and_nothing_past_its_tables_is_used() {
     let older = r#"
         receiver.table.size = offsetof(RsmReceiver, reconfigure); edit("RsmReceiver.reconfigure:", "");
         plugin.table.size = offsetof(RsmPlugin, router); plugin.table.listener = (const RsmListener *)8;
-        edit("RsmPlugin.router:", ""); edit("RsmPlugin.listener:", ""); edit("RsmEvent.", "")"#;
+        edit("RsmPlugin.router:", ""); edit("RsmPlugin.listener:", ""); edit("RsmPlugin.service:", ""); edit("RsmEvent.", "")"#;
     assert_eq!(
         readings(&probe(&older.replace('\n', " "))),
         [0, SHORT, WHOLE]
@@ -104,7 +104,7 @@ fn an_older_plugin_loads_and_nothing_past_its_tables_is_used() {
 fn a_newer_plugin_loads_with_fields_flags_and_structs_that_we_do_not_know() {
     let newer = r#"
         receiver.table.size = sizeof receiver; plugin.table.size = sizeof plugin; receiver.table.flags = 1 << 20;
-        edit("RsmPlugin.listener:", "RsmPlugin.listener: *const RsmListener\nRsmPlugin.later: [u64; 2]\nRsmLater.size: usize")"#;
+        edit("RsmPlugin.service:", "RsmPlugin.service: *const RsmService\nRsmPlugin.later: [u64; 2]\nRsmLater.size: usize")"#;
     assert_eq!(
         readings(&probe(&newer.replace('\n', " "))),
         [1, SHORT, WHOLE]
@@ -156,7 +156,7 @@ fn a_table_that_makes_no_sense_is_refused_with_its_fault() {
         ("plugin.table.name = NULL", "a plugin's name is 1 to 64"),
         (
             "plugin.table.receiver = NULL",
-            "it is no transport, receiver, router or listener",
+            "it is no transport, receiver, router, listener or service",
         ),
         (
             "plugin.table.router = (const void *)&receiver",

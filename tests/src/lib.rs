@@ -9,6 +9,7 @@ mod exec;
 mod lab;
 mod mlx;
 mod process;
+mod scrape;
 mod served;
 mod wait;
 
@@ -17,5 +18,6 @@ pub use c::compile_c;
 pub use lab::{Counts, Lab, Manager, Verdict, field, lab_tool};
 pub use mlx::mlx_libraries;
 pub use process::{Finished, Process, Run};
+pub use scrape::{sample, scrape, scrape_with};
 pub use served::{Controlled, Served};
 pub use wait::{PATIENCE, monotonic_time, wait_for, wait_until};

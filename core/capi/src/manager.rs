@@ -1,7 +1,7 @@
 //! The whole manager, in the caller's process.
 
 use std::env;
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use rsm_daemon::api::{self, Request};
 use rsm_daemon::{Control, Daemon, Process, Settings, log_findings};
 use rsm_engine::{PortChoice, Purpose, Registry, TransportPlugin, choose_port};
 use rsm_plugin::abi::*;
-use rsm_plugin::bridge::Growable;
+use rsm_plugin::bridge::{Growable, c_string};
 
 use crate::context::RsmContext;
 use crate::ffi::{Lent, free, path_at, require, text, wait_of};
@@ -86,6 +86,7 @@ impl From<api::Error> for Failure {
             api::Error::ReloadRefused { cause } => return Self::new(RSM_ERROR_INVALID, cause),
             api::Error::Stopped { .. } => RSM_ERROR_CLOSED,
             api::Error::NotAnswering { .. } => RSM_ERROR_TIMED_OUT,
+            api::Error::Service { .. } => RSM_ERROR_OTHER,
             _ => RSM_ERROR_INVALID,
         };
         Self::new(status, error.to_string())
@@ -164,7 +165,7 @@ pub extern "C" fn rsm_manager_free(manager: Option<Box<RsmManager>>) {
     free(manager);
 }
 
-/// Sets an option by its name in opensm.conf, such as "guid", "sm_priority" or "routing_engine".
+/// Sets an option by its name in opensm.conf, such as "guid", "routing_engine" or "NAME.KEY".
 /// It overrides the file, from the next start or reload on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rsm_manager_set(
@@ -210,7 +211,8 @@ pub unsafe extern "C" fn rsm_manager_set_state_folder(
 }
 
 /// Reads the files, takes the port, and returns while the first sweep runs. The context's listeners,
-/// routing engines and loaded receivers start with it. A fault in a file reads "FILE:LINE: ...".
+/// routing engines, services and loaded receivers start with it, as do those of `plugin` lines. A
+/// fault in a file reads "FILE:LINE: ...".
 #[unsafe(no_mangle)]
 pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
     entry(|| {
@@ -222,6 +224,10 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
         let (policy, transport) = (state.flags.load()?, manager.transport.clone());
         log_findings(&policy.findings);
         Embedded.reloaded(&policy);
+        let mut registry = manager.registry.clone();
+        for warning in rsm_daemon::add_configured(&mut registry, &policy.config)? {
+            log::warn!("{warning}");
+        }
         let choice = policy
             .config
             .guid
@@ -233,7 +239,7 @@ pub extern "C" fn rsm_manager_start(manager: Option<&RsmManager>) -> RsmStatus {
         let settings = Settings {
             flags: state.flags.clone(),
             policy: Arc::new(policy),
-            registry: manager.registry.clone(),
+            registry,
             state_folder: state.state_folder.clone(),
             dry_run: false,
             process: Box::new(Embedded),
@@ -278,6 +284,32 @@ pub extern "C" fn rsm_manager_sweep(manager: Option<&RsmManager>) -> RsmStatus {
     entry(|| {
         require!(manager);
         manager.sweep()
+    })
+}
+
+/// Takes a service's answer, which lives until it returns.
+pub type RsmAnswerCallback = Option<unsafe extern "C" fn(user: *mut c_void, text: *const c_char)>;
+
+/// Gives a service a command, such as "counters show leaf0", as `rsm ctl` does. White space divides
+/// the words. It waits up to 30 s, and on success calls `callback` once with the answer, which is
+/// JSON if `json` is 1. A service must not call it for itself.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rsm_manager_ask_service(
+    manager: Option<&RsmManager>,
+    command: *const c_char,
+    json: u8,
+    callback: RsmAnswerCallback,
+    user: *mut c_void,
+) -> RsmStatus {
+    entry(|| {
+        require!(manager, callback);
+        // SAFETY: the header's rules for pointers.
+        let mut words = unsafe { text(command, "command") }?.split_whitespace();
+        let (name, words) = (words.next().unwrap_or_default(), Vec::from_iter(words));
+        let answer = c_string(&manager.control()?.ask_service(name, &words, json != 0)?);
+        // SAFETY: the callback's contract, and the text outlives the call.
+        unsafe { callback(user, answer.as_ptr()) };
+        Ok(())
     })
 }
 

@@ -12,7 +12,7 @@ use rsm_daemon::serve;
 pub(crate) struct Target {
     /// The manager's control socket [default: that of the only manager running]
     #[arg(long, value_name = "SOCKET", global = true)]
-    control: Option<PathBuf>,
+    pub(crate) control: Option<PathBuf>,
 }
 
 /// The answers to one request. Only events have more than one.

@@ -52,6 +52,13 @@ fn main() -> ExitCode {
             render::print_error(&error, json);
             // That a fabric cannot be routed is a finding.
             let is_finding = error.is::<rsm_routing::Error>();
+            let of_a_service = error.downcast_ref();
+            if matches!(
+                of_a_service,
+                Some(rsm_daemon::api::Error::ServiceUsage { .. })
+            ) {
+                return ExitCode::from(2);
+            }
             ExitCode::from(if is_finding { 1 } else { trouble })
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use rsm_engine::Listeners;
+use rsm_engine::{Listeners, Reach};
 use rsm_manager::SweepKind;
 use rsm_plugin::{EventKind, LinkEnd};
 use rsm_wire::{Lid, SmState};
@@ -29,9 +29,11 @@ struct Ring {
 }
 
 /// The writing end, which never waits for a reader. Dropping it ends every subscription.
+#[derive(Default)]
 pub(crate) struct Bus {
     pub(crate) recent: Arc<Recent>,
     pub(crate) listeners: Option<Listeners>,
+    pub(crate) services: Reach,
 }
 
 /// A reader's place among the events.
@@ -52,9 +54,13 @@ impl Bus {
         drop(ring);
         self.recent.changed.notify_all();
         if let Some(listeners) = &self.listeners
-            && let Some(kind) = as_plugins_hear(&event.detail)
+            && !matches!(event.detail, Detail::Problem { .. } | Detail::Note { .. })
+            && let Some(heard) = as_plugins_hear(&event)
         {
-            listeners.publish(rsm_plugin::Event::new(kind, event.text.clone()));
+            listeners.publish(heard);
+        }
+        if self.services.services().next().is_some() {
+            tell_services(&self.services, &event);
         }
         event
     }
@@ -105,7 +111,33 @@ impl Subscription {
     }
 }
 
-fn as_plugins_hear(detail: &Detail) -> Option<EventKind> {
+pub(crate) fn tell_services(services: &Reach, event: &Event) {
+    let from = match &event.detail {
+        Detail::Note { service, .. } => Some(&**service),
+        _ => None,
+    };
+    if let Some(heard) = as_plugins_hear(event) {
+        services.publish(heard, from);
+    }
+}
+
+fn as_plugins_hear(event: &Event) -> Option<rsm_plugin::Event> {
+    let mut heard = rsm_plugin::Event::new(kind_of(&event.detail)?, &event.text);
+    heard.time += Duration::from_millis(event.time.0.as_millisecond().unsigned_abs());
+    heard.topic = String::from(match &event.detail {
+        Detail::Problem { problem, .. } => &*problem.kind,
+        Detail::Note { kind, .. } => kind,
+        Detail::Role { .. } => "role",
+        Detail::Sweep(_) => "sweep",
+        Detail::Trap { .. } => "trap",
+        Detail::Link { .. } => "link",
+        Detail::Port { .. } => "port",
+        Detail::Following | Detail::Missed { .. } => return None,
+    });
+    Some(heard)
+}
+
+fn kind_of(detail: &Detail) -> Option<EventKind> {
     let end = |place: &Place| LinkEnd {
         node: place.node_guid,
         port: place.port,
@@ -124,7 +156,24 @@ fn as_plugins_hear(detail: &Detail) -> Option<EventKind> {
             port_guid, lid, up, ..
         } if up => EventKind::PortUp(port_guid, Lid(lid)),
         Detail::Port { port_guid, lid, .. } => EventKind::PortDown(port_guid, Lid(lid)),
-        Detail::Following | Detail::Missed { .. } | Detail::Problem { .. } => return None,
+        Detail::Problem {
+            ref problem,
+            raised,
+        } => {
+            let kind = if raised {
+                EventKind::Problem
+            } else {
+                EventKind::ProblemEnded
+            };
+            kind(
+                problem.place.as_ref().map(end),
+                problem.far.as_ref().map(end),
+            )
+        }
+        Detail::Note {
+            ref place, ref far, ..
+        } => EventKind::Note(place.as_ref().map(end), far.as_ref().map(end)),
+        Detail::Following | Detail::Missed { .. } => return None,
     })
 }
 
@@ -135,10 +184,7 @@ mod tests {
 
     #[test]
     fn a_slow_reader_is_told_what_it_missed_and_holds_up_no_other() {
-        let bus = Bus {
-            recent: Arc::default(),
-            listeners: None,
-        };
+        let bus = Bus::default();
         let [mut slow, mut quick] = [(); 2].map(|()| bus.recent.subscribe(None));
         let read = |reader: &mut Subscription| reader.next(Duration::ZERO).ok().flatten();
         for sequence in 1..=KEPT as u64 + 5 {

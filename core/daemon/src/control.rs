@@ -20,7 +20,7 @@ use crate::bus::{Recent, Subscription};
 use crate::runtime::{Calls, Runner};
 use crate::state::cabling::Memory;
 use crate::state::intent::Intent;
-use crate::{fabric, worker};
+use crate::{fabric, services, worker};
 
 /// What only the program round a daemon can do, since the log is its own.
 pub trait Process: Send + Sync {
@@ -96,6 +96,9 @@ impl Control {
             Request::Reload { wait_seconds } => self.reload(wait_seconds).map(Response::Reloaded),
             Request::Handover { wait_seconds } => self.hand_over(wait_seconds),
             Request::Takeover { wait_seconds } => self.take_over(wait_seconds),
+            Request::Service { name, words, json } => {
+                self.ask_service(&name, &words, json).map(Response::Service)
+            }
             Request::LogLevel { level } => {
                 self.0.process.set_log_level(level);
                 Ok(done(format!(
@@ -108,6 +111,23 @@ impl Control {
 
     pub fn status(&self) -> Result<Status> {
         self.0.calls.call(Runner::status)
+    }
+
+    /// The answer to `rsm ctl NAME WORDS`: lines of text, or with `json` one JSON value.
+    pub fn ask_service(&self, name: &str, words: &[impl AsRef<str>], json: bool) -> Result<String> {
+        let command = rsm_plugin::Command::new(words.iter().map(AsRef::as_ref), json);
+        services::command(&self.services()?, name, command)
+    }
+
+    /// What follows [`crate::metrics::page`], in pieces. The services' own threads write them.
+    pub fn service_metrics(&self) -> Result<Vec<Vec<u8>>> {
+        Ok(services::metrics(&self.services()?))
+    }
+
+    fn services(&self) -> Result<rsm_engine::Reach> {
+        self.0
+            .calls
+            .call(|runner| runner.stack.services.reach().clone())
     }
 
     /// The events after the one with this sequence number, or else from now on.

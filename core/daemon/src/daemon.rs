@@ -59,10 +59,7 @@ impl Daemon {
             dry_run: settings.dry_run,
             ..Setup::default()
         };
-        let bus = Bus {
-            recent: Arc::default(),
-            listeners: None,
-        };
+        let bus = Bus::default();
         let ((calls, queue), (started, has_started)) = (Calls::new(), bounded(1));
         let (lock, recent) = (setup.lock.clone(), Arc::clone(&bus.recent));
         let control = Control::new(

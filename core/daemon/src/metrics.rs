@@ -145,6 +145,12 @@ fn labelled(page: &mut DescriptorEncoder<'_>, status: &Status) -> fmt::Result {
     let roles = [("discovering", Role::Discovering), ("standby", Role::Standby), ("master", Role::Master), ("not_active", Role::NotActive)];
     let roles = roles.map(|(text, role)| (text, u64::from(role == status.role)));
     let kinds = ProblemKind::ALL.iter().map(|kind| kind.name()).chain(HostKind::ALL.iter().map(|kind| kind.name));
+    let mut kinds: Vec<&str> = kinds.collect();
+    for kind in &status.totals.service_problem_kinds {
+        if !kinds.contains(&&**kind) {
+            kinds.push(kind);
+        }
+    }
     let sweeps = [(SweepKind::Heavy, manager.heavy_sweeps), (SweepKind::Light, manager.light_sweeps), (SweepKind::Repair, manager.repair_sweeps)];
     let phases = Phase::ALL.iter().map(|phase| {
         let mut reports = status.last_sweep.iter().flat_map(|sweep| &sweep.phases);
@@ -155,7 +161,7 @@ fn labelled(page: &mut DescriptorEncoder<'_>, status: &Status) -> fmt::Result {
         ("build_info", "The version of rsm.", "version", vec![(&*status.version, 1.0)]),
         ("role", "1 for the role that this manager has.", "role", counts(&roles)),
         ("reloads_total", "Reloads of the configuration.", "result", counts(&[("accepted", reloads.accepted), ("refused", reloads.refused)])),
-        ("problems", "What is wrong now; rsm status names each.", "kind", kinds.map(|kind| (kind, count_of(status, kind))).collect()),
+        ("problems", "What is wrong now; rsm status names each.", "kind", kinds.into_iter().map(|kind| (kind, count_of(status, kind))).collect()),
         ("sweeps_total", "Sweeps ended.", "kind", counts(&sweeps.map(|(kind, count)| (kind.name(), count)))),
         ("last_sweep_phase_seconds", "How long each phase of the last sweep took.", "phase", phases.collect()),
         ("smps_total", "SMP requests sent.", "method", counts(&[("get", manager.gets), ("set", manager.sets)])),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rsm_config::Config;
 use rsm_engine::{Kind, Options, Registry, Result, RouterPlugin};
 use rsm_plugin::Plugin;
 use rsm_routing::{External, Fabric};
@@ -15,6 +16,26 @@ pub static BUILT_IN: &[&Plugin] = &[
     &rsm_class_port_info::PLUGIN,
     &rsm_sma::PLUGIN,
 ];
+
+/// Loads the libraries that the config file names, and takes its options for plugins. Returns a
+/// warning for each option of a plugin that is not there.
+pub fn add_configured(registry: &mut Registry, config: &Config) -> Result<Vec<String>> {
+    config
+        .plugins
+        .iter()
+        .try_for_each(|path| registry.load(path))?;
+    registry.set_file_options(&config.plugin_options);
+    Ok(strays(registry, config))
+}
+
+pub(crate) fn strays(registry: &Registry, config: &Config) -> Vec<String> {
+    let stray = |option: &String| {
+        let name = option.split('.').next()?;
+        let is_there = registry.iter().any(|plugin| plugin.name == name);
+        (!is_there).then(|| format!("`{option}` has no effect, since no plugin is named {name}"))
+    };
+    config.plugin_options.keys().filter_map(stray).collect()
+}
 
 /// Starts every routing plugin, for [`rsm_routing::Options`].
 pub fn routing_engines(registry: &Registry, host: &Options) -> Result<Vec<Arc<dyn External>>> {

@@ -16,6 +16,7 @@ pub enum Token {
     Manager(Ticket),
     /// To the subscriber on that port.
     Report(Guid),
+    Service(rsm_engine::ServiceTicket),
 }
 
 /// What a [`Stack`] needs of its host.
@@ -42,6 +43,8 @@ pub struct Stack {
     sa: Sa,
     pub(crate) policy: Arc<Policy>,
     is_master: bool,
+    pub(crate) services: rsm_engine::Services,
+    pub(crate) hosting: Option<crate::services::Hosting>,
 }
 
 /// What every plugin is told of the manager's options.
@@ -86,6 +89,8 @@ impl Stack {
             sa,
             policy,
             is_master: false,
+            services: Default::default(),
+            hosting: None,
         })
     }
 
@@ -120,6 +125,7 @@ impl Stack {
         if let Command::Reload(policy) = &command {
             self.policy = Arc::clone(policy);
             self.sa.reload(Arc::clone(policy));
+            self.reconfigure_services();
             self.engine.reconfigure(&plugin_options(&policy.config));
         }
         self.manager.command(now, command)
@@ -133,6 +139,7 @@ impl Stack {
     }
 
     pub fn poll_output(&mut self, now: Duration) -> Option<Output> {
+        self.serve(now, None);
         loop {
             if let Some(output) = self.manager.poll_output() {
                 if let Some(output) = self.obey_manager(now, output) {
@@ -172,7 +179,8 @@ impl Stack {
 
     /// As [`Self::poll_timeout`], where a driver keeps the engine's time.
     pub(crate) fn poll_own_timeout(&self) -> Option<Duration> {
-        earliest(self.manager.poll_timeout(), self.sa.poll_timeout())
+        let own = earliest(self.manager.poll_timeout(), self.sa.poll_timeout());
+        earliest(own, self.services.poll_timeout())
     }
 
     pub(crate) fn advance_manager(&mut self, now: Duration) {
@@ -188,6 +196,7 @@ impl Stack {
         match token {
             Token::Manager(ticket) => self.manager.handle_reply(now, ticket, reply),
             Token::Report(port) => self.sa.handle_report_end(port, reply.is_some()),
+            Token::Service(ticket) => self.services.handle_reply(ticket, reply),
         }
     }
 
@@ -223,6 +232,7 @@ impl Stack {
             manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
             manager::Output::Event(event) => {
                 self.tell_sa(&event);
+                self.serve(now, Some(&event));
                 Some(Output::Event(event))
             }
         }

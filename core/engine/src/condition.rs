@@ -14,6 +14,8 @@ pub enum Ailment {
     Panicked(Error),
     /// A call has gone on for too long, and still does.
     Stuck,
+    /// A service that did not start.
+    NotStarted(Error),
     /// It refused the last reload, and keeps its old options.
     OldOptions(Error),
 }
@@ -31,6 +33,7 @@ impl fmt::Display for AilingPlugin {
         match &self.ailment {
             Ailment::Panicked(error) => write!(f, "{plugin} {error}; it will not be called again"),
             Ailment::Stuck => write!(f, "{plugin} is stuck in a call"),
+            Ailment::NotStarted(error) => write!(f, "{plugin} did not start: {error}"),
             Ailment::OldOptions(error) => write!(f, "{plugin} keeps its old options: {error}"),
         }
     }
@@ -42,6 +45,7 @@ pub(crate) struct Condition {
     pub(crate) plugin: String,
     pub(crate) panic: OnceLock<Error>,
     pub(crate) refused_options: Mutex<Option<Error>>,
+    pub(crate) failed_start: Mutex<Option<Error>>,
     /// Of the threads that call it.
     watches: Mutex<Vec<Weak<Watch>>>,
 }
@@ -66,7 +70,10 @@ impl Condition {
         let ailment = match self.panic.get() {
             Some(error) => Ailment::Panicked(error.clone()),
             None if self.watches.lock().iter().any(is_stuck) => Ailment::Stuck,
-            None => Ailment::OldOptions(self.refused_options.lock().clone()?),
+            None => match self.failed_start.lock().clone() {
+                Some(error) => Ailment::NotStarted(error),
+                None => Ailment::OldOptions(self.refused_options.lock().clone()?),
+            },
         };
         let plugin = self.plugin.clone();
         Some(AilingPlugin { plugin, ailment })

@@ -245,6 +245,11 @@ impl<T> Engine<T> {
         })
     }
 
+    /// How many requests wait for a reply.
+    pub(crate) fn waiting(&self) -> usize {
+        self.transactions.iter().len()
+    }
+
     /// Whether workers have requests queued or in hand.
     pub fn workers_are_busy(&self) -> bool {
         self.dispatcher.is_busy()

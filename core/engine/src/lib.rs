@@ -16,6 +16,7 @@ mod capture;
 mod choice;
 mod condition;
 mod counters;
+mod desk;
 mod dispatch;
 mod driver;
 mod engine;
@@ -23,8 +24,10 @@ mod engine;
 mod host;
 mod intake;
 mod listeners;
+mod page;
 mod pool;
 mod registry;
+mod services;
 mod threads;
 mod transactions;
 
@@ -32,6 +35,7 @@ pub use capture::capture;
 pub use choice::{PortChoice, Purpose, choose_port};
 pub use condition::{AilingPlugin, Ailment};
 pub use counters::{Count, Counters, DropReason, Latencies};
+pub use desk::Resolver;
 pub use dispatch::{
     Handler, Limits, Outcome, Request, check_clashes, describe_claim, oui_of, refusal,
 };
@@ -46,4 +50,7 @@ pub use listeners::Listeners;
 pub use pool::{Handle, Pool, Wrapper};
 pub use registry::Registry;
 pub use rsm_plugin::{Claim, Error, ErrorKind, Options, Port, PortAttributes, Result};
+pub use services::{
+    News, Pending, Reach, ServiceTicket, Services, Settings as ServiceSettings, Surroundings,
+};
 pub use transactions::{Retry, Sent, TransactionId, Transactions};

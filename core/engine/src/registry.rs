@@ -10,7 +10,7 @@ use rsm_plugin::Plugin;
 use rsm_wire::Printable;
 
 use crate::condition::{AilingPlugin, Condition};
-use crate::host::{Instance, load_library};
+use crate::host::{Instance, ServicePlugin, load_library};
 use crate::{
     Error, ErrorKind, Kind, ListenerPlugin, Options, PluginInfo, ReceiverPlugin, Result,
     RouterPlugin, TransportPlugin,
@@ -23,6 +23,8 @@ use crate::{
 pub struct Registry {
     plugins: BTreeMap<String, Arc<PluginInfo>>,
     options: BTreeMap<String, Vec<(String, String)>>,
+    /// By `NAME.KEY`. Those above go over them.
+    file_options: BTreeMap<String, String>,
     /// Of the instances that it and its clones have made.
     conditions: Arc<Mutex<Vec<Weak<Condition>>>>,
 }
@@ -118,6 +120,22 @@ impl Registry {
         Ok(())
     }
 
+    /// Replaces the options that the config file gives, by `NAME.KEY`. Those of
+    /// [`Self::set_option`] go over them.
+    pub fn set_file_options(&mut self, options: &BTreeMap<String, String>) {
+        self.file_options.clone_from(options);
+    }
+
+    pub(crate) fn options_of(&self, name: &str) -> Vec<(String, String)> {
+        let in_file = self.file_options.iter().filter_map(|(path, value)| {
+            let key = path.strip_prefix(name)?.strip_prefix('.')?;
+            Some((key.to_owned(), value.clone()))
+        });
+        in_file
+            .chain(self.options.get(name).cloned().unwrap_or_default())
+            .collect()
+    }
+
     /// Every plugin, in the order of their names.
     pub fn iter(&self) -> impl Iterator<Item = &PluginInfo> {
         self.plugins.values().map(Arc::as_ref)
@@ -145,6 +163,26 @@ impl Registry {
     pub fn listener(&self, name: &str, host: &Options) -> Result<ListenerPlugin> {
         self.start(name, Kind::Listener, host)
             .map(ListenerPlugin::new)
+    }
+
+    /// [`Services`](crate::Services) watches its health.
+    pub(crate) fn service(&self, name: &str, host: &Options) -> Result<ServicePlugin> {
+        let plugin = Arc::clone(self.find(name, Some(Kind::Service))?);
+        Instance::create(plugin, host, self.options_of(name)).map(ServicePlugin)
+    }
+
+    /// Why each service that refuses its options does so. None is started.
+    pub fn refusing_services(&self, host: &Options) -> Vec<Error> {
+        let refusal = |name| {
+            Some(
+                self.service(name, host)
+                    .err()?
+                    .context(format!("service {name}")),
+            )
+        };
+        self.of_kind(Kind::Service)
+            .filter_map(|plugin| refusal(&plugin.name))
+            .collect()
     }
 
     /// Every receiver that was loaded, and the built-in ones that are named.
@@ -175,7 +213,7 @@ impl Registry {
 
     fn start(&self, name: &str, kind: Kind, host: &Options) -> Result<Instance> {
         let plugin = self.find(name, Some(kind))?;
-        let own = self.options.get(name).cloned().unwrap_or_default();
+        let own = self.options_of(name);
         let instance = Instance::create(Arc::clone(plugin), host, own)
             .map_err(|error| error.context(format!("{kind} {name}")))?;
         let mut conditions = self.conditions.lock();
@@ -184,7 +222,7 @@ impl Registry {
         Ok(instance)
     }
 
-    fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {
+    pub(crate) fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {
         let fits = |plugin: &PluginInfo| kind.is_none_or(|kind| kind == plugin.kind);
         self.plugins
             .get(name)

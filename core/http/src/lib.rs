@@ -1,19 +1,21 @@
 //! A running manager's HTTP server. Its runtime stays on one thread, and only `rsm` links it.
 #![forbid(unsafe_code)]
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use rsm_daemon::{Control, metrics};
+use rsm_daemon::{Control, api, metrics};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
@@ -75,11 +77,33 @@ async fn accept(listener: TcpListener, routes: Router) {
     }
 }
 
-async fn metrics(State(control): State<Control>) -> Response {
-    let page = tokio::task::spawn_blocking(move || control.status().map(metrics::page));
+async fn metrics(State(control): State<Control>, headers: HeaderMap) -> Response {
+    let accepted = headers.get(header::ACCEPT_ENCODING);
+    let accepted = accepted
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    let compress = accepted.split(',').any(|coding| coding.trim() == "gzip");
+    let page = tokio::task::spawn_blocking(move || {
+        let own = metrics::page(control.status()?).into_bytes();
+        let pieces = [own].into_iter().chain(control.service_metrics()?);
+        Ok::<_, api::Error>(join(&Vec::from_iter(pieces), compress))
+    });
+    let kind = [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)];
     match page.await {
-        Ok(Ok(page)) => ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page).into_response(),
+        Ok(Ok(Ok(page))) if compress => {
+            (kind, [(header::CONTENT_ENCODING, "gzip")], page).into_response()
+        }
+        Ok(Ok(Ok(page))) => (kind, page).into_response(),
         Ok(Err(error)) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        _ => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
+}
+
+fn join(pieces: &[Vec<u8>], compress: bool) -> io::Result<Vec<u8>> {
+    if !compress {
+        return Ok(pieces.concat());
+    }
+    let mut page = GzEncoder::new(Vec::new(), Compression::fast());
+    pieces.iter().try_for_each(|piece| page.write_all(piece))?;
+    page.finish()
 }

@@ -1,7 +1,7 @@
 //! The rsm plugin ABI, and the safe SDK for plugin authors.
 //!
-//! A plugin is a [`Receiver`], a [`Transport`], a [`Router`] or a [`Listener`]. Implement the
-//! trait, describe it in a [`Plugin`], and [`export!`] that from a `cdylib` crate.
+//! A plugin is a [`Receiver`], a [`Transport`], a [`Router`], a [`Listener`] or a [`Service`].
+//! Implement the trait, describe it in a [`Plugin`], and [`export!`] that from a `cdylib` crate.
 //!
 //! ```
 //! use rsm_plugin::wire::{AttributeId, Class, Method};
@@ -40,6 +40,7 @@ mod options;
 mod plugin;
 mod receiver;
 mod router;
+mod service;
 mod subnet;
 mod transport;
 
@@ -52,5 +53,6 @@ pub use plugin::Plugin;
 pub use receiver::{Receiver, Reply, Request};
 pub use router::{Fabric, Peer, Router, Switch, Tables};
 pub use rsm_wire as wire;
+pub use service::{Command, Finding, Host, Labels, Metrics, Service, Severity};
 pub use subnet::{Subnet, SubnetNode, SubnetPath, SubnetPort};
 pub use transport::{Binding, LinkLayer, Port, PortAttributes, Received, Transport};

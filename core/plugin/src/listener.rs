@@ -1,3 +1,5 @@
+use std::time::SystemTime;
+
 use rsm_wire::{Guid, Lid, Notice, SmState};
 
 use crate::{Options, Result, Subnet};
@@ -19,6 +21,10 @@ pub struct Event {
     pub kind: EventKind,
     /// The same in one line, safe to print.
     pub text: String,
+    /// When it happened.
+    pub time: SystemTime,
+    /// A problem's or note's kind; or else `role`, `sweep`, `trap`, `link`, `port` or `missed`.
+    pub topic: String,
 }
 
 impl Event {
@@ -27,12 +33,14 @@ impl Event {
         Self {
             kind,
             text: text.into(),
+            time: SystemTime::UNIX_EPOCH,
+            topic: String::new(),
         }
     }
 }
 
 /// One end of a cable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LinkEnd {
     /// The node's GUID.
     pub node: Guid,
@@ -60,6 +68,12 @@ pub enum EventKind {
     Role(SmState),
     /// This listener fell behind, and so many events were dropped.
     Missed(u64),
+    /// A problem began, perhaps at a port and its cable's other end. Only services hear it.
+    Problem(Option<LinkEnd>, Option<LinkEnd>),
+    /// A problem ended. Only services hear it.
+    ProblemEnded(Option<LinkEnd>, Option<LinkEnd>),
+    /// Another service's note. Only services hear it.
+    Note(Option<LinkEnd>, Option<LinkEnd>),
     /// Something that only the text describes.
     Other,
 }

@@ -3,7 +3,7 @@ use std::ptr;
 
 use crate::abi::RsmPlugin;
 use crate::bridge::{self, export};
-use crate::{Listener, Receiver, Router, Transport};
+use crate::{Listener, Receiver, Router, Service, Transport};
 
 /// A plugin's name and its table of callbacks. Keep it in a `static`, and [`export!`](crate::export) it.
 ///
@@ -53,6 +53,15 @@ impl Plugin {
         })
     }
 
+    /// A plugin that works beside the manager, with timers and requests of its own.
+    pub const fn service<S: Service>(name: &'static CStr, description: &'static CStr) -> Self {
+        Self(RsmPlugin {
+            create: Some(export::create_service::<S>),
+            service: const { &bridge::service::table::<S>() },
+            ..Self::common::<S>(name, description)
+        })
+    }
+
     /// Sets the version that `rsm plugins` shows.
     #[must_use]
     pub const fn with_version(mut self, version: &'static CStr) -> Self {
@@ -78,6 +87,7 @@ impl Plugin {
             receiver: ptr::null(),
             router: ptr::null(),
             listener: ptr::null(),
+            service: ptr::null(),
         }
     }
 }

@@ -14,6 +14,7 @@ mod disk;
 mod hosts;
 mod logbook;
 mod manager;
+mod services;
 mod watch;
 mod world;
 

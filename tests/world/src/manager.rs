@@ -42,6 +42,9 @@ pub struct Manager {
     pub stored: Stored,
     pub disk: Disk,
     pub dry_run: bool,
+    /// The service plugins that it runs, and where they keep their state.
+    pub services: Option<Registry>,
+    pub state_folder: Option<std::path::PathBuf>,
     /// How long routing takes.
     pub plan_time: Duration,
     /// Whether the process gets no time, as after SIGSTOP. It keeps IsSM.
@@ -85,6 +88,8 @@ impl Manager {
             stored: Stored::default(),
             disk: Disk::SOUND,
             dry_run: false,
+            services: None,
+            state_folder: None,
             plan_time: Duration::from_millis(1),
             is_frozen: false,
             cannot_send: false,
@@ -193,8 +198,16 @@ impl Manager {
             ..Setup::default()
         };
         let registry = Registry::new(rsm_daemon::BUILT_IN).unwrap();
-        let stack = Stack::new(setup, &registry, seed, sim.now()).unwrap();
+        let lock = setup.lock.clone();
+        let mut stack = Stack::new(setup, &registry, seed, sim.now()).unwrap();
         let client = sim.attach(self.end);
+        if let Some(services) = &self.services {
+            stack
+                .start_services(services, lock, self.state_folder.clone(), None)
+                .unwrap();
+            sim.bind(client, &Binding::new(Class::PERFORMANCE, 1))
+                .unwrap();
+        }
         // A dry run claims no class, and still sends.
         let sender = Binding::new(Class::SUBNET_DIRECTED, Smp::VERSION);
         for binding in [sender].into_iter().chain(stack.bindings()) {
@@ -251,7 +264,8 @@ impl Manager {
         let mail = sim.peek(process.client).map(|_| sim.now());
         let plan = process.plans.first().map(|(due, _)| *due);
         let write = process.writes.next_due(self.disk);
-        [mail, plan, write, process.timeout]
+        let services = process.stack.services().poll_timeout();
+        [mail, plan, write, services, process.timeout]
             .into_iter()
             .flatten()
             .min()

@@ -30,6 +30,8 @@ pub(crate) struct TransportArgs {
     transport: Option<String>,
     #[command(flatten)]
     plugins: PluginArgs,
+    #[arg(skip)]
+    config: rsm_config::Config,
 }
 
 #[derive(clap::Args)]
@@ -64,7 +66,8 @@ impl TransportArgs {
 
     /// Loads the plugins, starts the transport, and lists its ports.
     pub(crate) fn start(&self) -> anyhow::Result<(Registry, TransportPlugin, Vec<PortAttributes>)> {
-        let registry = self.plugins.registry()?;
+        let (registry, warnings) = self.plugins.registry_with(&self.config)?;
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
         let given = [
             ("fabric", &self.sim),
             ("path", &self.socket),
@@ -95,6 +98,11 @@ impl TransportArgs {
 }
 
 impl AttachArgs {
+    /// Adds the plugins and their options that a config file names.
+    pub(crate) fn configure(&mut self, config: &rsm_config::Config) {
+        self.transport.config = config.clone();
+    }
+
     pub(crate) fn transport_name(&self) -> &str {
         self.transport.name()
     }

@@ -5,19 +5,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use rsm_engine::{Count, Driver, Engine, Limits, Options, PortChoice, Purpose};
+use rsm_engine::{
+    Count, Driver, Engine, Input, Kind, Limits, Options, PortChoice, Purpose, Retry,
+    ServiceSettings, ServiceTicket, Services, Surroundings,
+};
 use rsm_wire::Printable;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::attach::AttachArgs;
 
-/// How long a signal may go unnoticed.
-const TICK: Duration = Duration::from_millis(100);
+/// How long a signal, or a service's first request, may go unnoticed.
+const TICK: Duration = Duration::from_millis(25);
+const RETRY: Retry = Retry {
+    timeout: Duration::from_millis(200),
+    retries: 3,
+};
 
-/// Run receivers on a port, with no manager
+/// Run receivers and services on a port, with no manager
 ///
-/// By default it runs the subnet management agent (sma) and every receiver that is loaded. It stops
-/// on SIGINT or SIGTERM.
+/// By default it runs the subnet management agent (sma) and every receiver and service that is
+/// loaded. It stops on SIGINT or SIGTERM.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The port: a GUID, a number, or a name such as mlx5_0:1 [default: the first usable one]
@@ -27,6 +34,14 @@ pub(crate) struct Args {
     /// Run only this receiver; may be repeated
     #[arg(long = "receiver", value_name = "NAME")]
     receivers: Vec<String>,
+
+    /// Run only this service; may be repeated
+    #[arg(long = "service", value_name = "NAME")]
+    services: Vec<String>,
+
+    /// Where services keep their state [default: they keep none]
+    #[arg(long, value_name = "FOLDER")]
+    state_folder: Option<std::path::PathBuf>,
 
     #[command(flatten)]
     attach: AttachArgs,
@@ -39,7 +54,13 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let (registry, options) = (&attachment.registry, Options::new());
     args.receivers.sort();
     args.receivers.dedup();
-    let receivers = if args.receivers.is_empty() {
+    args.services.sort();
+    args.services.dedup();
+    let receivers = if args.receivers.is_empty() && args.services.is_empty() {
+        let loaded = registry
+            .of_kind(Kind::Service)
+            .filter(|info| info.path.is_some());
+        args.services.extend(loaded.map(|info| info.name.clone()));
         registry.receivers(&["sma"], &options)?
     } else {
         let named = args
@@ -51,9 +72,10 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let names: Vec<_> = receivers
         .iter()
         .map(|receiver| &*receiver.info().name)
+        .chain(args.services.iter().map(String::as_str))
         .collect();
     let names = names.join(", ");
-    let mut engine = Engine::<()>::new(Limits::default(), 0, None);
+    let mut engine = Engine::<ServiceTicket>::new(Limits::default(), 0, None);
     for receiver in receivers {
         engine.add_receiver(receiver)?;
     }
@@ -71,17 +93,41 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         port.number,
         port.port_guid
     );
-    let mut driver = Driver::new(attachment.opener()()?, &mut engine, Instant::now())?;
+    let start = Instant::now();
+    let mut driver = Driver::new(attachment.opener()()?, &mut engine, start)?;
     ensure!(
-        driver.takes_requests(),
+        driver.takes_requests() || !args.services.is_empty(),
         "{place} gives none of its requests to {names}; another program may have them"
     );
+    let settings = ServiceSettings {
+        registry: registry.clone(),
+        options,
+        retry: RETRY,
+        resolver: None,
+    };
+    let around = Surroundings {
+        subnet: None,
+        state_folder: args.state_folder,
+        start: Some(start),
+        counters: Arc::clone(engine.counters()),
+    };
+    let mut services = Services::start(&args.services, settings, around)?;
     writeln!(io::stderr(), "Running {names} on {place}")?;
-    while !stop.load(Ordering::Relaxed) {
+    // ibsim crashes a process that gets a reply after it has closed its port.
+    while !stop.load(Ordering::Relaxed) || engine.poll_timeout().is_some() {
+        if stop.load(Ordering::Relaxed) {
+            services.hush();
+        }
+        services.exchange(driver.now(), &mut engine, |ticket| ticket);
+        report(&mut services)?;
         let until = driver.now() + TICK;
-        driver
-            .turn(&mut engine, until)
-            .with_context(|| format!("{place} has failed"))?;
+        let until = services.poll_timeout().map_or(until, |due| due.min(until));
+        let turn = driver.turn(&mut engine, until);
+        match turn.with_context(|| format!("{place} has failed"))?.1 {
+            Some(Input::Reply { token, mad, .. }) => services.handle_reply(token, Some(mad)),
+            Some(Input::TimedOut { token }) => services.handle_reply(token, None),
+            _ => {}
+        }
     }
     writeln!(
         io::stderr(),
@@ -89,4 +135,16 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         engine.counters().get(Count::Served)
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// With no manager to keep them, the services' notes and problems are printed.
+fn report(services: &mut Services) -> io::Result<()> {
+    let news = services.news();
+    for (service, note) in news.notes {
+        writeln!(io::stderr(), "{service}: {}", Printable(&note.text))?;
+    }
+    for problem in services.problems().filter(|_| news.problems_changed) {
+        writeln!(io::stderr(), "Problem: {}", Printable(&problem.text))?;
+    }
+    Ok(())
 }

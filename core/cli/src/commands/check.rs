@@ -32,7 +32,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let findings = &match &loaded {
         Ok(policy) => [
             policy.findings.clone(),
-            judge_engines(policy, &args.plugins)?,
+            judge_plugins(policy, &args.plugins)?,
         ]
         .concat(),
         Err(error) => error.findings.clone(),
@@ -81,17 +81,23 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     })
 }
 
-fn judge_engines(policy: &Policy, plugins: &PluginArgs) -> anyhow::Result<Vec<Finding>> {
+fn judge_plugins(policy: &Policy, plugins: &PluginArgs) -> anyhow::Result<Vec<Finding>> {
     let options = plugins.routing_options(policy)?;
-    let warning = |message| Finding {
-        severity: Severity::Warning,
+    let (registry, strays) = plugins.registry_with(&policy.config)?;
+    let refusals = registry.refusing_services(&rsm_daemon::plugin_options(&policy.config));
+    let finding = |severity, message| Finding {
+        severity,
         file: None,
         line: None,
         message,
     };
-    Ok(hopeless_engines(&options)
-        .into_iter()
-        .map(warning)
+    let warnings = hopeless_engines(&options).into_iter().chain(strays);
+    let errors = refusals
+        .iter()
+        .map(|error| finding(Severity::Error, error.to_string()));
+    Ok(warnings
+        .map(|text| finding(Severity::Warning, text))
+        .chain(errors)
         .collect())
 }
 

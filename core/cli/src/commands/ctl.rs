@@ -5,13 +5,15 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use log::LevelFilter;
-use rsm_daemon::api::{MOST_WAIT_SECONDS, Request, WAIT_SECONDS};
+use rsm_daemon::api::{self, MOST_WAIT_SECONDS, Request, WAIT_SECONDS};
 use rsm_topology::Cabling;
 
 use crate::client::Target;
 use crate::render;
 
 /// Tell a running manager to sweep, reload or hand over; trace a route; follow events
+///
+/// `rsm ctl NAME WORD...` gives a command to the service plugin NAME, as `rsm ctl counters help` does.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -54,6 +56,8 @@ enum Order {
     },
     /// Print events as they happen
     Events,
+    #[command(external_subcommand)]
+    Service(Vec<String>),
 }
 
 #[derive(clap::Args)]
@@ -78,7 +82,36 @@ fn levels() -> impl TypedValueParser<Value = LevelFilter> {
         .try_map(|level| level.parse())
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+/// The name and words of a service's command. clap leaves it all that follows, our own flags too.
+fn for_service(words: Vec<String>, target: &mut Target, json: &mut bool) -> api::Result<Request> {
+    let (mut words, mut own) = (words.into_iter(), Vec::new());
+    let name = words.next().unwrap_or_default();
+    while let Some(word) = words.next() {
+        match word
+            .split_once('=')
+            .map_or((&*word, None), |(flag, value)| (flag, Some(value)))
+        {
+            ("--json", None) => *json = true,
+            ("--control", Some(path)) => target.control = Some(path.into()),
+            ("--control", None) => target.control = words.next().map(Into::into),
+            _ => own.push(word),
+        }
+    }
+    if own.is_empty() {
+        let name = rsm_wire::Printable(&name);
+        let cause = format!(
+            "`{name}` is no order; `rsm ctl --help` lists them, and `rsm ctl NAME help` a service's"
+        );
+        return Err(api::Error::ServiceUsage { cause });
+    }
+    Ok(Request::Service {
+        name,
+        words: own,
+        json: *json,
+    })
+}
+
+pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let request = match args.order {
         Order::Sweep(wait) => Request::Sweep {
             wait_seconds: wait.seconds(),
@@ -98,6 +131,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Order::LogLevel { level } => Request::LogLevel { level },
         Order::Trace { from, to } => Request::Trace { from, to },
         Order::Events => Request::Events,
+        Order::Service(words) => for_service(words, &mut args.target, &mut args.json)?,
     };
     let mut answers = args.target.send(&request)?;
     loop {

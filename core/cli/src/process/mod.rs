@@ -94,6 +94,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     logging::install(policy.config.log_prefix.as_deref());
     logging::set_level(log_setup::level(&policy.config));
     log_findings(&policy.findings);
+    args.attach.configure(&policy.config);
     let outcome = manage(args, policy, signals);
     if let Err(error) = &outcome {
         logging::record_failure(&format!("{error:#}"));

@@ -44,6 +44,8 @@ pub(crate) fn print(response: &Response, json: bool) -> io::Result<()> {
         Response::Event(event) => writeln!(out, "{} {}", event.time, event.text),
         Response::Reloaded(reloaded) if json => writeln!(out, "{}", line(reloaded)?),
         Response::Reloaded(reloaded) => writeln!(out, "{}", reloaded.text),
+        Response::Service(text) if text.is_empty() => Ok(()),
+        Response::Service(text) => writeln!(out, "{}", text.trim_end()),
         Response::Done(done) if json => writeln!(out, "{}", line(done)?),
         Response::Done(done) => writeln!(out, "{}", done.text),
     }?;

@@ -2,6 +2,7 @@
 //!
 //! A row reads `name: Type = default, syntax, traits;` under its help.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rsm_wire::{Gid, Guid, Rate};
@@ -41,6 +42,10 @@ macro_rules! options {
             pub port_menu: bool,
             /// `-J`: the file that gets the process ID.
             pub pidfile: Option<PathBuf>,
+            /// The libraries that `plugin` lines name.
+            pub plugins: Vec<PathBuf>,
+            /// Plugins' options, by `NAME.KEY`. A value may be a secret.
+            pub plugin_options: BTreeMap<String, String>,
             /// Warnings and advice from reading the options. A policy takes them over.
             pub findings: Vec<Finding>,
             /// Where the options were set.
@@ -54,6 +59,8 @@ macro_rules! options {
                     once: false,
                     port_menu: false,
                     pidfile: None,
+                    plugins: Vec::new(),
+                    plugin_options: BTreeMap::new(),
                     findings: Vec::new(),
                     sources: Sources::default(),
                 }

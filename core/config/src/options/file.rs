@@ -66,6 +66,11 @@ impl<'a> Reader<'a> {
         let is_divider = |c: char| c.is_whitespace() || matches!(c, '=' | ':');
         let (name, meant) = line.split_once(is_divider).unwrap_or((line, ""));
         let meant = text::unquoted(meant.trim_start_matches(is_divider));
+        if let Some(taken) = self.config.set_for_plugins(name, meant) {
+            return Ok(taken
+                .err()
+                .map(|why| format!("{why}; the line has no effect")));
+        }
         let Some(option) = declaration(name) else {
             let is_known = self.set_lacking(name, meant, Some(number));
             if !is_known
@@ -131,7 +136,8 @@ impl<'a> Reader<'a> {
     pub(super) fn set(&mut self, name: &str, value: &str) -> Option<Parsed<()>> {
         match declaration(name) {
             Some(option) => Some(self.apply(option, value, None)),
-            None => self.set_lacking(name, value, None).then_some(Ok(())),
+            None if self.set_lacking(name, value, None) => Some(Ok(())),
+            None => self.config.set_for_plugins(name, value),
         }
     }
 

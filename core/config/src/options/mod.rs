@@ -6,6 +6,7 @@ mod file;
 mod flags;
 mod habits;
 mod lacking;
+mod plugins;
 mod reference;
 mod sources;
 mod syntax;
@@ -165,6 +166,12 @@ impl Config {
         for option in &fixed {
             (option.copy)(self, running);
         }
-        fixed.iter().map(|option| option.name).collect()
+        let libraries = std::mem::replace(&mut self.plugins, running.plugins.clone());
+        let libraries = (libraries != running.plugins).then_some("plugin");
+        fixed
+            .iter()
+            .map(|option| option.name)
+            .chain(libraries)
+            .collect()
     }
 }

@@ -30,6 +30,7 @@ impl Config {
                 };
             }
         }
+        self.write_for_plugins(&mut text);
         if !self.sources.foreign.is_empty() {
             text.push_str("\n#\n# OPTIONS THAT RSM LACKS\n#\n\n");
             text.extend(self.sources.foreign.values().flat_map(|line| [line, "\n"]));
@@ -41,14 +42,20 @@ impl Config {
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let text = self.to_text();
         let read_back = Self::parse(&text).map_err(io::Error::other)?;
-        if let Some(option) = self.differences(&read_back).next() {
-            let name = option.name;
+        let plugins_differ = (&self.plugins, &self.plugin_options)
+            != (&read_back.plugins, &read_back.plugin_options);
+        let lost = self
+            .differences(&read_back)
+            .next()
+            .map(|option| option.name);
+        if let Some(name) = lost.or(plugins_differ.then_some("a plugin's line")) {
             return Err(io::Error::other(format!(
                 "the value of {name} cannot be written in a file; remove any `#`, quotes or line break"
             )));
         }
         let keys = [self.m_key.unwrap_or_default(), self.sm_key, self.sa_key];
         let has_key = keys.iter().any(|key| !key.is_public())
+            || !self.plugin_options.is_empty()
             || self.sources.foreign.keys().any(|name| name.contains("key"));
         save::replace(
             path,

@@ -27,6 +27,11 @@ pub enum Error {
     CutOff { cause: String },
     #[error("{cause}")]
     Name { cause: String },
+    /// No service has the name, or it has no such command.
+    #[error("{cause}")]
+    ServiceUsage { cause: String },
+    #[error("{cause}")]
+    Service { cause: String },
     #[error("{port} has no LID")]
     NoLid { port: Place },
     #[error("no route leads from {from} to {to}; `rsm status` shows what is wrong")]

@@ -55,6 +55,14 @@ pub enum Detail {
         raised: bool,
         problem: Box<Problem>,
     },
+    /// Something that a service plugin has seen.
+    Note {
+        service: String,
+        kind: String,
+        place: Option<Place>,
+        far: Option<Place>,
+        note: String,
+    },
 }
 
 impl Event {
@@ -136,6 +144,12 @@ impl Detail {
                 problem,
             } => format!("problem: {problem}"),
             Self::Problem { problem, .. } => format!("no longer a problem: {problem}"),
+            Self::Note {
+                place: Some(place),
+                note,
+                ..
+            } => format!("{place}: {note}"),
+            Self::Note { note, .. } => note.clone(),
         }
     }
 }

@@ -61,6 +61,12 @@ pub enum Request {
     Takeover {
         wait_seconds: u32,
     },
+    /// A command of a service plugin's own.
+    Service {
+        name: String,
+        words: Vec<String>,
+        json: bool,
+    },
     /// Holds until the next reload.
     LogLevel {
         #[serde(with = "AsText")]
@@ -81,6 +87,8 @@ pub enum Response {
     Event(Event),
     Reloaded(Reloaded),
     Done(Done),
+    /// Lines of text, or one JSON value if that was asked for.
+    Service(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

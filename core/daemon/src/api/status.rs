@@ -51,6 +51,7 @@ pub struct Totals {
     pub sa: rsm_sa::Counters,
     pub engine: Arc<rsm_engine::Counters>,
     pub reloads: Reloads,
+    pub service_problem_kinds: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

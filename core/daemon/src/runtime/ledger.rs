@@ -70,6 +70,10 @@ impl Ledger {
         self.problems.replace(source, found, &self.bus);
     }
 
+    pub(super) fn announce(&self, detail: Detail) {
+        self.bus.publish(detail);
+    }
+
     pub(crate) fn accept_reload(&mut self, policy: Arc<Policy>) {
         self.policy = policy;
         self.reloads.accepted += 1;

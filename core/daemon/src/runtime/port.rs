@@ -49,6 +49,10 @@ impl LocalPort {
         self.start.elapsed()
     }
 
+    pub(super) fn start(&self) -> Instant {
+        self.start
+    }
+
     pub(super) fn failure(&self) -> Option<String> {
         let cause = self.driver.as_ref().err()?;
         Some(format!("the local port has failed: {cause}"))

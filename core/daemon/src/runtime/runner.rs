@@ -9,6 +9,7 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 use rsm_engine::{Error, Limits, Listeners, Registry, Result};
 use rsm_manager::{Command, Event, Order, ProblemKind, Setup};
+use rsm_subnet::PassiveLock;
 
 use super::ledger::Ledger;
 use super::planner::Planner;
@@ -16,6 +17,7 @@ use super::port::{LocalPort, OpenPort};
 use crate::api::{self, HostKind, Problem, Role, Status, Totals};
 use crate::bus::Bus;
 use crate::plugins::routing_engines;
+use crate::services::Naming;
 use crate::stack::{Output, Stack, plugin_options};
 use crate::state::keeper::{self, Keeper};
 use crate::state::problems::Source;
@@ -40,6 +42,7 @@ pub(crate) struct Runner {
     pub(crate) stack: Stack,
     pub(crate) ledger: Ledger,
     registry: Registry,
+    lock: PassiveLock,
     planner: Planner,
     keeper: Option<Keeper>,
     waiting: Vec<Call>,
@@ -77,15 +80,26 @@ impl Runner {
         let seed = RandomState::new().hash_one(()) as u32;
         let mut stack = Stack::new(setup, registry, seed, Duration::ZERO)?;
         let port = LocalPort::open(open_port, &mut stack)?;
+        if !is_dry_run && !policy.config.once {
+            stack.start_services(
+                registry,
+                lock.clone(),
+                state_folder.clone(),
+                Some(port.start()),
+            )?;
+            bus.services = stack.services.reach().clone();
+        }
         let counters = Arc::clone(stack.engine.counters());
-        let listen =
-            |listeners| Listeners::start(listeners, &Limits::default(), Some(lock), counters);
+        let listen = |listeners| {
+            Listeners::start(listeners, &Limits::default(), Some(lock.clone()), counters)
+        };
         bus.listeners = listeners.map(listen).transpose()?;
         let mut runner = Self {
             port,
             stack,
             ledger: Ledger::new(policy, bus),
             registry: registry.clone(),
+            lock,
             planner: Planner::start()?,
             keeper: state_folder
                 .filter(|_| !is_dry_run)
@@ -166,6 +180,7 @@ impl Runner {
         let now = self.port.now();
         if matches!(command, Command::Stop) {
             self.stop_by.get_or_insert(now + STOP_PATIENCE);
+            self.stack.services.hush();
         }
         self.stack.command(now, command)
     }
@@ -176,6 +191,9 @@ impl Runner {
             sa: self.stack.sa().counters(),
             engine: Arc::clone(self.stack.engine.counters()),
             reloads: self.ledger.reloads,
+            service_problem_kinds: (self.stack.services.reach().services())
+                .flat_map(|service| service.problem_kinds.clone())
+                .collect(),
         };
         let manager = self.stack.manager().status();
         let totals = totals(manager.counters);
@@ -211,7 +229,23 @@ impl Runner {
         })
     }
 
+    fn hear_services(&mut self) {
+        let news = self.stack.services.news();
+        let (naming, subnet) = (Naming(Arc::clone(&self.stack.policy)), self.lock.current());
+        for (service, note) in news.notes {
+            self.ledger.announce(naming.note(&subnet, service, &note));
+        }
+        if news.problems_changed {
+            let found = self.stack.services.problems();
+            self.ledger.raise(
+                Source::Services,
+                found.map(|found| naming.problem(&subnet, found)),
+            );
+        }
+    }
+
     fn review_problems(&mut self) {
+        self.hear_services();
         if std::mem::take(&mut self.problems_changed) {
             let found = self.stack.manager().problems();
             self.ledger
@@ -233,6 +267,7 @@ impl Runner {
             HostKind::REFUSED_JOIN.problem(&subject, &join.to_string())
         });
         let plugins = self.registry.ailing_plugins().into_iter();
+        let plugins = plugins.chain(self.stack.services.ailing());
         let plugins =
             plugins.map(|ailing| HostKind::PLUGIN.problem(&ailing.plugin, &ailing.to_string()));
         self.ledger

@@ -103,7 +103,9 @@ impl Server {
         };
         let seat = match request {
             Request::Events => (self.following.take(), drop(seat)).0,
-            Request::Sweep { .. } | Request::Reload { .. } => (self.waiting.take(), drop(seat)).0,
+            Request::Sweep { .. } | Request::Reload { .. } | Request::Service { .. } => {
+                (self.waiting.take(), drop(seat)).0
+            }
             _ => Ok(seat),
         };
         match (&seat, request) {

@@ -14,6 +14,7 @@ pub(crate) enum Source {
     Host,
     Reload,
     Cabling,
+    Services,
 }
 
 /// Problems of one kind and subject begin and end together.
@@ -68,10 +69,7 @@ mod tests {
 
     #[test]
     fn a_problem_keeps_its_start_until_it_ends() {
-        let bus = Bus {
-            recent: Default::default(),
-            listeners: None,
-        };
+        let bus = Bus::default();
         let (mut events, mut problems) = (bus.recent.subscribe(None), Problems::default());
         let at = |second| Time(jiff::Timestamp::from_second(second).unwrap());
         let join = |text, second| Problem {

@@ -9,6 +9,7 @@ use rsm_plugin::bridge::{Growable, LAYOUT, slice_at, text_at};
 use rsm_wire::Printable;
 
 use super::layout;
+use crate::desk::check_kind;
 use crate::{Claim, Error, Result, check_clashes};
 
 const MOST_CLAIMS: usize = 1024;
@@ -19,6 +20,7 @@ pub enum Kind {
     Receiver,
     Router,
     Listener,
+    Service,
 }
 
 impl fmt::Display for Kind {
@@ -28,6 +30,7 @@ impl fmt::Display for Kind {
             Self::Receiver => "receiver",
             Self::Router => "router",
             Self::Listener => "listener",
+            Self::Service => "service",
         })
     }
 }
@@ -41,6 +44,7 @@ pub(super) struct Tables {
     pub(super) receiver: RsmReceiver,
     pub(super) router: RsmRouter,
     pub(super) listener: RsmListener,
+    pub(super) service: RsmService,
 }
 
 // SAFETY: the pointers in a plugin's tables are to data that never changes or goes away.
@@ -60,6 +64,8 @@ pub struct PluginInfo {
     pub claims: Vec<Claim>,
     /// A receiver's promise.
     pub never_blocks: bool,
+    /// A service's.
+    pub problem_kinds: Vec<String>,
     pub(super) tables: Tables,
 }
 
@@ -130,27 +136,28 @@ impl PluginInfo {
                 receiver: copy(plugin.receiver),
                 router: copy(plugin.router),
                 listener: copy(plugin.listener),
+                service: copy(plugin.service),
             }
         };
-        let kind = match [
-            plugin.transport.is_null(),
-            plugin.receiver.is_null(),
-            plugin.router.is_null(),
-            plugin.listener.is_null(),
-        ] {
-            [false, true, true, true] => Kind::Transport,
-            [true, false, true, true] => Kind::Receiver,
-            [true, true, false, true] => Kind::Router,
-            [true, true, true, false] => Kind::Listener,
-            [true, true, true, true] => {
+        let kinds = [
+            (Kind::Transport, plugin.transport.is_null()),
+            (Kind::Receiver, plugin.receiver.is_null()),
+            (Kind::Router, plugin.router.is_null()),
+            (Kind::Listener, plugin.listener.is_null()),
+            (Kind::Service, plugin.service.is_null()),
+        ];
+        let mut kinds = kinds.into_iter().filter(|(_, is_null)| !is_null);
+        let kind = match (kinds.next(), kinds.next()) {
+            (Some((kind, _)), None) => kind,
+            (None, _) => {
                 return refuse(
-                    "it is no transport, receiver, router or listener; it may need a later rsm"
+                    "it is no transport, receiver, router, listener or service; it may need a later rsm"
                         .into(),
                 );
             }
             _ => {
                 return refuse(
-                    "it sets more than one of `transport`, `receiver`, `router` and `listener`"
+                    "it sets more than one of `transport`, `receiver`, `router`, `listener` and `service`"
                         .into(),
                 );
             }
@@ -176,7 +183,13 @@ impl PluginInfo {
             .map(|&claim| claim.into())
             .collect();
         check_clashes([(&*name, &*claims)])?;
+        let problem_kinds = text(tables.service.problem_kinds);
+        let problem_kinds = Vec::from_iter(problem_kinds.split_whitespace().map(str::to_owned));
+        if let Err(error) = problem_kinds.iter().try_for_each(|kind| check_kind(kind)) {
+            return refuse(error.to_string());
+        }
         Ok(Self {
+            problem_kinds,
             name,
             kind,
             description: text(plugin.description),
@@ -218,6 +231,7 @@ impl Tables {
             Kind::Receiver => &[("RsmReceiver.receive", self.receiver.receive.is_some())],
             Kind::Router => &[("RsmRouter.route", self.router.route.is_some())],
             Kind::Listener => &[("RsmListener.on_event", self.listener.on_event.is_some())],
+            Kind::Service => &[],
         };
         needed
             .iter()

@@ -71,7 +71,7 @@ fn merged(host: &Options, own: &[(String, String)]) -> Options {
 pub(crate) struct Instance {
     pub(super) info: Arc<PluginInfo>,
     pub(super) state: *mut c_void,
-    own_options: Vec<(String, String)>,
+    pub(super) own_options: Vec<(String, String)>,
     pub(crate) condition: Arc<Condition>,
 }
 
@@ -102,22 +102,38 @@ impl Instance {
             own_options,
             condition,
         };
-        let is_the_hosts = |key| {
-            instance.info.kind == crate::Kind::Router && key == super::router::TIME_LIMIT_OPTION
-        };
-        for (key, _) in instance
+        instance.warn_of_unread(&options, &[]);
+        Ok(instance)
+    }
+
+    /// Of its own options that it has not asked for, but for those that are `known`.
+    fn warn_of_unread(&self, options: &Options, known: &[(String, String)]) {
+        let (kind, name) = (self.info.kind, &self.info.name);
+        let is_the_hosts =
+            |key| kind == crate::Kind::Router && key == super::router::TIME_LIMIT_OPTION;
+        for (key, _) in self
             .own_options
             .iter()
-            .filter(|(key, _)| !options.was_read(key) && !is_the_hosts(key))
+            .filter(|option| !known.contains(option))
         {
-            log::warn!(
-                "{} {} has no option `{}`",
-                instance.info.kind,
-                instance.info.name,
-                Printable(key)
-            );
+            if !options.was_read(key) && !is_the_hosts(key) {
+                log::warn!("{kind} {name} has no option `{}`", Printable(key));
+            }
         }
-        Ok(instance)
+    }
+
+    /// Lends `body` new options, and keeps them if it succeeds.
+    pub(super) fn replace_options(
+        &mut self,
+        host: &Options,
+        own: Vec<(String, String)>,
+        body: impl FnOnce(&Self, &RsmOptions) -> Result<()>,
+    ) -> Result<()> {
+        let options = merged(host, &own);
+        lend(&options, |options| body(self, options))?;
+        let before = std::mem::replace(&mut self.own_options, own);
+        self.warn_of_unread(&options, &before);
+        Ok(())
     }
 
     pub(super) fn own_options(&self) -> Options {

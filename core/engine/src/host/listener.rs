@@ -2,10 +2,8 @@ use std::ptr;
 use std::sync::Arc;
 
 use rsm_plugin::Event;
-use rsm_plugin::abi::RsmEvent;
-use rsm_plugin::bridge::{c_string, event_to_raw};
+use rsm_plugin::bridge::with_raw_event;
 use rsm_subnet::Subnet;
-use rsm_wire::Printable;
 
 use super::{Instance, subnet_table};
 use crate::condition::Condition;
@@ -28,15 +26,10 @@ impl ListenerPlugin {
     }
 
     pub(crate) fn on_event(&mut self, event: &Event, subnet: Option<&Subnet>) -> Result<()> {
-        let (text, subnet) = (
-            c_string(&Printable(&event.text).to_string()),
-            subnet.map(subnet_table),
-        );
-        let event = RsmEvent {
-            text: text.as_ptr(),
-            subnet: subnet.as_ref().map_or(ptr::null(), ptr::from_ref),
-            ..event_to_raw(event.kind)
-        };
-        invoke!(self.0, listener.on_event(&event))
+        let subnet = subnet.map(subnet_table);
+        let subnet = subnet.as_ref().map_or(ptr::null(), ptr::from_ref);
+        with_raw_event(event, subnet, |event| {
+            invoke!(self.0, listener.on_event(event))
+        })
     }
 }

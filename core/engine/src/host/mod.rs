@@ -23,6 +23,7 @@ mod library;
 mod listener;
 mod receiver;
 mod router;
+mod service;
 mod subnet;
 mod transport;
 
@@ -33,5 +34,6 @@ pub(crate) use library::load_library;
 pub use listener::ListenerPlugin;
 pub use receiver::ReceiverPlugin;
 pub use router::RouterPlugin;
+pub(crate) use service::ServicePlugin;
 pub use subnet::subnet_table;
 pub use transport::TransportPlugin;

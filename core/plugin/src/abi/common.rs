@@ -1,6 +1,6 @@
 use std::ffi::{c_char, c_void};
 
-use super::{RsmListener, RsmReceiver, RsmRouter, RsmTransport};
+use super::{RsmListener, RsmReceiver, RsmRouter, RsmService, RsmTransport};
 
 /// `RSM_OK` or one of `RSM_ERROR_*`. An unknown code counts as `RSM_ERROR_OTHER`.
 pub type RsmStatus = i32;
@@ -96,7 +96,7 @@ pub struct RsmOptions {
 ///
 /// A library exports `const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)`. The
 /// host calls it with 0, 1, 2 and so on until it returns NULL, and never unloads the library.
-/// Exactly one of `transport`, `receiver`, `router` and `listener` is not NULL.
+/// Exactly one of `transport`, `receiver`, `router`, `listener` and `service` is not NULL.
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[cfg_attr(test, derive(abi_stable::StableAbi))]
@@ -130,4 +130,6 @@ pub struct RsmPlugin {
     pub router: *const RsmRouter,
     /// Set in an event listener.
     pub listener: *const RsmListener,
+    /// Set in a service.
+    pub service: *const RsmService,
 }

@@ -20,6 +20,12 @@ pub const RSM_EVENT_TRAP: u32 = 6;
 pub const RSM_EVENT_ROLE: u32 = 7;
 /// This listener fell behind, and `missed` events before this one were dropped.
 pub const RSM_EVENT_MISSED: u32 = 8;
+/// A problem of the kind `topic` began, at the node `guid` unless that is 0. Only services hear it.
+pub const RSM_EVENT_PROBLEM: u32 = 9;
+/// Such a problem ended. Only services hear it.
+pub const RSM_EVENT_PROBLEM_ENDED: u32 = 10;
+/// Another service's note of the kind `topic`, placed as a problem is. Only services hear it.
+pub const RSM_EVENT_NOTE: u32 = 11;
 
 /// Something that happened. Fields that its kind does not use are zero.
 #[repr(C)]
@@ -52,6 +58,10 @@ pub struct RsmEvent {
     pub reserved: [u8; 7],
     /// A trap's Notice, in wire order.
     pub notice: [u8; 80],
+    /// When it happened, since 1970.
+    pub wall_time_ns: u64,
+    /// A problem's or note's kind; or else `role`, `sweep`, `trap`, `link`, `port` or `missed`.
+    pub topic: *const c_char,
 }
 
 /// Hears of events.

@@ -13,6 +13,7 @@ mod layout;
 mod listener;
 mod receiver;
 mod router;
+mod service;
 mod subnet;
 mod transport;
 
@@ -20,5 +21,6 @@ pub use common::*;
 pub use listener::*;
 pub use receiver::*;
 pub use router::*;
+pub use service::*;
 pub use subnet::*;
 pub use transport::*;

@@ -1,12 +1,15 @@
 //! Values, from the SDK's types to the ABI's and back.
 
+use std::time::{Duration, SystemTime};
+
 use rsm_wire::{
-    Address, Class, Gid, GlobalRoute, Guid, Lid, NodeType, PhysicalState, PortState, Rate, SmState,
+    Address, Class, Gid, GlobalRoute, Guid, Lid, NodeType, PhysicalState, PortState, Printable,
+    Rate, SmState,
 };
 
-use super::{Growable, field_of, text_of};
+use super::{Growable, c_string, field_of, text_at, text_of};
 use crate::abi::*;
-use crate::{Binding, ErrorKind, EventKind, LinkEnd, LinkLayer, Peer, PortAttributes};
+use crate::{Binding, ErrorKind, Event, EventKind, LinkEnd, LinkLayer, Peer, PortAttributes};
 
 const STATUSES: [(ErrorKind, RsmStatus); 9] = [
     (ErrorKind::Invalid, RSM_ERROR_INVALID),
@@ -219,8 +222,27 @@ impl From<RsmPeer> for Peer {
     }
 }
 
-/// An event with no text or subnet yet.
-pub fn event_to_raw(kind: EventKind) -> RsmEvent {
+/// Lends `body` an event as C sees it.
+pub fn with_raw_event<T>(
+    event: &Event,
+    subnet: *const RsmSubnet,
+    body: impl FnOnce(&RsmEvent) -> T,
+) -> T {
+    let (text, topic) = (
+        c_string(&Printable(&event.text).to_string()),
+        c_string(&event.topic),
+    );
+    let time = event.time.duration_since(SystemTime::UNIX_EPOCH);
+    body(&RsmEvent {
+        text: text.as_ptr(),
+        subnet,
+        wall_time_ns: time.unwrap_or_default().as_nanos() as u64,
+        topic: topic.as_ptr(),
+        ..event_to_raw(event.kind)
+    })
+}
+
+fn event_to_raw(kind: EventKind) -> RsmEvent {
     let plain = |kind| RsmEvent {
         kind,
         ..RsmEvent::empty()
@@ -237,7 +259,17 @@ pub fn event_to_raw(kind: EventKind) -> RsmEvent {
         lid: lid.0,
         ..plain(kind)
     };
+    let nowhere = LinkEnd {
+        node: Guid(0),
+        port: 0,
+    };
+    let placed = |kind, near: Option<_>, far: Option<_>| {
+        link(kind, near.unwrap_or(nowhere), far.unwrap_or(nowhere))
+    };
     match kind {
+        EventKind::Problem(near, far) => placed(RSM_EVENT_PROBLEM, near, far),
+        EventKind::ProblemEnded(near, far) => placed(RSM_EVENT_PROBLEM_ENDED, near, far),
+        EventKind::Note(near, far) => placed(RSM_EVENT_NOTE, near, far),
         EventKind::SubnetUp => plain(RSM_EVENT_SUBNET_UP),
         EventKind::LinkUp(near, far) => link(RSM_EVENT_LINK_UP, near, far),
         EventKind::LinkDown(near, far) => link(RSM_EVENT_LINK_DOWN, near, far),
@@ -260,13 +292,29 @@ pub fn event_to_raw(kind: EventKind) -> RsmEvent {
     }
 }
 
-pub(super) fn event_from_raw(raw: &RsmEvent) -> EventKind {
+/// # Safety
+/// Its strings are null or live.
+pub(super) unsafe fn event_from_raw(raw: &RsmEvent) -> Event {
+    // SAFETY: the caller's promise.
+    let (text, topic) = unsafe { (text_at(raw.text), text_at(raw.topic)) };
+    Event {
+        time: SystemTime::UNIX_EPOCH + Duration::from_nanos(raw.wall_time_ns),
+        topic: topic.into_owned(),
+        ..Event::new(kind_of_event(raw), text)
+    }
+}
+
+fn kind_of_event(raw: &RsmEvent) -> EventKind {
     let end = |node, port| LinkEnd {
         node: Guid(node),
         port,
     };
     let (near, far) = (end(raw.guid, raw.port), end(raw.peer_guid, raw.peer_port));
+    let known = |end: LinkEnd| (end.node != Guid(0)).then_some(end);
     match raw.kind {
+        RSM_EVENT_PROBLEM => EventKind::Problem(known(near), known(far)),
+        RSM_EVENT_PROBLEM_ENDED => EventKind::ProblemEnded(known(near), known(far)),
+        RSM_EVENT_NOTE => EventKind::Note(known(near), known(far)),
         RSM_EVENT_SUBNET_UP => EventKind::SubnetUp,
         RSM_EVENT_LINK_UP => EventKind::LinkUp(near, far),
         RSM_EVENT_LINK_DOWN => EventKind::LinkDown(near, far),

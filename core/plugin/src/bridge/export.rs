@@ -12,12 +12,12 @@ use super::convert::event_from_raw;
 use super::{Growable, answer, c_string, contain, port_calls, slice_at, text_at};
 use crate::abi::*;
 use crate::{
-    Event, Fabric, Listener, Options, Receiver, Reply, Request, Result, Router, Subnet, Switch,
+    Fabric, Listener, Options, Receiver, Reply, Request, Result, Router, Service, Subnet, Switch,
     Tables, Transport,
 };
 
 /// Lends `body` the options, then tells the host which of them it read.
-unsafe fn with_options<T>(
+pub(super) unsafe fn with_options<T>(
     raw: *const RsmOptions,
     body: impl FnOnce(&Options) -> Result<T>,
 ) -> Result<T> {
@@ -55,7 +55,7 @@ macro_rules! creators {
         }
     )*};
 }
-creators!(create_receiver: Receiver, create_transport: Transport, create_router: Router, create_listener: Listener);
+creators!(create_receiver: Receiver, create_transport: Transport, create_router: Router, create_listener: Listener, create_service: Service);
 
 pub(crate) unsafe extern "C" fn destroy<S>(state: *mut c_void) {
     let dropped = contain(|| {
@@ -211,7 +211,7 @@ unsafe extern "C" fn on_event<L: Listener>(
     unsafe {
         answer(error, || {
             let raw = RsmEvent::read(event);
-            let event = Event::new(event_from_raw(&raw), text_at(raw.text));
+            let event = event_from_raw(&raw);
             (*state.cast::<L>()).on_event(&event, Subnet::from_raw(raw.subnet))
         })
     }

@@ -5,13 +5,14 @@ pub(crate) mod export;
 mod foreign;
 mod logger;
 mod port_calls;
+pub(crate) mod service;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, ptr};
 
-pub use convert::{event_to_raw, kind_of, status_of};
+pub use convert::{kind_of, status_of, with_raw_event};
 pub use foreign::ForeignPort;
 pub use logger::enter;
 pub use port_calls::port_calls;
@@ -99,7 +100,12 @@ macro_rules! growable {
 }
 growable!(
     RsmBinding,
+    RsmCommand,
     RsmEvent,
+    RsmFinding,
+    RsmMetrics,
+    RsmService,
+    RsmServiceHost,
     RsmFabric,
     RsmHost,
     RsmListener,

@@ -10,4 +10,5 @@ mod keys;
 mod ports;
 mod registrations;
 mod repair;
+mod services;
 mod support;
