@@ -142,6 +142,16 @@
 #define RSM_PEER_HOST 2
 
 /**
+ * The port's cable is drained or avoided, and so shows as `RSM_PEER_NONE`.
+ */
+#define RSM_ROUTE_DRAINED 1
+
+/**
+ * The port's host needs routes, but carries no weight in the balance.
+ */
+#define RSM_ROUTE_WEIGHTLESS 2
+
+/**
  * The table entry of a LID with no route.
  */
 #define RSM_NO_ROUTE 255
@@ -1025,6 +1035,23 @@ typedef struct RsmFabric {
    * The length of each switch's table: above every LID in use.
    */
   size_t table_len;
+  /**
+   * What the switches hold now, laid out as the tables to fill in; `RSM_NO_ROUTE` where nothing
+   * is known. This field and those after it are there only if `size` covers them.
+   */
+  const uint8_t *tables_in_use;
+  /**
+   * `port_flags[s][p]` holds the `RSM_ROUTE_*` flags of port `p` of switch `s`.
+   */
+  const uint8_t *const *port_flags;
+  /**
+   * The manager's LID, which every switch must reach; 0 if there is none.
+   */
+  uint16_t manager_lid;
+  /**
+   * Zero.
+   */
+  uint8_t reserved[6];
 } RsmFabric;
 
 /**
@@ -2212,6 +2239,10 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmFabric.switches: *const RsmSwitch", \
   "RsmFabric.switch_count: usize", \
   "RsmFabric.table_len: usize", \
+  "RsmFabric.tables_in_use: *const u8", \
+  "RsmFabric.port_flags: *const *const u8", \
+  "RsmFabric.manager_lid: u16", \
+  "RsmFabric.reserved: [u8; 6]", \
   "RsmFinding.size: usize", \
   "RsmFinding.kind: *const u8", \
   "RsmFinding.text: *const u8", \

@@ -19,6 +19,7 @@
 
 mod finding;
 mod key;
+mod lfts;
 mod node_lists;
 mod options;
 mod partitions;
@@ -32,6 +33,7 @@ mod text;
 
 pub use finding::{Error, Finding, Severity};
 pub use key::Key;
+pub use lfts::{Lft, Lfts};
 pub use options::{
     Config, Enforcement, Flags, NO_VIRTUAL_PORTS, Sources, reference_tables, with_double_dashes,
 };

@@ -19,7 +19,7 @@ fn guid(word: &str) -> Parsed<Guid> {
         .map_err(|why| format!("{why}, so it has no effect"))
 }
 
-/// Reads root_guid_file. Commas divide GUIDs, and words after the last are a remark.
+/// Reads a list such as root_guid_file. Commas divide GUIDs, and words after the last are a remark.
 pub(crate) fn guids(text: &str, report: &mut Report<'_>) -> Vec<Guid> {
     let mut guids = Vec::new();
     for (line, content) in text::lines(text) {
@@ -38,7 +38,7 @@ pub(crate) fn guids(text: &str, report: &mut Report<'_>) -> Vec<Guid> {
                 let next = quoted(next);
                 report.warn(
                     line,
-                    format!("{next} is a remark, as in OpenSM; give a root a line of its own"),
+                    format!("{next} is a remark, as in OpenSM; give each GUID a line of its own"),
                 );
             }
             if !remark.is_empty() {

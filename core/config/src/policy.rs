@@ -11,7 +11,7 @@ use crate::finding::{Error, Finding, Report, Severity};
 use crate::partitions::{Group, Partition, Partitions, PortFacts};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
-use crate::{Config, node_lists, places, reload};
+use crate::{Config, Lfts, node_lists, places, reload};
 
 /// A dump of tables has a line for every switch and LID.
 const TABLES_LIMIT_MIB: u64 = 4096;
@@ -27,8 +27,12 @@ pub struct Texts<'a> {
     pub node_names: &'a str,
     /// root_guid_file.
     pub root_guids: &'a str,
-    /// lfts_file.
-    pub lfts: &'a str,
+    /// cn_guid_file.
+    pub compute_nodes: &'a str,
+    /// io_guid_file.
+    pub io_nodes: &'a str,
+    /// guid_routing_order_file.
+    pub routing_order: &'a str,
 }
 
 /// The options, and all that their files hold.
@@ -40,8 +44,14 @@ pub struct Policy {
     pub node_names: HashMap<Guid, String>,
     /// The GUIDs in root_guid_file.
     pub root_guids: Vec<Guid>,
-    /// The text of lfts_file, for the routing engine to read.
-    pub lfts: Option<Arc<str>>,
+    /// The GUIDs in cn_guid_file.
+    pub compute_nodes: Vec<Guid>,
+    /// The GUIDs in io_guid_file.
+    pub io_nodes: Vec<Guid>,
+    /// The GUIDs in guid_routing_order_file.
+    pub routing_order: Vec<Guid>,
+    /// The tables in lfts_file.
+    pub lfts: Option<Arc<Lfts>>,
     /// Warnings and advice, for the log.
     pub findings: Vec<Finding>,
     /// The options that a reload found changed, and that keep their old values until a restart.
@@ -59,15 +69,15 @@ impl Default for Policy {
 }
 
 /// Reads a file that an option names. Its absence has the severity `if_absent`, if any.
-fn read(
+fn read<T>(
     path: Option<&Path>,
     what: &str,
-    limit_mib: u64,
+    parse: impl FnOnce(&Path) -> std::io::Result<T>,
     if_absent: Option<Severity>,
     findings: &mut Vec<Finding>,
-) -> Option<String> {
+) -> Option<T> {
     let path = path?;
-    let error = match text::read_written(path, limit_mib) {
+    let error = match parse(path) {
         Ok(text) => return Some(text),
         Err(error) => error,
     };
@@ -137,42 +147,36 @@ impl Policy {
 
     fn load_files(mut config: Config, earlier: &Partitions) -> Self {
         let mut findings = std::mem::take(&mut config.findings);
-        let mut read = |path: &Option<PathBuf>, what, limit, if_absent| {
-            read(path.as_deref(), what, limit, if_absent, &mut findings)
-        };
         let warning = Some(Severity::Warning);
+        let tables = |path: &Path| text::stream(path, TABLES_LIMIT_MIB, |text| Lfts::read(text));
+        let lfts = read(
+            config.lfts_file.as_deref(),
+            "the forwarding tables",
+            tables,
+            warning,
+            &mut findings,
+        );
+        let mut read = |path: &Option<PathBuf>, what, if_absent| {
+            let text = |path: &Path| text::read_written(path, FILE_LIMIT_MIB);
+            read(path.as_deref(), what, text, if_absent, &mut findings)
+        };
         let partitions = read(
             &config.partition_config_file,
             "the partitions",
-            FILE_LIMIT_MIB,
             (!may_lack_partitions(&config)).then_some(Severity::Error),
         );
         let is_usual = (config.qos_policy_file.as_deref())
             .is_some_and(|path| is_a_builds_default(&config, path, places::QOS_POLICY))
             && !config.sources.is_a_flag("qos_policy_file");
         let qos_file = config.qos_policy_file.clone().filter(|_| config.qos);
-        let qos_policy = read(
-            &qos_file,
-            "the QoS policy",
-            FILE_LIMIT_MIB,
-            warning.filter(|_| !is_usual),
-        );
-        let node_names = read(
-            &config.node_name_map_name,
-            "the node names",
-            FILE_LIMIT_MIB,
-            warning,
-        );
-        let root_guids = read(
-            &config.root_guid_file,
-            "the root GUIDs",
-            FILE_LIMIT_MIB,
-            warning,
-        );
-        let lfts = read(
-            &config.lfts_file,
-            "the forwarding tables",
-            TABLES_LIMIT_MIB,
+        let qos_policy = read(&qos_file, "the QoS policy", warning.filter(|_| !is_usual));
+        let node_names = read(&config.node_name_map_name, "the node names", warning);
+        let root_guids = read(&config.root_guid_file, "the root GUIDs", warning);
+        let compute_nodes = read(&config.cn_guid_file, "the compute nodes", warning);
+        let io_nodes = read(&config.io_guid_file, "the I/O nodes", warning);
+        let routing_order = read(
+            &config.guid_routing_order_file,
+            "the routing order",
             warning,
         );
         if let Some(path) = config
@@ -205,10 +209,15 @@ impl Policy {
             qos_policy: qos_policy.as_deref().unwrap_or_default(),
             node_names: node_names.as_deref().unwrap_or_default(),
             root_guids: root_guids.as_deref().unwrap_or_default(),
-            lfts: lfts.as_deref().unwrap_or_default(),
+            compute_nodes: compute_nodes.as_deref().unwrap_or_default(),
+            io_nodes: io_nodes.as_deref().unwrap_or_default(),
+            routing_order: routing_order.as_deref().unwrap_or_default(),
         };
         config.findings = findings;
-        Self::build(config, &texts, earlier)
+        Self {
+            lfts: lfts.flatten().map(Arc::new),
+            ..Self::build(config, &texts, earlier)
+        }
     }
 
     /// `earlier` is the policy in force, whose partitions keep the keys that were chosen for them.
@@ -238,9 +247,15 @@ impl Policy {
             texts.node_names,
             &mut on(&config.node_name_map_name, "node-name-map", &mut findings),
         );
-        let root_guids = node_lists::guids(
-            texts.root_guids,
-            &mut on(&config.root_guid_file, "root_guid_file", &mut findings),
+        let mut guids =
+            |text, path, name| node_lists::guids(text, &mut on(path, name, &mut findings));
+        let root_guids = guids(texts.root_guids, &config.root_guid_file, "root_guid_file");
+        let compute_nodes = guids(texts.compute_nodes, &config.cn_guid_file, "cn_guid_file");
+        let io_nodes = guids(texts.io_nodes, &config.io_guid_file, "io_guid_file");
+        let routing_order = guids(
+            texts.routing_order,
+            &config.guid_routing_order_file,
+            "guid_routing_order_file",
         );
 
         let kinds = [
@@ -268,7 +283,10 @@ impl Policy {
             awaiting_restart: Vec::new(),
             node_names,
             root_guids,
-            lfts: (!texts.lfts.is_empty()).then(|| texts.lfts.into()),
+            compute_nodes,
+            io_nodes,
+            routing_order,
+            lfts: None,
             findings,
             partitions,
             qos_policy,

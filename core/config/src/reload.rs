@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use crate::finding::{Finding, Report};
-use crate::{Key, Policy, text};
+use crate::{Key, Policy};
 
 /// An error for each thing that `next` lacks by mere absence.
 pub(crate) fn losses(running: &Policy, next: &Policy) -> Vec<Finding> {
@@ -49,11 +49,7 @@ fn lost_options(running: &Policy, next: &Policy, findings: &mut Vec<Finding>) {
 
 fn emptied_files(running: &Policy, next: &Policy, findings: &mut Vec<Finding>) {
     let config = &next.config;
-    let has_tables = |policy: &Policy| {
-        text::lines(policy.lfts.as_deref().unwrap_or_default())
-            .next()
-            .is_some()
-    };
+    let has_tables = |policy: &Policy| policy.lfts.as_ref().is_some_and(|lfts| lfts.has_content);
     let mut refuse = |is_lost: bool, file: &Option<PathBuf>, message: &str| match file {
         _ if !is_lost => {}
         Some(file) => Report::on(file, findings).error(None, message),

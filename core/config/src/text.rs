@@ -1,7 +1,7 @@
 //! What all the formats share: reading a file, its lines, and its numbers.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -13,17 +13,31 @@ pub(crate) type Parsed<T> = Result<T, String>;
 /// The largest file, in MiB. Every port of a full subnet in 64 partitions takes less.
 pub(crate) const FILE_LIMIT_MIB: u64 = 128;
 
-pub(crate) fn read(path: &Path, limit_mib: u64) -> io::Result<String> {
-    let limit = limit_mib << 20;
-    let too_large = || io::Error::other(format!("it is larger than the limit of {limit_mib} MiB"));
-    let file = File::open(path)?;
+fn too_large(limit_mib: u64) -> io::Error {
+    io::Error::other(format!("it is larger than the limit of {limit_mib} MiB"))
+}
+
+/// Lets `parse` read a file that is within the limit.
+pub(crate) fn stream<T>(
+    path: &Path,
+    limit_mib: u64,
+    parse: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+) -> io::Result<T> {
+    let (file, limit) = (File::open(path)?, limit_mib << 20);
     if file.metadata()?.len() > limit {
-        return Err(too_large());
+        return Err(too_large(limit_mib));
     }
+    let mut reader = BufReader::new(file.take(limit + 1));
+    let parsed = parse(&mut reader)?;
+    match reader.get_ref().limit() {
+        0 => Err(too_large(limit_mib)),
+        _ => Ok(parsed),
+    }
+}
+
+pub(crate) fn read(path: &Path, limit_mib: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
-    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(too_large());
-    }
+    stream(path, limit_mib, |reader| reader.read_to_end(&mut bytes))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

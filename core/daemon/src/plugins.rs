@@ -57,12 +57,12 @@ impl External for Adapter {
     fn route(
         &self,
         fabric: &Fabric,
-        _in_use: &[Arc<[u8]>],
+        in_use: &[Arc<[u8]>],
         tables: &mut [&mut [u8]],
     ) -> Result<(), String> {
         let (routed, table_len) = self
             .0
-            .route(fabric.clone())
+            .route(fabric.clone(), in_use.to_vec())
             .map_err(|error| error.to_string())?;
         for (table, routed) in tables.iter_mut().zip(routed.chunks(table_len)) {
             let shared = table.len().min(table_len);

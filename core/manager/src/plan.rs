@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rsm_config::Policy;
-use rsm_routing::{Error, External, Options, Peer, Previous, Routing, TableFile, route};
+use rsm_routing::{Error, External, Options, Peer, Previous, Routing, route};
 use rsm_subnet::{NodeId, PortId};
 
 use crate::Output;
@@ -243,16 +243,8 @@ fn options(cx: &Context, model: &Fabric, policy: &Policy) -> Options {
 
 /// What a policy asks of routing. The lanes depend on the fabric, and are for the caller to set.
 pub fn routing_options(policy: &Policy, external: Vec<Arc<dyn External>>) -> Options {
-    let table_file = policy.config.lfts_file.as_ref().zip(policy.lfts.clone());
     Options {
-        engines: policy.config.routing_engine.clone(),
-        roots: policy.root_guids.clone(),
-        lanes: 1,
-        table_file: table_file.map(|(path, text)| TableFile {
-            path: path.display().to_string(),
-            text,
-        }),
         external,
-        ..Options::default()
+        ..Options::from_policy(policy)
     }
 }

@@ -159,10 +159,20 @@ impl Switch {
 /// The forwarding tables that a [`Router`] fills in, one for each of the fabric's switches.
 pub struct Tables<'a> {
     pub(crate) entries: &'a mut [u8],
+    pub(crate) in_use: &'a [u8],
     pub(crate) table_len: usize,
 }
 
-impl Tables<'_> {
+impl<'a> Tables<'a> {
+    /// What a switch holds now: the output port by LID, or [`rsm_wire::NO_ROUTE`] where nothing is
+    /// known. Empty if there is no such switch, or the host is too old to tell.
+    pub fn in_use(&self, switch: usize) -> &'a [u8] {
+        self.in_use
+            .chunks(self.table_len.max(1))
+            .nth(switch)
+            .unwrap_or_default()
+    }
+
     /// Has the switch at that place in [`Fabric::switches`] forward `lid` by `port`; 0 for its own.
     ///
     /// # Panics

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use rsm_routing::{Fabric, Options, Previous, Routing, quality, route};
+use rsm_routing::{Fabric, Options, Peer, Previous, Routing, quality, route};
 use rsm_topology::{End, Topology};
 
 /// In rising size, since the peak of memory only grows.
@@ -21,6 +21,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut topology = Topology::load(&name)?;
         let whole = rsm_routing::fabric_of(&topology, 0)?;
         let mut routing = measure(&name, "fresh", &whole, Previous::None)?;
+
+        let mut fewer = whole.clone();
+        let mut ports = fewer
+            .switches
+            .iter_mut()
+            .rev()
+            .flat_map(|switch| &mut switch.ports);
+        if let Some(host) = ports.find(|peer| matches!(peer, Peer::Host { .. })) {
+            *host = Peer::None;
+            let left = measure(&name, "a host leaves", &fewer, Previous::Own(&routing))?;
+            measure(&name, "it returns", &whole, Previous::Own(&left))?;
+        }
 
         let is_switch = |end: End| topology.nodes[end.node].is_switch();
         let trunks = topology
@@ -62,7 +74,7 @@ fn measure(
         .trim()
         .parse()?;
     println!(
-        "| `{name}` | {event} | {:.3} s | {} | {} | {:.3} | {} MiB |",
+        "| `{name}` | {event} | {:.4} s | {} | {} | {:.3} | {} MiB |",
         best.as_secs_f64(),
         routing.waves.iter().map(Vec::len).sum::<usize>(),
         routing.waves.len(),

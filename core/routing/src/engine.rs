@@ -1,5 +1,6 @@
 //! The engines, and the names that choose them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,10 +11,11 @@ use crate::fabric::table_length;
 use crate::intent::Precedence;
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
-use crate::plan::{Detours, Stranded};
+use crate::plan::{Detours, Plan, Stranded};
 use crate::repair::Kept;
-use crate::tables::Tables;
-use crate::{External, Fabric, Options, Peer, TableFile, Verdict, dump};
+use crate::tables::{Entries, Tables};
+use crate::tree::Tree;
+use crate::{Exit, External, Fabric, Options, Peer, TableFile, Verdict, dump};
 
 /// A fabric counts as a fat tree while an average shortest path has fewer forbidden turns.
 const TREE_LOSS: f64 = 0.05;
@@ -242,7 +244,7 @@ impl Choice<'_> {
     /// with no route moved, and the result says so; healing then brings them their share.
     pub(crate) fn carry_on(&self, task: &Task, old: &Site, kept: &Kept) -> Option<(Laid, bool)> {
         if self.engine == Engine::File {
-            return None;
+            return Some((follow_file(task, old, kept)?.into(), false));
         }
         if let Some(repaired) = kept.repair(task.site) {
             return Some((repaired.into(), false));
@@ -381,12 +383,19 @@ fn over_lanes(task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
             .then(|| task.lay(order, Detours::Allowed, note))?
             .map(Kept::open_to_review)
     } else {
-        let detours = *[Detours::Allowed, Detours::Never].get(attempt)?;
-        task.lay(
-            Order::Free,
-            detours,
-            "balanced routes, on lanes that keep them free of credit loops",
-        )
+        let (most, never) = (usize::MAX, Detours::Never);
+        let (detours, variety) = *[
+            (Detours::Allowed, most),
+            (never, most),
+            (never, 2),
+            (never, 1),
+        ]
+        .get(attempt)?;
+        let note = "balanced routes, on lanes that keep them free of credit loops";
+        task.lay(Order::Free, detours, note).map(|mut kept| {
+            kept.variety = variety;
+            kept
+        })
     };
     Some(kept.map(Laid::from))
 }
@@ -394,7 +403,9 @@ fn over_lanes(task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
 fn from_file(task: &Task) -> Result<Laid, String> {
     let (file, site) = (table_file(task.options)?, task.site);
     let mut tables = task.blank_tables();
-    dump::read(file, &site.fabric, &site.targets, &mut tables)?;
+    dump::read(file, &site.fabric, &site.targets, |switch, lid, port| {
+        tables[switch][usize::from(lid)] = port
+    })?;
     let tables = tidy(&site.fabric, tables);
     let method = adopt::fitted(site, &tables, &task.best_method());
     let Adopted {
@@ -409,6 +420,45 @@ fn from_file(task: &Task) -> Result<Laid, String> {
         format!("{path} lacks working routes to {mended} LIDs, so rsm has routed those itself");
     kept.warnings.extend((mended > 0).then_some(warning));
     Ok(kept.into())
+}
+
+/// The routes of a file after hosts have come or gone. `None` if more has changed, or the file's
+/// routes to a new host do not fit in as they are.
+fn follow_file(task: &Task, old: &Site, kept: &Kept) -> Option<Kept> {
+    let site = task.site;
+    if site.graph.channels != old.graph.channels || !kept.warnings.is_empty() {
+        return None;
+    }
+    let (kept, mut new) = (kept.repair(site)?, site.targets.clone());
+    new.retain(|target| !old.has(target));
+    if new.is_empty() {
+        return Some(kept);
+    }
+    let mut entries: BTreeMap<u16, Vec<Exit>> = BTreeMap::new();
+    let take = |switch, lid, port| entries.entry(lid).or_default().push(Exit { switch, port });
+    dump::read(task.options.table_file.as_ref()?, &site.fabric, &new, take).ok()?;
+    let (method, layout) = kept.present(site);
+    let (mut plan, mut tree, mut is_changed) =
+        (layout.reopen(&method), Tree::new(&site.graph), false);
+    for target in &new {
+        let pins = entries.get(&target.lid)?;
+        let is_followed = |plan: &Plan| {
+            pins.iter()
+                .all(|pin| plan.tables.port(pin.switch, target.lid) == pin.port)
+        };
+        if !is_followed(&plan) {
+            plan.pin(target, pins, &mut tree)
+                .ok()
+                .filter(|()| is_followed(&plan))?;
+            is_changed = true;
+        }
+    }
+    let (routes, site) = (plan.into(), Arc::clone(site));
+    Some(if is_changed {
+        kept.replaced(method, Layout { site, routes })
+    } else {
+        kept
+    })
 }
 
 fn from_plugin(task: &Task, plugin: &dyn External) -> Result<Laid, String> {

@@ -7,3 +7,12 @@ pub enum Error {
     #[error("no routing engine succeeded: {0}")]
     NoEngine(String),
 }
+
+impl Error {
+    pub(crate) fn tables(fabric: &rsm_plugin::Fabric) -> Self {
+        Self::Fabric(format!(
+            "its {} switches need one table each",
+            fabric.switches.len()
+        ))
+    }
+}

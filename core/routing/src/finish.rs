@@ -6,6 +6,7 @@ use crate::acyclic::Acyclic;
 use crate::course::Course;
 use crate::engine::{Choice, Laid, Task};
 use crate::graph::Graph;
+use crate::jobs::{self, Orders};
 use crate::lanes::{self, Levels};
 use crate::layout::Layout;
 use crate::multicast::Ground;
@@ -145,8 +146,8 @@ impl Finisher<'_> {
         let is_frozen = |&at: &usize| whole.switches[at].is_frozen;
         let frozen: Vec<usize> = (0..whole.switches.len()).filter(is_frozen).collect();
         let (mut tables, mut strays) = (laid.tables.clone(), false);
-        if self.choice.needs_lanes(laid) {
-            tables = lanes::follow_hosts(site, &tables);
+        if let Some(kept) = laid.kept.as_ref().filter(|_| self.choice.needs_lanes(laid)) {
+            tables = lanes::follow_hosts(site, &tables, kept.variety);
         }
         let has_jobs = !self.task.options.intent.jobs.is_empty() && self.choice.may_move(laid);
         if has_jobs || !frozen.is_empty() {
@@ -172,6 +173,9 @@ impl Finisher<'_> {
                 }
             };
             layout.routes.tables = tables;
+            if has_jobs {
+                layout.routes.tables = jobs::lay(&layout, &method, &self.orders());
+            }
             let mut plan = layout.reopen(&method);
             strays = frozen::go_round(&mut plan, &site.targets, &frozen, held, is_strict);
             tables = plan.tables.finish();
@@ -182,6 +186,28 @@ impl Finisher<'_> {
             }
         }
         Ok((tables, strays))
+    }
+
+    fn orders(&self) -> Orders<'_> {
+        let Task {
+            site,
+            options,
+            held,
+            ..
+        } = *self.task;
+        let (jobs, last) = (&options.intent.jobs[..], self.last.map(|last| &last.memory));
+        Orders {
+            jobs,
+            // Tables that were found were written for the jobs that are stored.
+            running: last.map_or(jobs, |last| &last.options.intent.jobs),
+            held,
+            may_gain: last
+                .is_some_and(|last| site.graph.channels.len() > last.site.graph.channels.len()),
+            is_replan: match last {
+                Some(last) => last.options.intent.replans != options.intent.replans,
+                None => held.iter().all(|table| table.is_empty()),
+            },
+        }
     }
 
     /// A sound verdict, if walking the routes that have changed is enough for one.

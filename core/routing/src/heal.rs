@@ -23,6 +23,9 @@ use crate::{BLOCK, Options, Routing, adopt};
 /// Routes with this share of a cold start's bandwidth are left alone.
 const GOOD_ENOUGH: f64 = 0.97;
 
+/// Where that is out of reach, the least gain in that share for which they are moved.
+const WORTHWHILE: f64 = 0.01;
+
 /// The next step towards better routes, with its waves, or `None`; [`Routing::healing`] then says
 /// why. `options` must be those that gave `routing`, and its waves must all be confirmed.
 ///
@@ -110,7 +113,7 @@ impl Healer<'_> {
         };
         let (given, best) = (measure(self.kept)?, measure(&cold)?);
         // Shifts tell only on a whole tree, where a cold start carries each with no link shared.
-        let has_shifts = best.2 == 1 && self.kept.is_whole();
+        let has_shifts = best.2 == 1 && self.kept.is_whole() && !self.kept.was_good;
         let share_of = |(random, shift, _): (f64, f64, u32)| {
             (random / best.0).min(if has_shifts { shift } else { 1.0 })
         };
@@ -135,8 +138,11 @@ impl Healer<'_> {
         let reordered = adopt::fill_gaps(site, (*cold.method).clone(), &self.kept.tables()).ok();
         let reordered = reordered.map(|adopted| self.kept.replaced(adopted.method, adopted.layout));
         if let Some(step) =
-            reordered.and_then(|kept| self.step(kept, towards(cold, Course::Settled)))
+            reordered.and_then(|kept| self.step(kept, towards(cold.clone(), Course::Settled)))
         {
+            return Ok(step);
+        }
+        if let Some(step) = self.step(cold, Course::Settled) {
             return Ok(step);
         }
         // The order cannot change safely, so the goal is the best that this one allows.
@@ -145,7 +151,7 @@ impl Healer<'_> {
         let goal = self.kept.replaced(method, layout);
         Err(match share_of(measure(&goal)?) {
             within if within >= GOOD_ENOUGH => towards(goal, Course::Settled),
-            within if within * GOOD_ENOUGH > share => {
+            within if within > share + WORTHWHILE => {
                 towards(goal, Course::Blocked { share: within })
             }
             _ => Course::Blocked { share },

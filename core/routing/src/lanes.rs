@@ -28,14 +28,15 @@ struct Pair {
     lane: Option<u8>,
 }
 
-/// Gives each switch's LIDs the routes of one of its hosts, so that they add no turns.
-pub(crate) fn follow_hosts(site: &Site, tables: &[Arc<[u8]>]) -> Vec<Arc<[u8]>> {
+/// Lets the LIDs at each switch share the routes of its first `variety` host LIDs, which makes for
+/// fewer turns. The switch's own always do.
+pub(crate) fn follow_hosts(site: &Site, tables: &[Arc<[u8]>], variety: usize) -> Vec<Arc<[u8]>> {
     let mut edited = Tables::from_old(tables, table_length(&site.targets));
     for residents in site.residents() {
-        let Some(host) = residents.iter().find(|each| each.is_host()) else {
-            continue;
-        };
-        for own in residents.iter().filter(|each| !each.is_host()) {
+        let (mut leaders, mut others): (Vec<&Target>, Vec<_>) =
+            residents.into_iter().partition(|each| each.is_host());
+        others.extend(leaders.drain(variety.min(leaders.len())..));
+        for (own, host) in others.into_iter().zip(leaders.iter().cycle()) {
             for switch in (0..tables.len()).filter(|&switch| switch != own.switch) {
                 edited.set(switch, own.lid, tables.port(switch, host.lid));
             }

@@ -123,12 +123,19 @@ impl Forest {
         }
     }
 
-    /// The links that the old trees have too.
+    /// The links that lie between hosts, and that the old trees have too.
     pub(crate) fn lasting(&self, ground: &Ground) -> Self {
         let common = |(number, tree): (usize, &Arc<Tree>)| {
             let mut old = Tree::new(ground.graph, &ground.old_descents(number));
-            for (old, new) in old.parents.iter_mut().zip(&tree.parents) {
-                old.take_if(|old| Some(*old) != *new);
+            // By switch: how many switches with hosts its branch holds.
+            let (mut below, mut all) = (vec![0; tree.parents.len()], 0);
+            for source in (0..below.len()).filter(|&at| ground.fabric.switches[at].hosts() > 0) {
+                all += 1;
+                std::iter::successors(Some(source), |&at| Some(tree.parent(at)?.1))
+                    .for_each(|at| below[at] += 1);
+            }
+            for ((old, new), below) in old.parents.iter_mut().zip(&tree.parents).zip(below) {
+                old.take_if(|old| Some(*old) != *new || below == 0 || below == all);
             }
             Arc::new(old)
         };

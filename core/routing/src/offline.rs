@@ -1,6 +1,6 @@
 //! A fabric from a file or a spec, with no manager to hand out LIDs.
 
-use rsm_topology::{End, Topology};
+use rsm_topology::{End, Topology, is_aggregation_node};
 use rsm_wire::{Lid, Rate};
 
 use crate::{Error, Fabric, Peer, Switch};
@@ -46,12 +46,6 @@ pub fn fabric_of(topology: &Topology, lmc: u8) -> Result<Fabric, Error> {
     };
     let manager = topology.default_end().map_or(Lid(0), lid);
     Ok(Fabric::new(nodes.iter().map(switch).collect(), manager))
-}
-
-/// Whether a node's description is that of the adapter inside a switch that does its reductions.
-/// Its port belongs in [`Switch::weightless_ports`].
-pub fn is_aggregation_node(description: &str) -> bool {
-    description.contains("Aggregation Node")
 }
 
 /// By node and port.

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rsm_config::{Lfts, Policy};
 use rsm_wire::Guid;
 
-use crate::{Fabric, Intent};
+use crate::{Fabric, Intent, Weights};
 
 /// The default suits every fabric.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +26,31 @@ pub struct Options {
 }
 
 impl Options {
+    /// What the options and their files ask for, the weights too. The lanes, the plugins and the
+    /// rest of the intent are for the caller to set.
+    pub fn from_policy(policy: &Policy) -> Self {
+        let file = policy.config.lfts_file.as_ref().zip(policy.lfts.clone());
+        let weights = Weights {
+            compute_nodes: policy.compute_nodes.iter().copied().collect(),
+            io_nodes: policy.io_nodes.iter().copied().collect(),
+            order: policy.routing_order.clone(),
+        };
+        Self {
+            engines: policy.config.routing_engine.clone(),
+            roots: policy.root_guids.clone(),
+            lanes: 1,
+            table_file: file.map(|(path, tables)| TableFile {
+                path: path.display().to_string(),
+                tables,
+            }),
+            external: Vec::new(),
+            intent: Intent {
+                weights,
+                ..Intent::default()
+            },
+        }
+    }
+
     /// Lanes follow the links, and drains and jobs come and go, so they are no reason to start afresh.
     pub(crate) fn has_same_engines(&self, other: &Self) -> bool {
         self.engines == other.engines
@@ -40,7 +66,7 @@ impl Options {
 pub struct TableFile {
     /// For messages.
     pub path: String,
-    pub text: Arc<str>,
+    pub tables: Arc<Lfts>,
 }
 
 /// A routing engine from a plugin. Its tables pass the same verifier as any others.

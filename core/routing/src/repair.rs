@@ -26,6 +26,11 @@ pub(crate) struct Kept {
     places: Vec<usize>,
     /// The number of hosts at which to think again about an order that was chosen for fewer.
     review_at: Option<u32>,
+    /// Whether the routes were good, and have only been given new cables since. Their shifts are
+    /// then no reason to move them all.
+    pub(crate) was_good: bool,
+    /// With lanes: how many of a switch's LIDs have routes of their own.
+    pub(crate) variety: usize,
     /// What the engine had to say when it laid the ideal routes.
     pub(crate) note: String,
     pub(crate) warnings: Vec<String>,
@@ -40,6 +45,8 @@ impl Kept {
             ideal: Arc::clone(&layout),
             live: layout,
             review_at: None,
+            was_good: false,
+            variety: usize::MAX,
             note,
             warnings: Vec::new(),
         }
@@ -59,6 +66,7 @@ impl Kept {
     pub(crate) fn replaced(&self, method: Method, layout: Layout) -> Self {
         Self {
             review_at: self.review_at,
+            was_good: self.was_good,
             warnings: self.warnings.clone(),
             ..Self::new(method, layout, self.note.clone())
         }
@@ -151,6 +159,7 @@ impl Kept {
                 next.method = Arc::new(self.method.in_order(order));
             }
             next.ideal = Arc::new(base.step(site, &next.method, None).ok()?);
+            next.was_good = false;
             if is_due {
                 next = next.open_to_review();
             }

@@ -31,8 +31,9 @@ pub struct Routing {
     /// table's. A block that is in no wave did not change, and may be written at any time. To route
     /// again before all waves are confirmed, use `Previous::Partial`.
     pub waves: Vec<Vec<Block>>,
-    /// Whether the up/down order may have changed. If so, links that have left the multicast trees
-    /// must stop forwarding before the first wave, and new ones start only after the last.
+    /// Whether the up/down order may have changed. If so, from before the first wave until after
+    /// the last, a multicast group may use only the links that join its hosts in both the old tree
+    /// and the new. A member that is a switch's port 0 may go without for that long.
     /// Otherwise multicast and unicast writes do not depend on each other.
     pub is_reordered: bool,
     /// The entries that the waves clear for a moment, since no safe order of writes was found.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::course::Course;
+use crate::course::{Course, Healing};
 use crate::engine::{self, Laid, Task, tables_for};
 use crate::fabric::targets;
 use crate::finish::{Finisher, Held, Judged};
@@ -60,9 +60,7 @@ pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Ro
         Previous::Found(tables) => (None, Held::Others, tables.to_vec()),
     };
     if held.len() != count {
-        return Err(Error::Fabric(format!(
-            "its {count} switches need one table each"
-        )));
+        return Err(Error::tables(&whole));
     }
     let own = last.filter(|old| {
         !matches!(previous, Previous::Replace(_)) && old.memory.options.has_same_engines(options)
@@ -119,6 +117,10 @@ fn carry_on(finisher: &Finisher, old: &Routing) -> Option<(Laid, Course)> {
         .choice
         .carry_on(finisher.task, &memory.site, kept)?;
     laid.adopted = old.adopted;
+    if let Some(new) = laid.kept.as_mut().filter(|_| is_extended) {
+        new.was_good = (kept.was_good || old.healing() == Healing::Settled)
+            && site.graph.all_hosts == memory.site.graph.all_hosts;
+    }
     let course = match memory.course() {
         _ if is_extended => {
             Course::polishing(site, &recabled(&site.fabric, &memory.site.fabric), None)

@@ -1,6 +1,7 @@
 //! All the shortest legal ways to one switch, which its LIDs then choose among.
 
 use crate::graph::Graph;
+use crate::tree::BARRED;
 
 const UNSEEN: u32 = u32::MAX;
 
@@ -42,7 +43,7 @@ impl Shortest {
         self.counts.fill(0);
         self.order.clear();
         self.order.push(home as u32);
-        (self.distance[home], self.highest_rank[home]) = (0, u32::MAX);
+        (self.distance[home], self.highest_rank[home]) = (0, BARRED - 1);
         let mut done = 0;
         while let Some(&at) = self.order.get(done) {
             done += 1;

@@ -150,8 +150,7 @@ impl<'a> Judge<'a> {
     ) -> Result<Self, Error> {
         let count = fabric.switches.len();
         if tables.len() != count || service_levels.is_some_and(|levels| levels.len() != count) {
-            let problem = format!("its {count} switches need one table each");
-            return Err(Error::Fabric(problem));
+            return Err(Error::tables(fabric));
         }
         let widths = fabric.switches.iter().map(|switch| switch.ports.len());
         let stride = widths.max().unwrap_or(0) + 1;

@@ -155,6 +155,12 @@ options! {
         routing_engine: Vec<String> = Vec::new(), Names, flag('R', "routing_engine", Value("ENGINES"));
         /// A file that names the root switches, a GUID a line.
         root_guid_file: Option<PathBuf> = None, Or(Text, NULL), flag('a', "root_guid_file", Value("FILE"));
+        /// A file that names the compute nodes' ports, a GUID a line. Other hosts, but for I/O nodes, then carry no weight in the balance.
+        cn_guid_file: Option<PathBuf> = None, Or(Text, NULL), flag('u', "cn_guid_file", Value("FILE"));
+        /// A file that names the I/O nodes' ports, a GUID a line. They choose their routes last.
+        io_guid_file: Option<PathBuf> = None, Or(Text, NULL), flag('G', "io_guid_file", Value("FILE"));
+        /// A file that lists ports, a GUID a line, in the order in which they choose their routes.
+        guid_routing_order_file: Option<PathBuf> = None, Or(Text, NULL), flag('X', "guid_routing_order_file", Value("FILE"));
         /// The forwarding tables for the `file` engine, in OpenSM's dump format.
         lfts_file: Option<PathBuf> = None, Or(Text, NULL), flag('U', "lfts_file", Value("FILE"));
     }

@@ -52,7 +52,6 @@ const ON: super::Takes = Nothing("TRUE");
 pub(super) const FLAGS: &[(&str, Flag)] = &[
     ("cc_key", Flag::new(NO_LETTER, "cc_key", Hex("KEY"))),
     ("cc_key", Flag::new(NO_LETTER, "cckey", Hex("KEY"))),
-    ("cn_guid_file", Flag::new('u', "cn_guid_file", FILE)),
     (
         "congestion_control",
         Flag::new(NO_LETTER, "congestion_control", ON),
@@ -76,16 +75,11 @@ pub(super) const FLAGS: &[(&str, Flag)] = &[
         Flag::new('y', "stay_on_fatal", Nothing("FALSE")),
     ),
     (
-        "guid_routing_order_file",
-        Flag::new('X', "guid_routing_order_file", FILE),
-    ),
-    (
         "guid_routing_order_no_scatter",
         Flag::new(NO_LETTER, "guid_routing_order_no_scatter", ON),
     ),
     ("hop_weights_file", Flag::new('w', "hop_weights_file", FILE)),
     ("ids_guid_file", Flag::new('m', "ids_guid_file", FILE)),
-    ("io_guid_file", Flag::new('G', "io_guid_file", FILE)),
     (
         "lash_start_vl",
         Flag::new(NO_LETTER, "lash_start_vl", Value("LANE")),

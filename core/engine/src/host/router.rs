@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::bounded;
 use parking_lot::Mutex;
-use rsm_plugin::abi::{RsmFabric, RsmPeer, RsmSwitch};
+use rsm_plugin::abi::{RSM_ROUTE_DRAINED, RSM_ROUTE_WEIGHTLESS, RsmFabric, RsmPeer, RsmSwitch};
 use rsm_plugin::bridge::{Growable, c_string};
 use rsm_plugin::{Fabric, Switch};
 use rsm_wire::NO_ROUTE;
@@ -45,10 +45,10 @@ impl RouterPlugin {
     }
 
     /// Every switch's table, one after another, and the length of each: whole blocks of 64 LIDs.
-    /// They are not verified.
+    /// They are not verified. `in_use` is what the switches hold, of any length.
     ///
     /// The plugin runs on a thread of its own, so that one that hangs is only an error.
-    pub fn route(&self, fabric: Fabric) -> Result<(Vec<u8>, usize)> {
+    pub fn route(&self, fabric: Fabric, in_use: Vec<Arc<[u8]>>) -> Result<(Vec<u8>, usize)> {
         if Arc::strong_count(&self.instance) > 1 {
             return Err(Error::new(
                 ErrorKind::Busy,
@@ -58,7 +58,7 @@ impl RouterPlugin {
         let (instance, (done, result)) = (Arc::clone(&self.instance), bounded(1));
         let watch = Arc::clone(&self.watch);
         let thread = Thread::spawn(&format!("router {}", self.info.name), move || {
-            let tables = watch.during(|| route(&instance.lock(), &fabric));
+            let tables = watch.during(|| route(&instance.lock(), &fabric, &in_use));
             drop(instance);
             let _ = done.send(tables);
         })?;
@@ -72,7 +72,7 @@ impl RouterPlugin {
     }
 }
 
-fn route(instance: &Instance, fabric: &Fabric) -> Result<(Vec<u8>, usize)> {
+fn route(instance: &Instance, fabric: &Fabric, in_use: &[Arc<[u8]>]) -> Result<(Vec<u8>, usize)> {
     let top = fabric
         .switches
         .iter()
@@ -104,7 +104,25 @@ fn route(instance: &Instance, fabric: &Fabric) -> Result<(Vec<u8>, usize)> {
             reserved: 0,
         })
         .collect();
+    let flags = |switch: &Switch| {
+        let flag = |ports: &[u8], port, flag| if ports.contains(&port) { flag } else { 0 };
+        let both = |(port, _)| {
+            flag(&switch.drained_ports, port, RSM_ROUTE_DRAINED)
+                | flag(&switch.weightless_ports, port, RSM_ROUTE_WEIGHTLESS)
+        };
+        switch.peers().map(both).collect::<Vec<u8>>()
+    };
+    let flags: Vec<_> = fabric.switches.iter().map(flags).collect();
+    let port_flags: Vec<_> = flags.iter().map(|ports| ports.as_ptr()).collect();
+    let mut held = vec![NO_ROUTE; switches.len() * table_len];
+    for (row, table) in held.chunks_mut(table_len).zip(in_use) {
+        let common = table.len().min(table_len);
+        row[..common].copy_from_slice(&table[..common]);
+    }
     let fabric = RsmFabric {
+        tables_in_use: held.as_ptr(),
+        port_flags: port_flags.as_ptr(),
+        manager_lid: fabric.manager.0,
         switches: switches.as_ptr(),
         switch_count: switches.len(),
         table_len,

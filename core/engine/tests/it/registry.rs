@@ -145,6 +145,7 @@ impl Router for Local {
             thread::park();
         }
         assert_eq!(*given, fabric());
+        assert_eq!(tables.in_use(1)[..3], [NO_ROUTE, 1, NO_ROUTE]);
         for (index, switch) in given.switches.iter().enumerate() {
             switch
                 .lids()
@@ -179,6 +180,10 @@ fn fabric() -> Fabric {
     };
     let mut fabric = Fabric::default();
     fabric.switches = vec![switch(1, 1, 4), switch(2, 0, 64)];
+    fabric.switches[0].weightless_ports = vec![2];
+    fabric.switches[1].ports.push(Peer::None);
+    fabric.switches[1].drained_ports = vec![3];
+    fabric.manager = Lid(4);
     fabric
 }
 
@@ -188,7 +193,9 @@ fn a_router_sees_the_fabric_and_fills_in_whole_blocks() {
         .unwrap()
         .router("local", &Options::new())
         .unwrap();
-    let (tables, table_len) = router.route(fabric()).unwrap();
+    let (tables, table_len) = router
+        .route(fabric(), vec![[].into(), [NO_ROUTE, 1].into()])
+        .unwrap();
     let routes: Vec<_> = (0..)
         .zip(tables)
         .filter(|&(_, port)| port != NO_ROUTE)
@@ -207,12 +214,15 @@ fn a_router_that_hangs_is_an_error_now_and_later() {
     let mut registry = Registry::new(&[&LOCAL]).unwrap();
     registry.set_option("local.time_limit=0.05").unwrap();
     let router = registry.router("local", &Options::new()).unwrap();
-    let error = router.route(Fabric::default()).unwrap_err();
+    let error = router.route(Fabric::default(), Vec::new()).unwrap_err();
     assert!(
         error
             .message()
             .contains("no tables within 50ms; the plugin option local.time_limit"),
         "{error}"
     );
-    assert_eq!(router.route(fabric()).unwrap_err().kind(), ErrorKind::Busy);
+    assert_eq!(
+        router.route(fabric(), Vec::new()).unwrap_err().kind(),
+        ErrorKind::Busy
+    );
 }

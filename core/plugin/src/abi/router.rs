@@ -9,6 +9,11 @@ pub const RSM_PEER_SWITCH: u8 = 1;
 /// An adapter's or a router's port is cabled to the port.
 pub const RSM_PEER_HOST: u8 = 2;
 
+/// The port's cable is drained or avoided, and so shows as `RSM_PEER_NONE`.
+pub const RSM_ROUTE_DRAINED: u8 = 1;
+/// The port's host needs routes, but carries no weight in the balance.
+pub const RSM_ROUTE_WEIGHTLESS: u8 = 2;
+
 /// The table entry of a LID with no route.
 pub const RSM_NO_ROUTE: u8 = 0xFF;
 
@@ -69,6 +74,15 @@ pub struct RsmFabric {
     pub switch_count: usize,
     /// The length of each switch's table: above every LID in use.
     pub table_len: usize,
+    /// What the switches hold now, laid out as the tables to fill in; `RSM_NO_ROUTE` where nothing
+    /// is known. This field and those after it are there only if `size` covers them.
+    pub tables_in_use: *const u8,
+    /// `port_flags[s][p]` holds the `RSM_ROUTE_*` flags of port `p` of switch `s`.
+    pub port_flags: *const *const u8,
+    /// The manager's LID, which every switch must reach; 0 if there is none.
+    pub manager_lid: u16,
+    /// Zero.
+    pub reserved: [u8; 6],
 }
 
 /// A routing engine, which `-R NAME` chooses.

@@ -172,9 +172,21 @@ unsafe extern "C" fn route<R: Router>(
     unsafe {
         answer(error, || {
             let raw = RsmFabric::read(fabric);
+            let flags = slice_at(raw.port_flags, raw.switch_count);
+            let flagged = |index: usize, count: u32, flag: u8| {
+                let ports = flags
+                    .get(index)
+                    .map_or(&[][..], |&ports| slice_at(ports, count as usize));
+                (0..=u8::MAX)
+                    .zip(ports)
+                    .filter(|each| each.1 & flag != 0)
+                    .map(|each| each.0)
+                    .collect()
+            };
             let switches = slice_at(raw.switches, raw.switch_count)
                 .iter()
-                .map(|switch| Switch {
+                .enumerate()
+                .map(|(index, switch)| Switch {
                     guid: Guid(switch.guid),
                     name: text_at(switch.name).into_owned(),
                     lid: Lid(switch.lid),
@@ -183,11 +195,18 @@ unsafe extern "C" fn route<R: Router>(
                         .iter()
                         .map(|&peer| peer.into())
                         .collect(),
-                    ..Switch::default()
+                    is_frozen: false,
+                    weightless_ports: flagged(
+                        index,
+                        switch.port_count,
+                        crate::abi::RSM_ROUTE_WEIGHTLESS,
+                    ),
+                    drained_ports: flagged(index, switch.port_count, crate::abi::RSM_ROUTE_DRAINED),
                 });
-            let fabric = Fabric::new(switches.collect(), Lid(0));
+            let fabric = Fabric::new(switches.collect(), Lid(raw.manager_lid));
             let mut tables = Tables {
                 entries: slice::from_raw_parts_mut(tables, raw.switch_count * raw.table_len),
+                in_use: slice_at(raw.tables_in_use, raw.switch_count * raw.table_len),
                 table_len: raw.table_len,
             };
             (*state.cast::<R>()).route(&fabric, &mut tables)

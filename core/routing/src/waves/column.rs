@@ -20,12 +20,13 @@ pub(super) enum Guard<'a, 'b> {
     None,
     /// By switch: no packet may climb once it has descended.
     Heights(&'a [usize]),
-    Turns(&'a mut Acyclic<'b>),
+    /// Any turn that closes no cycle, or of those only the ones that rise in these ranks.
+    Turns(&'a mut Acyclic<'b>, Option<&'a [u32]>),
 }
 
 pub(super) struct Column<'a> {
     traffic: &'a Traffic<'a>,
-    block: usize,
+    pub(super) block: usize,
     old: &'a [Arc<[u8]>],
     new: &'a [Arc<[u8]>],
     targets: [Option<&'a Target>; BLOCK],
@@ -117,25 +118,33 @@ impl<'a> Column<'a> {
     }
 
     /// As many waves as are safe.
-    pub(super) fn run(&mut self, mut guard: Guard) -> Vec<Vec<Block>> {
-        let is_free = self.only_adds && !matches!(guard, Guard::Turns(_));
+    pub(super) fn run(&mut self, guard: Guard) -> Vec<Vec<Block>> {
+        self.run_some(guard, u64::MAX)
+    }
+
+    /// The same for the LIDs in `only`.
+    pub(super) fn run_some(&mut self, mut guard: Guard, only: u64) -> Vec<Vec<Block>> {
+        let is_free = self.only_adds && !matches!(guard, Guard::Turns(..));
         let mut waves = Vec::new();
-        while !self.waiting.is_empty() {
-            if matches!(guard, Guard::Turns(_)) {
+        while self.waiting.iter().any(|each| each.1 & only != 0) {
+            if matches!(guard, Guard::Turns(..)) {
                 self.find_reached();
             }
             let moving = self.moving();
             let mut waiting = std::mem::take(&mut self.waiting);
             let mut is_sent = false;
             for (switch, mask) in &mut waiting {
-                if is_free || self.admits(*switch, *mask, moving, &mut guard) {
-                    self.sent[*switch] |= std::mem::take(mask);
+                if *mask & only != 0
+                    && (is_free || self.admits(*switch, *mask & only, moving, &mut guard))
+                {
+                    self.sent[*switch] |= *mask & only;
+                    *mask &= !only;
                     is_sent = true;
                 }
             }
             if !is_sent || waves.len() >= WHOLE_WAVES {
                 for (switch, mask) in &mut waiting {
-                    for bit in bits(*mask).map(|at| 1 << at) {
+                    for bit in bits(*mask & only).map(|at| 1 << at) {
                         if self.admits(*switch, bit, moving, &mut guard) {
                             self.sent[*switch] |= bit;
                             *mask &= !bit;
@@ -223,10 +232,11 @@ impl<'a> Column<'a> {
             Some(target) => self.is_safe(switch, target, moving >> at & 1 != 0, guard),
             None => true,
         });
-        let Guard::Turns(taken) = guard else {
+        let Guard::Turns(taken, ranks) = guard else {
             return is_safe;
         };
-        if !is_safe || !taken.admit(&self.turns) {
+        let falls = |ranks: &[u32]| self.turns.iter().any(|turn| ranks[turn.0] > ranks[turn.1]);
+        if !is_safe || ranks.is_some_and(falls) || !taken.admit(&self.turns) {
             return false;
         }
         for &(switch, bit) in &self.reaches {
@@ -251,7 +261,7 @@ impl<'a> Column<'a> {
         };
         let bit = 1 << (usize::from(lid) % BLOCK);
         let guard = match guard {
-            Guard::Turns(_) if self.reached[switch] & bit == 0 => &Guard::None,
+            Guard::Turns(..) if self.reached[switch] & bit == 0 => &Guard::None,
             guard => guard,
         };
         let feeds = |column: &Self, held: usize| {
@@ -274,7 +284,7 @@ impl<'a> Column<'a> {
                     return false;
                 }
             }
-            Guard::Turns(_) => {
+            Guard::Turns(..) => {
                 for held in graph.entering(switch) {
                     if self.reached[graph.channels[held].from()] & bit != 0 && feeds(self, held) {
                         self.turns.push((held, channel as usize));
@@ -307,7 +317,7 @@ impl<'a> Column<'a> {
                 return Fate::Forbidden;
             }
             let is_new = std::mem::replace(&mut self.seen[at], self.search) != self.search;
-            if is_new && matches!(guard, Guard::Turns(_)) {
+            if is_new && matches!(guard, Guard::Turns(..)) {
                 self.reaches
                     .push((at, 1 << (usize::from(target.lid) % BLOCK)));
             }
@@ -327,7 +337,7 @@ impl<'a> Column<'a> {
                             return Fate::Forbidden;
                         }
                     }
-                    Guard::Turns(_) => self.turns.push((held as usize, next as usize)),
+                    Guard::Turns(..) => self.turns.push((held as usize, next as usize)),
                 }
                 self.stack.extend(is_new.then_some((channel.to(), next)));
             }

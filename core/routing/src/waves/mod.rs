@@ -83,7 +83,13 @@ pub(crate) fn order(
             };
         }
     }
-    turn_by_turn(traffic, (&ranks(), &(rule.trees)()), old, new)
+    let (ranks, trees) = (ranks(), (rule.trees)());
+    let first = turn_by_turn(traffic, (&ranks, &trees), old, new, false);
+    if first.withdrawn == 0 {
+        return first;
+    }
+    let second = turn_by_turn(traffic, (&ranks, &trees), old, new, true);
+    std::cmp::min_by_key(first, second, |schedule| schedule.withdrawn)
 }
 
 fn unguarded(
@@ -109,21 +115,29 @@ fn unguarded(
     schedule
 }
 
+/// With `at_once`, every LID moves as soon as it can. Otherwise the routes that break the new order
+/// go first, before new turns can bar their way.
 fn turn_by_turn(
     traffic: &Traffic,
     (ranks, trees): (&[u32], &Forest),
     old: &[Arc<[u8]>],
     new: &[Arc<[u8]>],
+    at_once: bool,
 ) -> Schedule {
     let mut schedule = Schedule {
         leaves_order: true,
         ..Schedule::default()
     };
     let mut now = old.to_vec();
-    for round in 0..MOST_ROUNDS {
+    for _ in 0..MOST_ROUNDS {
         let mut columns = columns(traffic, &now, new);
         let mut turns = traffic.turns(&now);
         trees.add_turns(&mut turns);
+        let urgent = if at_once {
+            Default::default()
+        } else {
+            traffic.out_of_order(&now, ranks)
+        };
         let Some(mut turns) = Acyclic::new(turns, ranks) else {
             // The old routes hold a loop already, and the sooner they go the better.
             let rest = unguarded(traffic, &now, new, columns);
@@ -131,17 +145,32 @@ fn turn_by_turn(
             schedule.follow(rest.waves);
             return schedule;
         };
-        let waves = side_by_side(
-            columns
-                .iter_mut()
-                .map(|column| column.run(Guard::Turns(&mut turns)))
-                .collect(),
-        );
+        // A turn that breaks the new order may bar the way of one that must come, so it is a last resort.
+        let mut run = |ranks, only: Option<u64>, column: &mut Column| {
+            column.run_some(Guard::Turns(&mut turns, ranks), only.unwrap_or(u64::MAX))
+        };
+        let mut waves = Vec::new();
+        for (ranks, only) in [
+            (Some(ranks), Some(&urgent)),
+            (Some(ranks), None),
+            (None, None),
+        ] {
+            let mask =
+                |column: &Column| only.map(|masks| masks.get(&column.block).copied().unwrap_or(0));
+            if waves.is_empty() {
+                waves = side_by_side(
+                    columns
+                        .iter_mut()
+                        .map(|column| run(ranks, mask(column), column))
+                        .collect(),
+                );
+            }
+        }
         if columns.iter().all(Column::is_done) {
             schedule.follow(waves);
             return schedule;
         }
-        if waves.is_empty() && round > 0 {
+        if waves.is_empty() {
             break;
         }
         now = applied(&now, new, &waves);

@@ -1,12 +1,13 @@
 //! Who sends to which LID, and the turns that their packets take, whether or not they arrive.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::Fabric;
 use crate::fabric::Target;
 use crate::graph::Graph;
 use crate::tables::Entries;
 use crate::usage::Usage;
+use crate::{BLOCK, Fabric};
 
 pub(crate) struct Traffic<'a> {
     /// With drained cables too, since old routes use them.
@@ -57,9 +58,9 @@ impl<'a> Traffic<'a> {
         }
     }
 
-    pub(super) fn turns(&self, tables: &[Arc<[u8]>]) -> Usage<'a> {
-        let (graph, mut turns) = (self.graph, Usage::new(self.graph));
-        let mut seen = vec![0; graph.switches()];
+    /// Tells `take` of each LID's turns.
+    fn for_each_turn(&self, tables: &[Arc<[u8]>], mut take: impl FnMut(u16, usize, usize)) {
+        let (graph, mut seen) = (self.graph, vec![0; self.graph.switches()]);
         for &Target { lid, .. } in self.targets {
             self.follow(
                 lid,
@@ -67,12 +68,29 @@ impl<'a> Traffic<'a> {
                 |at, held| {
                     let next = graph.behind(at, tables.port(at, lid)) as usize;
                     if let Some(held) = held.filter(|_| next < graph.channels.len()) {
-                        turns.add(held, next, 1);
+                        take(lid, held, next);
                     }
                     std::mem::replace(&mut seen[at], lid) != lid
                 },
             );
         }
+    }
+
+    pub(super) fn turns(&self, tables: &[Arc<[u8]>]) -> Usage<'a> {
+        let mut turns = Usage::new(self.graph);
+        self.for_each_turn(tables, |_, held, next| turns.add(held, next, 1));
         turns
+    }
+
+    /// By block number: a bit for each LID whose packets take a turn that these ranks forbid.
+    pub(super) fn out_of_order(&self, tables: &[Arc<[u8]>], ranks: &[u32]) -> HashMap<usize, u64> {
+        let mut masks = HashMap::new();
+        self.for_each_turn(tables, |lid, held, next| {
+            if ranks[held] > ranks[next] {
+                *masks.entry(usize::from(lid) / BLOCK).or_default() |=
+                    1 << (usize::from(lid) % BLOCK);
+            }
+        });
+        masks
     }
 }

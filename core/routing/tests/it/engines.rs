@@ -182,6 +182,52 @@ fn lanes_are_the_same_both_ways_and_mostly_survive_a_repair() {
 }
 
 #[test]
+fn a_large_random_fabric_fits_in_8_lanes() {
+    let options = Options {
+        lanes: 8,
+        ..engine("dfsssp,no_fallback")
+    };
+    let fabric = spec("random:128,8,4");
+    let routing = fresh_with(&fabric, &options);
+    assert_sound(&routing);
+    assert!(bandwidth(&routing) > bandwidth(&fresh(&fabric)));
+}
+
+#[test]
+fn every_switch_has_a_lane_to_the_manager_that_closes_no_loop() {
+    let mut fabric = spec("torus:5x5");
+    let mut idle = host_ports(&fabric);
+    idle.retain(|exit| exit.switch % 3 == 2);
+    fabric = without(&fabric, &idle, &[]);
+    let routing = fresh_with(
+        &fabric,
+        &Options {
+            lanes: 8,
+            ..engine("dfsssp")
+        },
+    );
+    let (levels, manager) = (
+        routing.service_levels.as_ref().unwrap(),
+        usize::from(fabric.manager.0),
+    );
+    let mut waits = std::collections::BTreeSet::new();
+    for (from, switch) in fabric.switches.iter().enumerate() {
+        for lid in lids(&fabric)
+            .into_keys()
+            .filter(|&lid| lid == manager || switch.hosts() > 0)
+        {
+            let (lane, route) = (levels[from][lid], path(&fabric, &routing.tables, from, lid));
+            waits.extend(
+                route
+                    .windows(2)
+                    .map(|turn| ((lane, turn[0]), (lane, turn[1]))),
+            );
+        }
+    }
+    assert!(levels.iter().any(|row| row[manager] > 0) && !has_cycle(waits));
+}
+
+#[test]
 fn dfsssp_is_tried_again_once_it_has_more_lanes() {
     let torus = spec("torus:5x5");
     let short = fresh_with(&torus, &engine("dfsssp"));

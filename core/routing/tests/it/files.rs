@@ -10,18 +10,51 @@ fn text_of(routing: &Routing) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-fn loaded(fabric: &Fabric, text: &str) -> Routing {
+fn reading(text: &str) -> Options {
+    let tables = rsm_config::Lfts::read(text.as_bytes())
+        .unwrap()
+        .unwrap_or_default()
+        .into();
     let table_file = Some(TableFile {
         path: "t.dump".into(),
-        text: text.into(),
+        tables,
     });
-    fresh_with(
-        fabric,
+    Options {
+        table_file,
+        ..engine("file")
+    }
+}
+
+fn loaded(fabric: &Fabric, text: &str) -> Routing {
+    fresh_with(fabric, &reading(text))
+}
+
+#[test]
+fn hosts_that_come_and_go_get_the_files_routes() {
+    let whole = spec("ft3:4");
+    let roots = vec![whole.switches[named(&whole, "spine2_1")].guid];
+    let made = fresh_with(
+        &whole,
         &Options {
-            table_file,
-            ..engine("file")
+            roots,
+            ..engine("updn")
         },
-    )
+    );
+    let (options, hosts) = (reading(&text_of(&made)), host_ports(&whole));
+    let mut routing = fresh_with(&without(&whole, &hosts[3..9], &[]), &options);
+    for absent in [3..8, 1..6, 2..3, 0..0] {
+        let fabric = without(&whole, &hosts[absent], &[]);
+        routing = rsm_routing::route(
+            fabric.clone(),
+            rsm_routing::Previous::Own(&routing),
+            &options,
+        )
+        .unwrap();
+        assert!(
+            routing.tables == fresh_with(&fabric, &options).tables && routing.warnings.is_empty()
+        );
+    }
+    assert!(routing.tables == made.tables);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rsm_routing::{
-    BLOCK, Exit, Fabric, Options, Peer, Previous, Routing, Switch, improve, quality, route,
+    BLOCK, Exit, Fabric, Intent, Options, Peer, Previous, Routing, Switch, improve, quality, route,
 };
 use rsm_topology::Topology;
 use rsm_wire::{Guid, Lid, NO_ROUTE, Rate, Speed, Width};
@@ -478,4 +478,34 @@ pub(crate) fn moved(old: &Routing, new: &Routing) -> usize {
             .count()
     };
     (0..before.len()).map(differences).sum()
+}
+
+/// Routes again for another intent, and checks that no mix of the tables does harm.
+#[track_caller]
+pub(crate) fn ordered(old: &Routing, fabric: &Fabric, intent: &Intent) -> Routing {
+    let new = route(fabric.clone(), Previous::Own(old), &intending(intent)).unwrap();
+    assert_sound(&new);
+    assert_eq!(risks(&held(old, fabric), &new), Risks::default());
+    new
+}
+
+pub(crate) fn intending(intent: &Intent) -> Options {
+    Options {
+        intent: intent.clone(),
+        ..Options::default()
+    }
+}
+
+pub(crate) fn guid_at(fabric: &Fabric, exit: Exit) -> Guid {
+    match peer(fabric, exit) {
+        Peer::Host { guid, .. } => guid,
+        _ => panic!("a host port leads to a host"),
+    }
+}
+
+pub(crate) fn host_guids(fabric: &Fabric) -> Vec<Guid> {
+    host_ports(fabric)
+        .into_iter()
+        .map(|exit| guid_at(fabric, exit))
+        .collect()
 }

@@ -13,14 +13,8 @@ fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-.".contains(character)
 }
 
-/// Linux writes "HOST DEVICE" as the description. An adapter that no host has named, and an
-/// aggregation node, keep their maker's text.
 fn host_name(node: &Node) -> Option<&str> {
-    const MAKERS: [&str; 4] = ["Mellanox", "NVIDIA", "Nvidia", "QLogic"];
-    let mut words = node.description.split_whitespace();
-    let first = words.clone().next()?;
-    let unnamed = words.any(|word| MAKERS.contains(&word));
-    (!unnamed && first.chars().all(is_plain)).then_some(first)
+    node.server().filter(|name| name.chars().all(is_plain))
 }
 
 /// Each switch's description where that is unique, or else its GUID. Hosts get an empty name.
@@ -59,23 +53,46 @@ impl<'a> Tree<'a> {
         let nodes = &topology.nodes;
         let peers = |index: usize| nodes[index].links().map(|(_, link)| link.peer.node);
         let switch_peers = |index| peers(index).filter(|&peer| nodes[peer].is_switch());
-        let mut hosts = vec![BTreeSet::new(); nodes.len()];
+        let is_host =
+            |&peer: &usize| !nodes[peer].is_switch() && !nodes[peer].is_aggregation_node();
+        let mut adapters = vec![0; nodes.len()];
+        // Slurm wants a server under one leaf. That of its first adapter keeps servers to one rail.
+        let mut homes = HashMap::new();
         for (index, _) in topology.switches() {
-            let adapters = peers(index).filter(|&peer| !nodes[peer].is_switch());
-            hosts[index] = adapters
-                .filter_map(|peer| host_name(&nodes[peer]))
-                .collect();
+            for peer in peers(index).filter(is_host) {
+                adapters[index] += 1;
+                if let Some(name) = host_name(&nodes[peer]) {
+                    let place = (&nodes[peer].description, index);
+                    let home = homes.entry(name).or_insert(place);
+                    *home = place.min(*home);
+                }
+            }
+        }
+        let mut hosts = vec![BTreeSet::new(); nodes.len()];
+        for (name, (_, index)) in homes {
+            hosts[index].insert(name);
         }
         // A spine may hold a few hosts, but fewer than the leaves beside it.
         let is_leaf = |&index: &usize| {
-            let own = hosts[index].len();
-            own > 0 && switch_peers(index).all(|peer| hosts[peer].len() <= own)
+            adapters[index] > 0 && switch_peers(index).all(|peer| adapters[peer] <= adapters[index])
         };
         let mut queue: VecDeque<usize> = (0..nodes.len()).filter(is_leaf).collect();
         let mut tiers: HashMap<usize, usize> = queue.iter().map(|&leaf| (leaf, 0)).collect();
-        let mut below = vec![BTreeSet::new(); nodes.len()];
+        let mut below = vec![BTreeSet::<usize>::new(); nodes.len()];
         let mut order = Vec::new();
         while let Some(switch) = queue.pop_front() {
+            // A leaf with no hosts is cabled like another leaf, and joins nothing that is apart.
+            let is_beside = |other: &usize| {
+                below[switch]
+                    .iter()
+                    .all(|&lower| below[lower].contains(other))
+            };
+            let twin = below[switch]
+                .first()
+                .and_then(|&lower| below[lower].iter().find(|other| is_beside(other)));
+            if twin.is_some() && adapters[switch] == 0 {
+                continue;
+            }
             order.push(switch);
             let next_tier = tiers[&switch] + 1;
             for peer in switch_peers(switch) {
@@ -88,6 +105,11 @@ impl<'a> Tree<'a> {
                 }
             }
         }
+        let mut kept = BTreeSet::new();
+        order.retain(|&switch| {
+            below[switch].retain(|lower| kept.contains(lower));
+            !(hosts[switch].is_empty() && below[switch].is_empty()) && kept.insert(switch)
+        });
         Self {
             hosts,
             below,
@@ -110,7 +132,12 @@ impl<'a> Tree<'a> {
         {
             return Vec::new();
         }
-        let lower: BTreeSet<usize> = self.below.iter().flatten().copied().collect();
+        let lower: BTreeSet<usize> = self
+            .order
+            .iter()
+            .flat_map(|&switch| &self.below[switch])
+            .copied()
+            .collect();
         switches.filter(|switch| !lower.contains(switch)).collect()
     }
 }

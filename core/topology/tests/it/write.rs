@@ -117,6 +117,31 @@ fn slurm_gets_a_leaf_for_hosts_on_a_spine_and_no_aggregation_nodes() {
 }
 
 #[test]
+fn slurm_gets_each_server_once_and_no_localhost_or_empty_leaf() {
+    let mut fabric = Topology::load("ft2:4").unwrap();
+    for (host, description) in [
+        ("h0", "a mlx5_1"),
+        ("h1", "b mlx5_1"),
+        ("h2", "a mlx5_0"),
+        ("h3", "b mlx5_0"),
+        ("h4", "localhost mlx5_0"),
+    ] {
+        let node = fabric.find(host).unwrap();
+        fabric.nodes[node].description = description.into();
+    }
+    for host in ["h6", "h7"] {
+        fabric.unlink(fabric.find_end(host).unwrap());
+    }
+    let expected = [
+        "leaf1 Nodes=a,b",
+        "leaf2 Nodes=h5",
+        "spine0 Switches=leaf1,leaf2",
+        "spine1 Switches=leaf1,leaf2",
+    ];
+    assert_eq!(slurm_lines(&fabric), expected);
+}
+
+#[test]
 fn slurm_gets_a_root_above_a_ring() {
     let lines = slurm_lines(&Topology::load("torus:3").unwrap());
     assert_eq!(

@@ -1,7 +1,9 @@
 //! `rsm route`.
 
+mod jobs;
 mod picture;
 mod placement;
+mod ranking;
 mod report;
 mod what_if;
 
@@ -10,13 +12,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rsm_config::{Config, Policy};
-use rsm_routing::{Options, Previous, quality, route};
+use rsm_routing::{Options, Previous, fabric_of, quality, route, weigh};
 use rsm_topology::Topology;
 use rsm_wire::Printable;
 
-use self::report::{Repair, Report};
+use self::ranking::Ranking;
+use self::report::{Repair, Report, some_of};
 use crate::args::plugins::PluginArgs;
 use crate::render::render;
 
@@ -55,6 +58,33 @@ pub(crate) struct Args {
     )]
     lfts_file: Option<PathBuf>,
 
+    /// The compute nodes, a port GUID a line; other hosts then carry no weight
+    #[arg(
+        short = 'u',
+        long = "cn_guid_file",
+        alias = "cn-guid-file",
+        value_name = "FILE"
+    )]
+    cn_guid_file: Option<PathBuf>,
+
+    /// The I/O nodes, which choose their routes last
+    #[arg(
+        short = 'G',
+        long = "io_guid_file",
+        alias = "io-guid-file",
+        value_name = "FILE"
+    )]
+    io_guid_file: Option<PathBuf>,
+
+    /// The order in which ports choose their routes
+    #[arg(
+        short = 'X',
+        long = "guid_routing_order_file",
+        alias = "guid-routing-order-file",
+        value_name = "FILE"
+    )]
+    guid_routing_order_file: Option<PathBuf>,
+
     /// Give each host 2 to this power of LIDs
     #[arg(short, long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=7))]
     lmc: u8,
@@ -66,6 +96,17 @@ pub(crate) struct Args {
     /// Report on the repair after this cable, or this whole node, fails; may be repeated
     #[arg(long, value_name = "NODE[:PORT]")]
     remove: Vec<String>,
+
+    /// Report on the cost of moving all traffic off this cable, switch or chassis; may be repeated
+    #[arg(long, value_name = "NODE[:PORT]")]
+    drain: Vec<String>,
+
+    /// List the switches by the cost of losing each
+    #[arg(long)]
+    rank: bool,
+
+    #[command(flatten)]
+    jobs: jobs::JobArgs,
 
     /// Write the tables in OpenSM's dump format
     #[arg(long, value_name = "FILE")]
@@ -84,20 +125,46 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let options = options(&args)?;
+    let mut options = options(&args)?;
     let topology = Topology::load(&args.fabric)?;
-    let whole = rsm_routing::fabric_of(&topology, args.lmc)?;
-    let damaged = what_if::remove(&whole, &topology, &args.remove)?;
+    let mut whole = fabric_of(&topology, args.lmc)?;
+    let (removed, drained) = (
+        what_if::parts(&topology, &args.remove)?,
+        what_if::parts(&topology, &args.drain)?,
+    );
+    if !args.drain.is_empty()
+        && let hosts @ [_, ..] =
+            &what_if::cut_off(&what_if::remove(&whole, &removed), &topology, &drained)[..]
+    {
+        bail!("that drain would cut off {}", some_of(hosts));
+    }
+    let cut_off = if args.remove.is_empty() {
+        Vec::new()
+    } else {
+        what_if::cut_off(&whole, &topology, &removed)
+    };
+    let jobs = args.jobs.jobs(&topology)?;
     drop(topology);
 
+    weigh(&mut whole, &options.intent.weights);
     let mut routing = route(whole, Previous::None, &options)?;
     let mut figures = quality(&routing.fabric, &routing.tables)?;
-    let (whole, mut repair) = (routing.fabric.clone(), None);
-    if !args.remove.is_empty() {
-        let after = route(damaged, Previous::Own(&routing), &options)?;
-        repair = Some(Repair::new(&routing, &figures, &after));
+    let (whole, mut repair, mut gains) = (routing.fabric.clone(), None, Vec::new());
+    if !args.remove.is_empty() || !args.drain.is_empty() {
+        options.intent.drained_switches = drained.drained_switches;
+        options.intent.drained_cables = drained.drained_cables;
+        let after = route(
+            what_if::remove(&whole, &removed),
+            Previous::Own(&routing),
+            &options,
+        )?;
+        repair = Some(Repair::new(&routing, &figures, &after, cut_off));
         figures = quality(&after.fabric, &after.tables)?;
         routing = after;
+    }
+    if !jobs.is_empty() {
+        (routing, gains) = jobs::announce(routing, options, &jobs)?;
+        figures = quality(&routing.fabric, &routing.tables)?;
     }
 
     for warning in &routing.warnings {
@@ -108,7 +175,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .file_name()
         .unwrap_or_default()
         .to_string_lossy();
-    let report = Report::new(&name, &routing, &figures, repair);
+    let mut report = Report::new(&name, &routing, &figures, repair);
+    (report.jobs, report.rank) = (gains, args.rank.then(|| Ranking::new(&routing)));
     if let Some(path) = &args.dump {
         write_file(path, |file| rsm_routing::dump(&routing, file))?;
         if routing.lanes > 1 {
@@ -128,13 +196,23 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 fn options(args: &Args) -> Result<Options> {
     // The manager goes on without a file that it cannot read. Here, that would answer another question.
-    for path in args.root_guid_file.iter().chain(&args.lfts_file) {
+    let files = [
+        &args.root_guid_file,
+        &args.lfts_file,
+        &args.cn_guid_file,
+        &args.io_guid_file,
+        &args.guid_routing_order_file,
+    ];
+    for path in files.into_iter().flatten() {
         path.metadata()
             .with_context(|| format!("cannot read {}", shown(path)))?;
     }
     let policy = Policy::load(Config {
         root_guid_file: args.root_guid_file.clone(),
         lfts_file: args.lfts_file.clone(),
+        cn_guid_file: args.cn_guid_file.clone(),
+        io_guid_file: args.io_guid_file.clone(),
+        guid_routing_order_file: args.guid_routing_order_file.clone(),
         partition_config_file: None,
         ..Config::default()
     })?;
@@ -165,4 +243,8 @@ fn write_file(
         file.flush()
     });
     written.with_context(|| format!("cannot write {}", shown(path)))
+}
+
+fn rounded(figure: f64) -> f64 {
+    (figure * 1e4).round() / 1e4
 }

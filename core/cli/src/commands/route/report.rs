@@ -6,6 +6,10 @@ use rsm_routing::{Exit, Fabric, Peer, Quality, Routing};
 use rsm_wire::Printable;
 use serde::Serialize;
 
+use super::jobs::Gain;
+use super::ranking::Ranking;
+use super::rounded;
+
 #[derive(Serialize)]
 pub(super) struct Report {
     pub(super) fabric: String,
@@ -30,9 +34,11 @@ pub(super) struct Report {
     shift_bandwidth: f64,
     worst_shift_load: u32,
     repair: Option<Repair>,
+    pub(super) jobs: Vec<Gain>,
+    pub(super) rank: Option<Ranking>,
 }
 
-/// What `--remove` changed.
+/// What `--remove` and `--drain` changed.
 #[derive(Serialize)]
 pub(super) struct Repair {
     lost_switches: usize,
@@ -40,6 +46,8 @@ pub(super) struct Repair {
     lost_cables: usize,
     blocks: usize,
     waves: usize,
+    withdrawn_entries: usize,
+    hosts_cut_off: Vec<String>,
     random_bandwidth_before: f64,
 }
 
@@ -65,25 +73,23 @@ pub(super) fn cables(fabric: &Fabric) -> impl Iterator<Item = [Exit; 2]> {
 }
 
 impl Repair {
-    pub(super) fn new(before: &Routing, figures: &Quality, after: &Routing) -> Self {
-        let hosts = after
-            .fabric
-            .switches
-            .iter()
-            .map(|each| each.hosts() as usize);
+    pub(super) fn new(
+        before: &Routing,
+        figures: &Quality,
+        after: &Routing,
+        hosts_cut_off: Vec<String>,
+    ) -> Self {
         Self {
             lost_switches: before.tables.len() - after.tables.len(),
-            lost_hosts: figures.hosts - hosts.sum::<usize>(),
+            lost_hosts: hosts(before) - hosts(after),
             lost_cables: cables(&before.fabric).count() - cables(&after.fabric).count(),
             blocks: after.waves.iter().map(Vec::len).sum(),
             waves: after.waves.len(),
+            withdrawn_entries: after.withdrawn,
+            hosts_cut_off,
             random_bandwidth_before: rounded(figures.random_bandwidth),
         }
     }
-}
-
-fn rounded(figure: f64) -> f64 {
-    (figure * 1e4).round() / 1e4
 }
 
 impl Report {
@@ -101,7 +107,7 @@ impl Report {
         Self {
             fabric: Printable(name).to_string(),
             switches: fabric.switches.len(),
-            hosts: figures.hosts,
+            hosts: hosts(routing),
             cables: links.len() / 2,
             engine: Printable(&routing.engine).to_string(),
             reason: routing.reason.clone(),
@@ -124,6 +130,8 @@ impl Report {
             shift_bandwidth: rounded(figures.shift_bandwidth),
             worst_shift_load: figures.worst_shift_load,
             repair,
+            jobs: Vec::new(),
+            rank: None,
         }
     }
 
@@ -134,6 +142,26 @@ impl Report {
 
 fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// A count of hosts, and as many of their names as are worth reading.
+pub(super) fn some_of(hosts: &[String]) -> String {
+    const MOST: usize = 40;
+    let more = if hosts.len() > MOST { ", ..." } else { "" };
+    format!(
+        "{}: {}{more}",
+        counted(hosts.len(), "host", "hosts"),
+        hosts[..hosts.len().min(MOST)].join(", ")
+    )
+}
+
+fn hosts(routing: &Routing) -> usize {
+    routing
+        .fabric
+        .switches
+        .iter()
+        .map(|each| each.hosts() as usize)
+        .sum()
 }
 
 fn sizes(switches: usize, hosts: usize, cables: usize) -> String {
@@ -151,7 +179,19 @@ impl fmt::Display for Report {
         if let Some(repair) = &self.repair {
             let lost = sizes(repair.lost_switches, repair.lost_hosts, repair.lost_cables);
             let blocks = counted(repair.blocks, "table block", "table blocks");
-            writeln!(f, "Removed    {lost}")?;
+            if repair.lost_switches + repair.lost_hosts + repair.lost_cables > 0 {
+                writeln!(f, "Removed    {lost}")?;
+            }
+            if !repair.hosts_cut_off.is_empty() {
+                writeln!(f, "Cut off    {}", some_of(&repair.hosts_cut_off))?;
+            }
+            if repair.withdrawn_entries > 0 {
+                writeln!(
+                    f,
+                    "Withdrawn  {} for a moment, since no safe order of writes was found",
+                    counted(repair.withdrawn_entries, "entry", "entries")
+                )?;
+            }
             writeln!(
                 f,
                 "Repair     {blocks} in {}",
@@ -196,6 +236,8 @@ impl fmt::Display for Report {
             f,
             "\nShifts     {:.3} of a link, with at most {flows} on one",
             self.shift_bandwidth
-        )
+        )?;
+        self.jobs.iter().try_for_each(|job| job.fmt(f))?;
+        self.rank.iter().try_for_each(|rank| rank.fmt(f))
     }
 }
