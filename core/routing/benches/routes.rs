@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use rsm_routing::{Fabric, Options, Peer, Previous, Routing, quality, route};
+use rsm_routing::{
+    Fabric, Job, Options, Pattern, Peer, Previous, Routing, job_bandwidths, quality, rank, route,
+};
 use rsm_topology::{End, Topology};
 
 /// In rising size, since the peak of memory only grows.
@@ -22,6 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let whole = rsm_routing::fabric_of(&topology, 0)?;
         let mut routing = measure(&name, "fresh", &whole, Previous::None)?;
 
+        show_orders(&name, &routing)?;
         let mut fewer = whole.clone();
         let mut ports = fewer
             .switches
@@ -45,6 +48,51 @@ fn main() -> Result<(), Box<dyn Error>> {
             routing = measure(&name, "a cable fails", &cut, Previous::Own(&routing))?;
             measure(&name, "it returns", &whole, Previous::Own(&routing))?;
         }
+    }
+    Ok(())
+}
+
+/// A ring job of 512 hosts from all over the fabric, and the ranking of the switches.
+fn show_orders(name: &str, routing: &Routing) -> Result<(), Box<dyn Error>> {
+    let mut servers = Vec::new();
+    for switch in &routing.fabric.switches {
+        for (port, peer) in switch.peers() {
+            if let Peer::Host { guid, .. } = peer
+                && !switch.weightless_ports.contains(&port)
+            {
+                servers.push(vec![guid]);
+            }
+        }
+    }
+    fastrand::Rng::with_seed(1).shuffle(&mut servers);
+    let mut options = Options::default();
+    options.intent.jobs.push(Job::new(
+        String::new(),
+        &servers[..servers.len().min(512)],
+        Pattern::Ring,
+    )?);
+    let (fabric, start) = (Fabric::clone(&routing.fabric), Instant::now());
+    let added = route(fabric, Previous::Own(routing), &options)?;
+    let time = start.elapsed().as_secs_f64();
+    let share = |of: &Routing| {
+        job_bandwidths(&of.fabric, &of.tables, &options.intent.jobs).map(|jobs| jobs[0])
+    };
+    let (blocks, waves) = (
+        added.waves.iter().map(Vec::len).sum::<usize>(),
+        added.waves.len(),
+    );
+    println!(
+        "| `{name}` | a ring job starts | {time:.4} s | {blocks} | {waves} | {:.3}, from {:.3} | |",
+        share(&added)?,
+        share(routing)?
+    );
+    if routing.tables.len() < 1000 {
+        let start = Instant::now();
+        let count = rank(routing).len();
+        println!(
+            "| `{name}` | {count} switches are ranked | {:.4} s | | | | |",
+            start.elapsed().as_secs_f64()
+        );
     }
     Ok(())
 }

@@ -4,13 +4,14 @@
 //! switch, which are scattered over the shortest paths that remain.
 
 use rayon::prelude::*;
+use rsm_wire::Lid;
 
 use crate::fabric::Target;
 use crate::graph::Graph;
 use crate::layout::trace;
 use crate::shortest::{Shortest, scatter};
 use crate::tree::BARRED;
-use crate::{Intent, Routing, cut_off};
+use crate::{Fabric, Intent, Routing, cut_off};
 
 /// About this many flows are followed, in at most `PERMUTATIONS`.
 const FLOWS: usize = 1 << 18;
@@ -21,7 +22,7 @@ const PERMUTATIONS: usize = 256;
 pub struct Loss {
     /// An index into [`crate::Fabric::switches`].
     pub switch: usize,
-    /// How many hosts [`cut_off`] lists.
+    /// How many hosts lose their way to most of the others.
     pub hosts_cut_off: usize,
     /// That of all the flows that still arrive.
     pub bandwidth: f64,
@@ -67,9 +68,11 @@ pub fn rank(routing: &Routing) -> Vec<Loss> {
     };
     let rounds = FLOWS.div_ceil(hosts.len().max(1)).min(PERMUTATIONS);
     let rounds: Vec<Vec<Sample>> = (0..rounds).map(permutation).collect();
+    // The side with fewer hosts counts as cut off, wherever the manager is.
+    let fabric = Fabric::new(routing.fabric.switches.clone(), Lid(0));
     let mut losses: Vec<Loss> = (0..graph.switches())
         .into_par_iter()
-        .map(|lost| lose(routing, &rounds, lost))
+        .map(|lost| lose(routing, &fabric, &rounds, lost))
         .collect();
     let worst = |loss: &Loss| loss.worst_leaf.map_or(1.0, |leaf| leaf.1);
     losses.sort_by(|a, b| {
@@ -99,7 +102,7 @@ fn shares(graph: &Graph, paths: &[&[usize]]) -> Vec<f64> {
     paths.iter().map(share).collect()
 }
 
-fn lose(routing: &Routing, rounds: &[Vec<Sample>], lost: usize) -> Loss {
+fn lose(routing: &Routing, fabric: &Fabric, rounds: &[Vec<Sample>], lost: usize) -> Loss {
     let graph = &routing.memory.site.graph;
     let mut ranks = vec![0; graph.channels.len()];
     graph
@@ -165,7 +168,7 @@ fn lose(routing: &Routing, rounds: &[Vec<Sample>], lost: usize) -> Loss {
     };
     Loss {
         switch: lost,
-        hosts_cut_off: cut_off(&routing.fabric, &intent).len(),
+        hosts_cut_off: cut_off(fabric, &intent).len(),
         bandwidth: if before > 0.0 { now / before } else { 1.0 },
         worst_leaf: leaves
             .map(|(leaf, sum)| (leaf, sum[0] / sum[1]))
