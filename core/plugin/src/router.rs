@@ -38,7 +38,7 @@ impl Fabric {
 }
 
 /// A switch to route.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 #[non_exhaustive]
 pub struct Switch {
     /// Its GUID.
@@ -89,6 +89,17 @@ pub enum Peer {
         /// The link's rate.
         rate: Rate,
     },
+}
+
+impl PartialEq for Switch {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { guid, name, lid, lmc, ports, is_frozen, weightless_ports, drained_ports } = self;
+        // `memcmp` of empty vectors is slow, and took a quarter of a small repair's time.
+        (*guid, *lid, *lmc, *is_frozen) == (other.guid, other.lid, other.lmc, other.is_frozen)
+            && (name, ports) == (&other.name, &other.ports)
+            && weightless_ports.iter().eq(&other.weightless_ports)
+            && drained_ports.iter().eq(&other.drained_ports)
+    }
 }
 
 impl fmt::Display for Switch {

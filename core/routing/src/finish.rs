@@ -181,7 +181,7 @@ impl Finisher<'_> {
             tables = plan.tables.finish();
         }
         for (at, (table, held)) in tables.iter_mut().zip(held).enumerate() {
-            if is_frozen(&at) || table == held {
+            if !Arc::ptr_eq(table, held) && (is_frozen(&at) || table == held) {
                 *table = Arc::clone(held);
             }
         }

@@ -159,12 +159,11 @@ impl Layout {
             );
         }
 
-        let (mut tree, free) = (Tree::new(graph), Order::Free.ranks(&self.site.graph));
+        let mut tree = Tree::new(graph);
         let unload = |plan: &mut Plan, tree: &mut Tree, target: &Target| {
             let loads = plan.loads.get_mut(usize::from(target.offset));
             if let Some(loads) = loads.filter(|_| target.is_weighty) {
-                tree.read(&self.site.graph, &free, &self.routes.tables[..], target);
-                tree.count_flows_from(&self.site.graph, &graph.hosts);
+                tree.read_flows(&self.site.graph, &self.routes.tables, target, &graph.hosts);
                 for (channel, flow) in tree.flows() {
                     if let Some(heir) = heirs[channel] {
                         loads[heir] -= flow;

@@ -162,7 +162,18 @@ fn attempt(
     let mut problem = String::new();
     for laid in (0..).map_while(|attempt| finisher.choice.start(finisher.task, attempt)) {
         match finisher.judge(laid?) {
-            Ok(judged) => return Ok((judged, Course::Settled)),
+            Ok(judged) => {
+                let accepts = |judged: &Judged| finisher.choice.accepts(&judged.verdict);
+                let has_frozen = finisher.task.whole.switches.iter().any(|switch| switch.is_frozen);
+                if has_frozen
+                    && !accepts(&judged)
+                    && let Some(laid) = finisher.choice.mend_in_place(finisher.task, &judged.laid)
+                    && let Some(mended) = finisher.judge(laid).ok().filter(accepts)
+                {
+                    return Ok((mended, Course::Unjudged));
+                }
+                return Ok((judged, Course::Settled));
+            }
             Err(cause) => problem = cause,
         }
     }

@@ -96,13 +96,10 @@ pub(crate) fn changed_blocks<'a>(old: &'a [u8], new: &'a [u8]) -> impl Iterator<
     } else {
         new.len() / BLOCK
     };
-    (0..blocks).filter(|block| {
-        let (held, wanted) = (
-            old.get(block * BLOCK..).unwrap_or(&[]),
-            &new[block * BLOCK..][..BLOCK],
-        );
-        let (common, rest) = wanted.split_at(held.len().min(BLOCK));
-        *common != held[..common.len()] || rest.iter().any(|&port| port != NO_ROUTE)
+    let (held, wanted) = (old.as_chunks::<BLOCK>().0, new.as_chunks::<BLOCK>().0);
+    (0..blocks).filter(move |&block| {
+        let held = held.get(block).copied().unwrap_or_else(|| block_of(old, block));
+        held.iter().zip(&wanted[block]).fold(0, |bits, (old, new)| bits | (old ^ new)) != 0
     })
 }
 

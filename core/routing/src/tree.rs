@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
 
 use rsm_wire::NO_ROUTE;
 
@@ -99,6 +100,26 @@ impl Tree {
         self.arrange(graph, ranks);
     }
 
+    /// Takes only the routes that start where `hosts` has some, legal or not, and counts their flows.
+    pub(crate) fn read_flows(&mut self, graph: &Graph, tables: &[Arc<[u8]>], to: &Target, hosts: &[u32]) {
+        self.restart(to.switch, State::Unseen);
+        for start in (0..hosts.len()).filter(|&at| hosts[at] > 0) {
+            let mut at = start;
+            while self.state[at] == State::Unseen {
+                (self.state[at], self.next[at]) = (State::Loose, graph.behind(at, tables.port(at, to.lid)));
+                let Some(channel) = graph.channels.get(self.next[at] as usize) else { break };
+                self.path.push(at);
+                at = channel.to();
+            }
+            let arrives = self.is_attached(at);
+            for switch in self.path.drain(..).rev().filter(|_| arrives) {
+                self.state[switch] = State::Attached;
+                self.order.push(switch as u32);
+            }
+        }
+        self.count_flows_from(graph, hosts);
+    }
+
     pub(crate) fn write(&self, graph: &Graph, tables: &mut Tables, to: &Target) {
         for (switch, &next) in self.next.iter().enumerate() {
             let port = match graph.channels.get(next as usize) {
@@ -186,7 +207,7 @@ impl Tree {
         self.count_flows_from(graph, &graph.hosts);
     }
 
-    pub(crate) fn count_flows_from(&mut self, graph: &Graph, hosts: &[u32]) {
+    fn count_flows_from(&mut self, graph: &Graph, hosts: &[u32]) {
         self.flow.copy_from_slice(hosts);
         for &switch in self.order.iter().rev() {
             let switch = switch as usize;

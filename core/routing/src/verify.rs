@@ -196,16 +196,27 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Follows the routes to `target` from every switch that has hosts.
-    pub(crate) fn walk(&self, target: &Target, walk: &mut Walk) {
+    /// Follows the routes to `target` from every switch that has hosts, and says whether all arrive.
+    pub(crate) fn walk(&self, target: &Target, walk: &mut Walk) -> bool {
         walk.hops.fill(UNSEEN);
         walk.arrived.clear();
         if self.port(target.switch, target.lid) == target.port {
             walk.hops[target.switch] = 0;
         }
+        let mut longest = 0;
         for &(source, _) in &self.sources {
-            self.follow(source, target.lid, walk);
+            // Most routes join one that is known after their first hop.
+            let port = self.port(source, target.lid);
+            match self.behind(source, port).map(|next| walk.hops[next]) {
+                Some(hops) if hops < MAX_HOPS && walk.hops[source] == UNSEEN => {
+                    (walk.ports[source], walk.hops[source]) = (port, hops + 1);
+                    walk.arrived.push(source);
+                }
+                _ => self.follow(source, target.lid, walk),
+            }
+            longest = longest.max(walk.hops[source]);
         }
+        longest < MAX_HOPS
     }
 
     #[inline]
@@ -302,9 +313,11 @@ impl<'a> Judge<'a> {
         let mut walk = self.new_walk();
         let mut lanes = vec![0; self.tables.len()];
         for target in targets {
-            self.walk(target, &mut walk);
-            for &(source, hosts) in &self.sources {
-                self.require(source, hosts, target, &walk, &mut findings);
+            let all_arrive = self.walk(target, &mut walk);
+            if !all_arrive {
+                for &(source, hosts) in &self.sources {
+                    self.require(source, hosts, target, &walk, &mut findings);
+                }
             }
             if target.lid == self.manager {
                 for switch in 0..self.tables.len() {

@@ -163,8 +163,10 @@ impl<'a> Plan<'a> {
     }
 
     fn commit(&mut self, target: &Target, tree: &mut Tree) {
-        tree.count_flows(self.graph);
-        self.add_load(target, tree);
+        if target.is_weighty {
+            tree.count_flows(self.graph);
+            self.add_load(target, tree);
+        }
         tree.write(self.graph, &mut self.tables, target);
     }
 

@@ -130,7 +130,7 @@ impl<'a> Column<'a> {
             if matches!(guard, Guard::Turns(..)) {
                 self.find_reached();
             }
-            let moving = self.moving();
+            let moving = if is_free { 0 } else { self.moving() };
             let mut waiting = std::mem::take(&mut self.waiting);
             let mut is_sent = false;
             for (switch, mask) in &mut waiting {

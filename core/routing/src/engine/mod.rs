@@ -1,21 +1,23 @@
 //! The engines, and the names that choose them.
 
-use std::collections::BTreeMap;
+mod foreign;
+mod task;
+
 use std::fmt;
 use std::sync::Arc;
 
-use rsm_wire::{Guid, NO_ROUTE, Printable};
+use rsm_wire::{Guid, Printable};
 
+use self::foreign::{follow_file, from_file, from_plugin, table_file};
+pub(crate) use self::task::{Laid, Task};
 use crate::adopt::{self, Adopted};
 use crate::fabric::table_length;
-use crate::intent::Precedence;
-use crate::layout::{Layout, Method, Site};
+use crate::layout::Site;
 use crate::order::Order;
-use crate::plan::{Detours, Plan, Stranded};
+use crate::plan::Detours;
 use crate::repair::Kept;
-use crate::tables::{Entries, Tables};
-use crate::tree::Tree;
-use crate::{Exit, External, Fabric, Options, Peer, TableFile, Verdict, dump};
+use crate::tables::Tables;
+use crate::{External, Fabric, Options, Peer, Verdict};
 
 /// A fabric counts as a fat tree while an average shortest path has fewer forbidden turns.
 const TREE_LOSS: f64 = 0.05;
@@ -98,76 +100,6 @@ fn no_such_engine(options: &Options) -> String {
     let plugins = options.external.iter().map(|plugin| plugin.name());
     let names: Vec<&str> = NAMES.iter().map(|each| each.1[0]).chain(plugins).collect();
     format!("there is no such engine, only {}", names.join(", "))
-}
-
-fn table_file(options: &Options) -> Result<&TableFile, String> {
-    let cause = || "it needs lfts_file (-U), which is not set, not readable or empty".to_owned();
-    options.table_file.as_ref().ok_or_else(cause)
-}
-
-/// What an engine is given.
-pub(crate) struct Task<'a> {
-    /// As it is cabled.
-    pub(crate) whole: &'a Arc<Fabric>,
-    /// As it may be used.
-    pub(crate) site: &'a Arc<Site>,
-    pub(crate) options: &'a Options,
-    /// By switch. They are empty where nothing is known.
-    pub(crate) held: &'a [Arc<[u8]>],
-}
-
-impl Task<'_> {
-    pub(crate) fn method(&self, order: Order, detours: Detours) -> Method {
-        let precedence = Arc::new(Precedence::new(&self.options.intent.weights));
-        Method {
-            order,
-            detours,
-            precedence,
-        }
-    }
-
-    /// That of the default engine.
-    pub(crate) fn best_method(&self) -> Method {
-        self.method(Order::best(&self.site.graph).0, Detours::Allowed)
-    }
-
-    fn blank_tables(&self) -> Vec<Vec<u8>> {
-        vec![vec![NO_ROUTE; table_length(&self.site.targets)]; self.whole.switches.len()]
-    }
-
-    fn lay(&self, order: Order, detours: Detours, note: &str) -> Result<Kept, String> {
-        let method = self.method(order, detours);
-        let layout = Layout::fresh(Arc::clone(self.site), &method)
-            .map_err(|Stranded| "some switch has no legal route")?;
-        Ok(Kept::new(method, layout, note.to_owned()))
-    }
-}
-
-/// An engine's tables, not yet verified.
-#[derive(Default)]
-pub(crate) struct Laid {
-    pub(crate) tables: Vec<Arc<[u8]>>,
-    pub(crate) kept: Option<Kept>,
-    pub(crate) adopted: bool,
-    pub(crate) warnings: Vec<String>,
-    note: String,
-}
-
-impl From<Kept> for Laid {
-    fn from(kept: Kept) -> Self {
-        let note = match kept.missing_cables() {
-            0 => kept.note.clone(),
-            1 => format!("{}; repaired round 1 missing cable", kept.note),
-            count => format!("{}; repaired round {count} missing cables", kept.note),
-        };
-        Self {
-            tables: kept.tables(),
-            warnings: kept.warnings.clone(),
-            kept: Some(kept),
-            note,
-            adopted: false,
-        }
-    }
 }
 
 impl fmt::Display for Choice<'_> {
@@ -264,6 +196,15 @@ impl Choice<'_> {
             .then(|| kept.method.in_order(Order::best(&task.site.graph).0))?;
         let Adopted { method, layout, .. } = adopt::found(task.site, &tables, &wanted)?;
         Some((kept.replaced(method, layout).into(), true))
+    }
+
+    /// The routes that the switches hold, mended in an order that allows all of them. Frozen
+    /// switches may leave no other way that is free of credit loops.
+    pub(crate) fn mend_in_place(&self, task: &Task, laid: &Laid) -> Option<Laid> {
+        let kept = laid.kept.as_ref().filter(|_| self.may_move(laid))?;
+        let method = adopt::fitted(task.site, task.held, &kept.present(task.site).0);
+        let Adopted { method, layout, .. } = adopt::fill_gaps(task.site, method, task.held).ok()?;
+        Some(kept.replaced(method, layout).into())
     }
 
     /// Routes afresh. Each later attempt gives routes that fit fewer lanes; `None` if there is no more.
@@ -400,94 +341,3 @@ fn over_lanes(task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
     Some(kept.map(Laid::from))
 }
 
-fn from_file(task: &Task) -> Result<Laid, String> {
-    let (file, site) = (table_file(task.options)?, task.site);
-    let mut tables = task.blank_tables();
-    dump::read(file, &site.fabric, &site.targets, |switch, lid, port| {
-        tables[switch][usize::from(lid)] = port
-    })?;
-    let tables = tidy(&site.fabric, tables);
-    let method = adopt::fitted(site, &tables, &task.best_method());
-    let Adopted {
-        method,
-        layout,
-        mended,
-    } = adopt::fill_gaps(site, method, &tables)
-        .map_err(|Stranded| "its gaps cannot be filled without a credit loop")?;
-    let path = Printable(&file.path);
-    let mut kept = Kept::new(method, layout, format!("the tables in {path}"));
-    let warning =
-        format!("{path} lacks working routes to {mended} LIDs, so rsm has routed those itself");
-    kept.warnings.extend((mended > 0).then_some(warning));
-    Ok(kept.into())
-}
-
-/// The routes of a file after hosts have come or gone. `None` if more has changed, or the file's
-/// routes to a new host do not fit in as they are.
-fn follow_file(task: &Task, old: &Site, kept: &Kept) -> Option<Kept> {
-    let site = task.site;
-    if site.graph.channels != old.graph.channels || !kept.warnings.is_empty() {
-        return None;
-    }
-    let (kept, mut new) = (kept.repair(site)?, site.targets.clone());
-    new.retain(|target| !old.has(target));
-    if new.is_empty() {
-        return Some(kept);
-    }
-    let mut entries: BTreeMap<u16, Vec<Exit>> = BTreeMap::new();
-    let take = |switch, lid, port| entries.entry(lid).or_default().push(Exit { switch, port });
-    dump::read(task.options.table_file.as_ref()?, &site.fabric, &new, take).ok()?;
-    let (method, layout) = kept.present(site);
-    let (mut plan, mut tree, mut is_changed) =
-        (layout.reopen(&method), Tree::new(&site.graph), false);
-    for target in &new {
-        let pins = entries.get(&target.lid)?;
-        let is_followed = |plan: &Plan| {
-            pins.iter()
-                .all(|pin| plan.tables.port(pin.switch, target.lid) == pin.port)
-        };
-        if !is_followed(&plan) {
-            plan.pin(target, pins, &mut tree)
-                .ok()
-                .filter(|()| is_followed(&plan))?;
-            is_changed = true;
-        }
-    }
-    let (routes, site) = (plan.into(), Arc::clone(site));
-    Some(if is_changed {
-        kept.replaced(method, Layout { site, routes })
-    } else {
-        kept
-    })
-}
-
-fn from_plugin(task: &Task, plugin: &dyn External) -> Result<Laid, String> {
-    let (mut fabric, mut tables) = (Fabric::clone(&task.site.fabric), task.blank_tables());
-    for (switch, whole) in fabric.switches.iter_mut().zip(&task.whole.switches) {
-        let left_out = whole
-            .peers()
-            .filter(|&(port, peer)| switch.peer(port) != peer);
-        switch.drained_ports = left_out.map(|each| each.0).collect();
-    }
-    let mut rows: Vec<&mut [u8]> = tables.iter_mut().map(Vec::as_mut_slice).collect();
-    plugin
-        .route(&fabric, task.held, &mut rows)
-        .map_err(|problem| Printable(&problem).to_string())?;
-    Ok(Laid {
-        tables: tidy(&fabric, tables),
-        note: "a plugin's tables".to_owned(),
-        ..Laid::default()
-    })
-}
-
-/// Clears the entries that name a port with no cable, or one that the switch lacks and would refuse.
-fn tidy(fabric: &Fabric, tables: Vec<Vec<u8>>) -> Vec<Arc<[u8]>> {
-    let tidy_table = |(switch, table): (&crate::Switch, Vec<u8>)| {
-        let is_live = |port: u8| port == 0 || switch.peer(port) != Peer::None;
-        table
-            .into_iter()
-            .map(|port| if is_live(port) { port } else { NO_ROUTE })
-            .collect()
-    };
-    fabric.switches.iter().zip(tables).map(tidy_table).collect()
-}
