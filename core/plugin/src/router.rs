@@ -93,7 +93,16 @@ pub enum Peer {
 
 impl PartialEq for Switch {
     fn eq(&self, other: &Self) -> bool {
-        let Self { guid, name, lid, lmc, ports, is_frozen, weightless_ports, drained_ports } = self;
+        let Self {
+            guid,
+            name,
+            lid,
+            lmc,
+            ports,
+            is_frozen,
+            weightless_ports,
+            drained_ports,
+        } = self;
         // `memcmp` of empty vectors is slow, and took a quarter of a small repair's time.
         (*guid, *lid, *lmc, *is_frozen) == (other.guid, other.lid, other.lmc, other.is_frozen)
             && (name, ports) == (&other.name, &other.ports)

@@ -16,6 +16,13 @@ use crate::verify::Judge;
 /// Found tables are mended if no more than this share of their routes is broken.
 const MOST_BROKEN: f64 = 0.1;
 
+/// What becomes of illegal routes that no packet takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Idle {
+    Mended,
+    Left,
+}
+
 /// Foreign tables made whole.
 pub(crate) struct Adopted {
     pub(crate) method: Method,
@@ -45,7 +52,7 @@ pub(crate) fn found(site: &Arc<Site>, tables: &[Arc<[u8]>], wanted: &Method) -> 
                 .bent_to(&Usage::of_turns(&site.graph, turns.as_ref()))?
         }
     };
-    fill_gaps(site, wanted.in_order(order), tables).ok()
+    fill_gaps(site, wanted.in_order(order), tables, Idle::Mended).ok()
 }
 
 /// A method under which all of these routes that arrive are legal.
@@ -70,6 +77,7 @@ pub(crate) fn fill_gaps(
     site: &Arc<Site>,
     method: Method,
     tables: &[Arc<[u8]>],
+    idle: Idle,
 ) -> Result<Adopted, Stranded> {
     let graph = &site.graph;
     let (mut plan, mut tree) = (site.plan(&method, tables), Tree::new(graph));
@@ -92,10 +100,13 @@ pub(crate) fn fill_gaps(
         tree.read(graph, &plan.ranks, tables, target);
         let mut is_broken = tables.port(target.switch, target.lid) != target.port
             || is_lost(&tree, target.lid == site.fabric.manager.0);
-        // Every switch has to answer hosts.
-        if !is_broken && target.is_host() && is_lost(&tree, true) {
+        if !is_broken && is_lost(&tree, true) {
+            let legal = tree.order.len();
             tree.read(graph, &plan.free, tables, target);
-            is_broken = is_lost(&tree, true);
+            // Every switch has to answer hosts. An illegal route that is idle would come into use
+            // with its switch's first host.
+            is_broken = target.is_host() && is_lost(&tree, true)
+                || idle == Idle::Mended && tree.order.len() > legal;
         }
         if is_broken {
             broken.push(*target);

@@ -44,7 +44,7 @@ pub(crate) enum Course {
     Polished,
     /// LID after LID takes its routes from `goal`, and then the course is `after`.
     Moving {
-        goal: Kept,
+        goal: Arc<Kept>,
         done: usize,
         total: usize,
         share: f64,

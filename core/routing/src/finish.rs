@@ -26,6 +26,8 @@ pub(crate) enum Held {
     Others,
 }
 
+type Overlaid = (Vec<Arc<[u8]>>, bool);
+
 pub(crate) struct Finisher<'a> {
     pub(crate) task: &'a Task<'a>,
     pub(crate) choice: &'a Choice<'a>,
@@ -139,7 +141,7 @@ impl Finisher<'_> {
 
     /// The engine's tables with those for jobs and frozen switches laid over them, and whether a
     /// frozen switch is left with a route that breaks the order.
-    fn overlay(&self, laid: &Laid, is_strict: bool) -> Result<(Vec<Arc<[u8]>>, bool), String> {
+    fn overlay(&self, laid: &Laid, is_strict: bool) -> Result<Overlaid, String> {
         let Task {
             whole, site, held, ..
         } = *self.task;
@@ -335,16 +337,15 @@ fn has_same_slopes(last: &Routing, fabric: &Fabric, heights: &[usize]) -> bool {
     fabric.switches.iter().enumerate().all(|(at, switch)| {
         let Some(was) = places[at] else { return true };
         switch
-            .ports
-            .iter()
-            .zip(&old.switches[was].ports)
-            .all(|peers| match peers {
-                (&Peer::Switch { index, .. }, &Peer::Switch { index: before, .. }) => {
+            .peers()
+            .all(|(port, peer)| match (peer, old.switches[was].peer(port)) {
+                (Peer::Switch { index, .. }, Peer::Switch { index: before, .. }) => {
                     places[index] == Some(before)
                         && (heights[index] > heights[at])
                             == (old_heights[before] > old_heights[was])
                 }
-                (Peer::Switch { .. }, Peer::Host { .. }) => false,
+                // An entry that led nowhere, as a frozen switch's may, comes to life with its cable.
+                (Peer::Switch { .. }, _) => !last.tables[was].contains(&port),
                 _ => true,
             })
     })

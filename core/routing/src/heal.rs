@@ -125,7 +125,7 @@ impl Healer<'_> {
             return Err(Course::polishing(site, &[], Some(share)));
         }
         let towards = |goal: Kept, after: Course| Course::Moving {
-            goal,
+            goal: Arc::new(goal),
             done: 0,
             total: site.targets.len(),
             share,
@@ -135,7 +135,13 @@ impl Healer<'_> {
         if method.order.agrees_with(&cold.method.order, &site.graph) {
             return Err(towards(cold, Course::Settled));
         }
-        let reordered = adopt::fill_gaps(site, (*cold.method).clone(), &self.kept.tables()).ok();
+        let reordered = adopt::fill_gaps(
+            site,
+            (*cold.method).clone(),
+            &self.kept.tables(),
+            adopt::Idle::Mended,
+        )
+        .ok();
         let reordered = reordered.map(|adopted| self.kept.replaced(adopted.method, adopted.layout));
         if let Some(step) =
             reordered.and_then(|kept| self.step(kept, towards(cold.clone(), Course::Settled)))
@@ -181,7 +187,7 @@ impl Healer<'_> {
 
     fn approach(
         &self,
-        goal: Kept,
+        goal: Arc<Kept>,
         [done, total]: [usize; 2],
         share: f64,
         after: Box<Course>,
@@ -203,7 +209,7 @@ impl Healer<'_> {
                     after,
                 },
             ),
-            Ok(_) => self.step(goal, *after),
+            Ok(_) => self.step(Arc::unwrap_or_clone(goal), *after),
             Err(Stranded) => None,
         };
         step.ok_or(Course::Blocked { share })

@@ -23,7 +23,6 @@ pub(crate) struct Levels {
 pub(crate) type Former<'a> = (&'a Fabric, Option<&'a [Arc<[u8]>]>);
 
 /// Two switches, the lower first.
-#[derive(Clone)]
 struct Pair {
     ends: [usize; 2],
     lane: Option<u8>,
@@ -77,47 +76,30 @@ pub(crate) fn assign(
         }
         Acyclic::new(taken, ranks)
     };
-    // A pair keeps a lane that it has if that fits, and else takes the lowest that does.
-    let mut place = |mut pairs: Vec<Pair>| {
-        let mut lanes: Vec<Acyclic> = (0..allowed).map_while(new_lane).collect();
-        for pair in pairs.iter_mut().filter(|pair| pair.lane.is_some()) {
+    let mut lanes: Vec<Acyclic> = (0..allowed).map_while(new_lane).collect();
+    let mut pairs = farthest_first(site);
+    if let Some(old) = old {
+        let lane_of = old_lanes(site, old);
+        for pair in &mut pairs {
             list_turns(pair.ends, &mut turns);
             let fits = |&lane: &u8| {
                 lanes
                     .get_mut(usize::from(lane))
                     .is_some_and(|lane| lane.admit(&turns))
             };
-            pair.lane = pair.lane.filter(fits);
+            pair.lane = lane_of(pair.ends).filter(fits);
         }
-        for pair in pairs.iter_mut().filter(|pair| pair.lane.is_none()) {
-            list_turns(pair.ends, &mut turns);
-            pair.lane = Some(lanes.iter_mut().position(|lane| lane.admit(&turns))? as u8);
-        }
-        Some(pairs)
-    };
-    let mut pairs = farthest_first(site);
-    if let Some(old) = old {
-        let lane_of = old_lanes(site, old);
-        pairs
-            .iter_mut()
-            .for_each(|pair| pair.lane = lane_of(pair.ends));
     }
-    pairs = place(pairs)
-        .ok_or_else(|| format!("its routes need more lanes than the {allowed} it may use"))?;
-    // The few pairs that took a lane more may fit without it if they choose first.
-    let top = |pairs: &[Pair]| pairs.iter().filter_map(|pair| pair.lane).max();
-    let highest = top(&pairs);
-    if old.is_none() && pairs.iter().filter(|pair| pair.lane == highest).count() * 20 < pairs.len()
-    {
-        let mut again = pairs.clone();
-        again.sort_by_key(|pair| Reverse(pair.lane));
-        again.iter_mut().for_each(|pair| pair.lane = None);
-        pairs = place(again)
-            .filter(|again| top(again) < highest)
-            .unwrap_or(pairs);
+    for pair in pairs.iter_mut().filter(|pair| pair.lane.is_none()) {
+        list_turns(pair.ends, &mut turns);
+        let lane = lanes.iter_mut().position(|lane| lane.admit(&turns));
+        pair.lane =
+            Some(lane.ok_or_else(|| {
+                format!("its routes need more lanes than the {allowed} it may use")
+            })? as u8);
     }
 
-    let Some(top @ 1..) = top(&pairs) else {
+    let Some(top @ 1..) = pairs.iter().filter_map(|pair| pair.lane).max() else {
         return Ok(None);
     };
     let mut by_switch = vec![vec![0; table_length(&site.targets)]; graph.switches()];

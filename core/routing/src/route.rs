@@ -164,7 +164,12 @@ fn attempt(
         match finisher.judge(laid?) {
             Ok(judged) => {
                 let accepts = |judged: &Judged| finisher.choice.accepts(&judged.verdict);
-                let has_frozen = finisher.task.whole.switches.iter().any(|switch| switch.is_frozen);
+                let has_frozen = finisher
+                    .task
+                    .whole
+                    .switches
+                    .iter()
+                    .any(|switch| switch.is_frozen);
                 if has_frozen
                     && !accepts(&judged)
                     && let Some(laid) = finisher.choice.mend_in_place(finisher.task, &judged.laid)

@@ -49,8 +49,15 @@ impl Shortest {
             done += 1;
             let at = at as usize;
             // Once every switch is found, the farthest can lead to no other.
-            if self.order.len() == self.distance.len() && self.order.last().is_some_and(|&last| self.distance[last as usize] == self.distance[at]) {
-                self.order[done - 1..].iter().for_each(|&far| self.relays[far as usize] = false);
+            if self.order.len() == self.distance.len()
+                && self
+                    .order
+                    .last()
+                    .is_some_and(|&last| self.distance[last as usize] == self.distance[at])
+            {
+                self.order[done - 1..]
+                    .iter()
+                    .for_each(|&far| self.relays[far as usize] = false);
                 return;
             }
             let (distance, limit) = (self.distance[at] + 1, self.highest_rank[at]);

@@ -98,8 +98,14 @@ pub(crate) fn changed_blocks<'a>(old: &'a [u8], new: &'a [u8]) -> impl Iterator<
     };
     let (held, wanted) = (old.as_chunks::<BLOCK>().0, new.as_chunks::<BLOCK>().0);
     (0..blocks).filter(move |&block| {
-        let held = held.get(block).copied().unwrap_or_else(|| block_of(old, block));
-        held.iter().zip(&wanted[block]).fold(0, |bits, (old, new)| bits | (old ^ new)) != 0
+        let held = held
+            .get(block)
+            .copied()
+            .unwrap_or_else(|| block_of(old, block));
+        held.iter()
+            .zip(&wanted[block])
+            .fold(0, |bits, (old, new)| bits | (old ^ new))
+            != 0
     })
 }
 

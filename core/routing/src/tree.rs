@@ -101,13 +101,22 @@ impl Tree {
     }
 
     /// Takes only the routes that start where `hosts` has some, legal or not, and counts their flows.
-    pub(crate) fn read_flows(&mut self, graph: &Graph, tables: &[Arc<[u8]>], to: &Target, hosts: &[u32]) {
+    pub(crate) fn read_flows(
+        &mut self,
+        graph: &Graph,
+        tables: &[Arc<[u8]>],
+        to: &Target,
+        hosts: &[u32],
+    ) {
         self.restart(to.switch, State::Unseen);
         for start in (0..hosts.len()).filter(|&at| hosts[at] > 0) {
             let mut at = start;
             while self.state[at] == State::Unseen {
-                (self.state[at], self.next[at]) = (State::Loose, graph.behind(at, tables.port(at, to.lid)));
-                let Some(channel) = graph.channels.get(self.next[at] as usize) else { break };
+                (self.state[at], self.next[at]) =
+                    (State::Loose, graph.behind(at, tables.port(at, to.lid)));
+                let Some(channel) = graph.channels.get(self.next[at] as usize) else {
+                    break;
+                };
                 self.path.push(at);
                 at = channel.to();
             }

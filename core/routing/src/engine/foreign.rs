@@ -31,7 +31,7 @@ pub(super) fn from_file(task: &Task) -> Result<Laid, String> {
         method,
         layout,
         mended,
-    } = adopt::fill_gaps(site, method, &tables)
+    } = adopt::fill_gaps(site, method, &tables, adopt::Idle::Left)
         .map_err(|Stranded| "its gaps cannot be filled without a credit loop")?;
     let path = Printable(&file.path);
     let mut kept = Kept::new(method, layout, format!("the tables in {path}"));

@@ -203,7 +203,8 @@ impl Choice<'_> {
     pub(crate) fn mend_in_place(&self, task: &Task, laid: &Laid) -> Option<Laid> {
         let kept = laid.kept.as_ref().filter(|_| self.may_move(laid))?;
         let method = adopt::fitted(task.site, task.held, &kept.present(task.site).0);
-        let Adopted { method, layout, .. } = adopt::fill_gaps(task.site, method, task.held).ok()?;
+        let Adopted { method, layout, .. } =
+            adopt::fill_gaps(task.site, method, task.held, adopt::Idle::Left).ok()?;
         Some(kept.replaced(method, layout).into())
     }
 
@@ -340,4 +341,3 @@ fn over_lanes(task: &Task, attempt: usize) -> Option<Result<Laid, String>> {
     };
     Some(kept.map(Laid::from))
 }
-

@@ -76,4 +76,3 @@ impl From<Kept> for Laid {
         }
     }
 }
-

@@ -114,13 +114,26 @@ fn a_lost_cable_is_nearly_always_repaired_with_no_risk() {
 }
 
 fn random_intent(fabric: &Fabric, random: &mut Rng) -> Intent {
-    let mut intent = Intent { replans: random.u64(..2), ..Intent::default() };
+    let mut intent = Intent {
+        replans: random.u64(..2),
+        ..Intent::default()
+    };
     let name = |exit: Exit| (fabric.switches[exit.switch].guid, exit.port);
-    let cable = |random: &mut Rng| random.choice(trunks(fabric)).filter(|_| random.u8(..3) == 0).map(name);
+    let cable = |random: &mut Rng| {
+        random
+            .choice(trunks(fabric))
+            .filter(|_| random.u8(..3) == 0)
+            .map(name)
+    };
     intent.drained_cables.extend(cable(random));
     intent.avoided_cables.extend(cable(random));
-    intent.drained_switches.extend(cable(random).map(|end| end.0));
-    let mut servers: Vec<_> = host_guids(fabric).into_iter().map(|guid| vec![guid]).collect();
+    intent
+        .drained_switches
+        .extend(cable(random).map(|end| end.0));
+    let mut servers: Vec<_> = host_guids(fabric)
+        .into_iter()
+        .map(|guid| vec![guid])
+        .collect();
     for pattern in [Pattern::Ring, Pattern::Tree, Pattern::AllToAll] {
         random.shuffle(&mut servers);
         let job = Job::new(String::new(), &servers[..servers.len().min(8)], pattern);
@@ -136,20 +149,37 @@ fn no_mix_of_tables_does_harm_under_any_orders_frozen_switches_or_healing() {
         let whole = random_fabric(&mut random);
         let mut old = fresh(&damaged(&whole, &mut random));
         for step in 0..5 {
-            let (mut fabric, case) = (damaged(&whole, &mut random), format!("seed {seed}, step {step}"));
+            let (mut fabric, case) = (
+                damaged(&whole, &mut random),
+                format!("seed {seed}, step {step}"),
+            );
             for switch in &mut fabric.switches {
                 switch.is_frozen = random.u8(..30) == 0;
             }
             let options = intending(&random_intent(&whole, &mut random));
             let check = |old: &Routing, new: &Routing| {
-                let (before, verdict) = (held(old, &fabric), verify(&fabric, &new.tables, None, Some(new.trees())));
+                let (before, verdict) = (
+                    held(old, &fabric),
+                    verify(&fabric, &new.tables, None, Some(new.trees())),
+                );
                 assert_eq!(Ok(&new.verdict), verdict.as_ref(), "{case}");
-                let frozen: Vec<usize> = (0..before.len()).filter(|&at| fabric.switches[at].is_frozen).collect();
-                assert!(frozen.iter().all(|&at| new.tables[at] == before[at]), "{case}");
+                let frozen: Vec<usize> = (0..before.len())
+                    .filter(|&at| fabric.switches[at].is_frozen)
+                    .collect();
+                assert!(
+                    frozen.iter().all(|&at| new.tables[at] == before[at]),
+                    "{case}"
+                );
                 assert!(new.verdict.credit_loop.is_empty(), "{case}: {frozen:?}");
-                assert!(new.verdict.unreachable == 0 || !is_connected(&fabric), "{case}");
+                assert!(
+                    new.verdict.unreachable == 0 || !is_connected(&fabric),
+                    "{case}"
+                );
                 let risks = risks(&before, new);
-                assert!(!risks.forwarding_loop && !risks.credit_loop, "{case}: {risks:?}");
+                assert!(
+                    !risks.forwarding_loop && !risks.credit_loop,
+                    "{case}: {risks:?}"
+                );
                 assert!(!risks.interruption || new.withdrawn > 0, "{case}");
             };
             let new = route(fabric.clone(), Previous::Own(&old), &options).expect(&case);
