@@ -12,7 +12,7 @@ fn faults_of_all_files_are_named_by_line() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(
         folder.path().join("o.conf"),
-        "perfmgr TRUE\nlmc 9\nmax_wire_smps 4\n",
+        "port_shifting TRUE\nlmc 9\nmax_wire_smps 4\n",
     )
     .unwrap();
     fs::write(folder.path().join("p.conf"), "\nblue=0x11 : 0xZZ;\n").unwrap();
@@ -80,8 +80,8 @@ fn good_files_pass_with_what_they_mean_and_no_key() {
         assert!(said.contains(part), "{part} is not in:\n{said}");
     }
     assert!(!check(&["--json"]).expect(0).stdout.contains("deadbeef"));
-    check(&["--perfmgr"]).expect(0);
-    check(&["--perfmgr", "--strict"]).expect(1);
+    check(&["--port-shifting"]).expect(0);
+    check(&["--port-shifting", "--strict"]).expect(1);
     check(&["-p", "16"]).expect(2);
 }
 
@@ -138,7 +138,9 @@ fn odd_options_mean_what_opensm_makes_of_them() {
     let odd = fs::read_to_string(checkout().join("core/config/tests/files/odd-options.txt")).unwrap();
     for (line, _) in odd.lines().filter_map(|line| line.split_once('|')) {
         let ours = Config::parse(&format!("qos TRUE\n{line}")).unwrap().to_text();
-        let ours = ours.replace("use_optimized_slvl TRUE", "");
+        // Where rsm's default is not OpenSM's.
+        let own_defaults = ["use_optimized_slvl TRUE", "perfmgr TRUE", "perfmgr_sweep_time_s 30"];
+        let ours = own_defaults.iter().fold(ours, |text, line| text.replace(line, ""));
         assert!(through_opensm(line) == through_opensm(&ours), "{line}");
     }
 }

@@ -225,7 +225,11 @@ impl Simulator {
                 self.report_bad_pkey(end, source, &to, pkey);
             }
         })?;
-        if to.qp != 1 {
+        let header = Header::read_padded(&packet.bytes);
+        let is_for_counters = header.class() == Class::PERFORMANCE
+            && matches!(header.method(), Method::GET | Method::SET)
+            && !self.kernel.is_claimed(end, &packet.bytes);
+        if to.qp != 1 && !is_for_counters {
             return Err(Discard::WrongPort(end));
         }
         let origin = self.fabric.port(from);
@@ -238,7 +242,12 @@ impl Simulator {
             gid_index: 0,
             ..route
         });
-        self.hand_over_rmpp(end, sender, packet.bytes);
+        if is_for_counters {
+            let reply = self.serve_counters(end, &to, &packet.bytes);
+            self.send_back(end, sender, reply.ok_or(Discard::NoLink(end))?.as_bytes());
+        } else {
+            self.hand_over_rmpp(end, sender, packet.bytes);
+        }
         Ok(())
     }
 

@@ -120,6 +120,7 @@ impl Fabric {
         let mut fresh = power_on::node(&self.topology.nodes[node]);
         let old = &mut self.nodes[node];
         fresh.faults = std::mem::take(&mut old.faults);
+        fresh.counter_model = old.counter_model;
         fresh.switch.set_linear_fdb_cap(old.switch.linear_fdb_cap());
         for (port, old) in fresh.ports.iter_mut().zip(&old.ports) {
             let is_sm = old.info.capabilities() & Capabilities::IS_SM;
@@ -150,6 +151,7 @@ impl Fabric {
         let Some(peer) = self.peer(end) else { return };
         self.record(Change::LinkDown([end, peer]));
         for end in [end, peer] {
+            self.port_mut(end).count(rsm_wire::Counter::LinkDowns, 1);
             let info = &mut self.port_mut(end).info;
             info.set_state(PortState::DOWN);
             info.set_physical_state(PhysicalState::POLLING);

@@ -3,8 +3,8 @@
 use rsm_sma::{Attribute, Device, Refusal, padded};
 use rsm_topology::End;
 use rsm_wire::{
-    AttributeId, GuidInfo, Lid, MulticastBlock, NO_ROUTE, PKey, PKeyBlock, PhysicalState, PortInfo,
-    PortState, SlToVl, SwitchInfo, VlArbitration,
+    AttributeId, Capabilities2, GuidInfo, Lid, MulticastBlock, NO_ROUTE, PKey, PKeyBlock,
+    PhysicalState, PortInfo, PortInfoExtended, PortState, SlToVl, Speed, SwitchInfo, VlArbitration,
 };
 
 use crate::node::PORTS_PER_MASK;
@@ -53,6 +53,17 @@ impl Device for Firmware<'_> {
                 padded(self.fabric.port(end).arbitration()[table])
             }
             EXTENDED_PORT_INFO => self.extended_port_info(modifier)?,
+            PortInfoExtended::ATTRIBUTE
+                if owner
+                    .info
+                    .valid_capabilities2()
+                    .contains(Capabilities2::PORT_INFO_EXTENDED) =>
+            {
+                let port = self.fabric.port(self.numbered(modifier)?);
+                let has_reed_solomon = port.is_up() && port.info.speed(&owner.info) >= Speed::HDR;
+                let info = PortInfoExtended::default().with_has_fec_mode(true);
+                padded(info.with_fec_mode(if has_reed_solomon { 4 } else { 0 }))
+            }
             _ if !node.is_switch() => return Err(Refusal::UNSUPPORTED),
             AttributeId::SWITCH_INFO => padded(node.switch),
             AttributeId::LINEAR_FORWARDING_TABLE => {

@@ -227,6 +227,12 @@ impl Kernel {
         Ok(())
     }
 
+    /// Whether a program on the port has bound this request.
+    pub(crate) fn is_claimed(&self, end: End, bytes: &[u8]) -> bool {
+        self.responder(end, &Header::read_padded(bytes), bytes)
+            .is_some()
+    }
+
     /// Whether the client that an RMPP packet is for leaves RMPP to the kernel.
     pub(crate) fn runs_rmpp_for(&self, end: End, bytes: &[u8]) -> Option<bool> {
         let header = RmppHeader::read(bytes).ok();

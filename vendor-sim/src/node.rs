@@ -6,7 +6,8 @@ use rsm_wire::{
     SwitchInfo, VlArbitration,
 };
 
-use crate::Fault;
+use crate::performance::Counts;
+use crate::{CounterModel, Fault};
 
 /// How many ports one word of a multicast mask covers.
 pub(crate) const PORTS_PER_MASK: usize = 16;
@@ -25,6 +26,7 @@ pub struct Node {
     pub(crate) multicast: Vec<u16>,
     pub(crate) powered: bool,
     pub(crate) faults: Vec<Fault>,
+    pub(crate) counter_model: CounterModel,
 }
 
 /// One port. Its tables take no room until they are written.
@@ -36,6 +38,7 @@ pub struct Port {
     /// The P_Key table without its empty tail; `None` as after a reset.
     pub(crate) pkeys: Option<Box<[PKey]>>,
     pub(crate) tables: Option<Box<Tables>>,
+    pub(crate) counts: Option<Box<Counts>>,
     pub(crate) reregistrations: u32,
     pub(crate) pulled: bool,
     pub(crate) agentless: bool,

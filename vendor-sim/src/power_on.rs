@@ -40,6 +40,7 @@ pub(crate) fn node(plan: &topology::Node) -> Node {
         agent: Default::default(),
         pkeys: None,
         tables: None,
+        counts: None,
         reregistrations: 0,
         pulled: false,
         agentless: false,
@@ -48,6 +49,7 @@ pub(crate) fn node(plan: &topology::Node) -> Node {
         info,
         description: NodeDescription::new(&plan.description),
         ports: ports.collect(),
+        counter_model: Default::default(),
         switch: switch_info(plan),
         unicast: Vec::new(),
         multicast: Vec::new(),
@@ -131,7 +133,10 @@ fn capabilities(plan: &topology::Node, top: Speed, second: Capabilities2) -> Cap
 fn capabilities2(top: Speed, has_2x: bool) -> Capabilities2 {
     let mut mask = Capabilities2::empty();
     mask.set(Capabilities2::WIDTH_2X, has_2x || top >= Speed::HDR);
-    mask.set(Capabilities2::HDR, top >= Speed::HDR);
+    mask.set(
+        Capabilities2::HDR | Capabilities2::PORT_INFO_EXTENDED,
+        top >= Speed::HDR,
+    );
     mask.set(Capabilities2::NDR, top >= Speed::NDR);
     mask.set(
         Capabilities2::XDR | Capabilities2::EXTENDED_SPEEDS_2,

@@ -7,6 +7,7 @@ use rsm_topology::{End, Link, Topology};
 use rsm_wire::{Address, AttributeId, Guid, Mtu, PKey, TrapNumber, VirtualLanes};
 
 use crate::kernel::Kernel;
+use crate::traffic::Load;
 use crate::traps::Traps;
 use crate::{Change, Conditions, Fabric, Fault};
 
@@ -25,6 +26,7 @@ pub struct Simulator {
     pub(crate) kernel: Kernel,
     pub(crate) traps: Traps,
     pub(crate) conditions: Conditions,
+    pub(crate) load: Load,
     pub(crate) counters: Counters,
     pub(crate) random: fastrand::Rng,
     pub(crate) now: Duration,
@@ -44,6 +46,9 @@ pub struct Counters {
     /// Sets that an agent found wrong, by cause.
     pub refusals: BTreeMap<&'static str, u64>,
     pub m_key_violations: u64,
+    /// Gets and Sets of port counters.
+    pub counter_reads: u64,
+    pub counter_clears: u64,
     /// Traps sent, repeats included.
     pub traps: u64,
     /// Packets lost by [`Conditions`].
@@ -89,6 +94,7 @@ impl Simulator {
             kernel: Kernel::default(),
             traps: Traps::default(),
             conditions: Conditions::default(),
+            load: Load::default(),
             counters: Counters::default(),
             random: fastrand::Rng::with_seed(seed),
             now: Duration::ZERO,
@@ -219,6 +225,7 @@ impl Simulator {
 
     /// Changes the hardware, and sends the traps that follow.
     pub(crate) fn change<T>(&mut self, change: impl FnOnce(&mut Fabric) -> T) -> T {
+        self.accrue();
         let result = change(&mut self.fabric);
         self.raise_link_traps();
         self.advance(self.now);

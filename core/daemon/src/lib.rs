@@ -34,5 +34,6 @@ pub use control::{Control, Process, log_findings};
 pub use daemon::{Daemon, Settings};
 pub use doctor::examine;
 pub use plugins::{BUILT_IN, add_configured, routing_engines};
+pub use services::service_options;
 pub use stack::{Output, Stack, Token, plugin_options};
 pub use state::intent;

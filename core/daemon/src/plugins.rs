@@ -15,6 +15,8 @@ pub static BUILT_IN: &[&Plugin] = &[
     &rsm_vendor_sim::socket::PLUGIN,
     &rsm_class_port_info::PLUGIN,
     &rsm_sma::PLUGIN,
+    &rsm_counters::PLUGIN,
+    &rsm_history::PLUGIN,
 ];
 
 /// Loads the libraries that the config file names, and takes its options for plugins. Returns a

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use rsm_config::Policy;
+use rsm_config::{Config, Policy};
 use rsm_engine::{
-    Error, ErrorKind, Kind, Reach, Registry, Resolver, Result, Retry, ServiceSettings, Services,
-    Surroundings,
+    Error, ErrorKind, Kind, Options, Reach, Registry, Resolver, Result, Retry, ServiceSettings,
+    Services, Surroundings,
 };
 use rsm_plugin::{Command, Finding, LinkEnd};
 use rsm_subnet::{NodeId, PassiveLock, Subnet};
@@ -88,12 +88,33 @@ impl Naming {
     }
 }
 
+/// What services are told of the manager's options.
+pub fn service_options(config: &Config) -> Options {
+    plugin_options(config)
+        .with("perfmgr", config.perfmgr)
+        .with("perfmgr_sweep_time_s", config.perfmgr_sweep_time_s)
+        .with(
+            "perfmgr_max_outstanding_queries",
+            config.perfmgr_max_outstanding_queries,
+        )
+        .with("perfmgr_redir", config.perfmgr_redir)
+        .with("perfmgr_query_cpi", config.perfmgr_query_cpi)
+        .with("perfmgr_ignore_cas", config.perfmgr_ignore_cas)
+        .with("perfmgr_rm_nodes", config.perfmgr_rm_nodes)
+        .with("perfmgr_log_errors", config.perfmgr_log_errors)
+        .with("perfmgr_xmit_wait_log", config.perfmgr_xmit_wait_log)
+        .with(
+            "perfmgr_xmit_wait_threshold",
+            config.perfmgr_xmit_wait_threshold,
+        )
+}
+
 fn settings(registry: &Registry, policy: &Arc<Policy>) -> ServiceSettings {
     let (config, mut registry) = (&policy.config, registry.clone());
     registry.set_file_options(&config.plugin_options);
     ServiceSettings {
         registry,
-        options: plugin_options(config),
+        options: service_options(config),
         retry: Retry {
             timeout: Duration::from_millis(config.transaction_timeout.into()),
             retries: config.transaction_retries,

@@ -28,6 +28,7 @@ mod ids;
 mod link;
 mod node;
 mod notice;
+mod performance;
 mod port_info;
 mod records;
 mod segments;
@@ -46,6 +47,9 @@ pub use layout::{Field, TooShort};
 pub use link::{Mtu, PhysicalState, PortState, Rate, Speed, VirtualLanes, Width};
 pub use node::{NodeDescription, NodeInfo, NodeType, SmInfo, SmState, SwitchInfo};
 pub use notice::{Notice, TrapNumber};
+pub use performance::{
+    Counter, CounterMad, CounterSet, CounterSlot, CounterSupport, PortInfoExtended,
+};
 pub use port_info::{Capabilities, Capabilities2, PortInfo};
 pub use records::*;
 pub use segments::Segments;

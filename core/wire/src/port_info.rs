@@ -165,6 +165,8 @@ bitflags::bitflags! {
     /// PortInfo's CapabilityMask2.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Capabilities2: u16 {
+        /// It has [`PortInfoExtended`](crate::PortInfoExtended).
+        const PORT_INFO_EXTENDED = 0x0002;
         /// It knows 2x links.
         const WIDTH_2X = 0x0010;
         /// It knows HDR.

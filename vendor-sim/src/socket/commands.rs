@@ -6,6 +6,7 @@ use std::time::Duration;
 use rsm_topology::{End, Link, Pick};
 use rsm_wire::{PortState, Printable, Speed, Width};
 
+use super::counter_commands::{errors, model, traffic};
 use crate::{Conditions, Fault, Simulator};
 
 /// A line for each command.
@@ -17,6 +18,9 @@ reset NODE                Restart a node: it forgets its LIDs, keys and tables
 off NODE                  Switch a node off, until it is reset
 silence NODE              Stop its agent answering
 heal NODE                 Let its agent answer again
+errors NODE:PORT COUNT    Add symbol errors: 500, or 20/s from now on, or receive_errors=500 for another counter
+traffic A to B GBPS       Offer so many Gb/s from each of A to each of B; `traffic off` ends all
+counters NODE MODEL       Make its counters narrow, mixed, wide or redirecting
 loss SHARE                Lose this share of all packets, such as 0.05 or 5%
 duplicate SHARE           Deliver this share twice
 delay TIME                Delay every packet, by 200us, 5ms or 1s, say
@@ -53,6 +57,13 @@ pub(super) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
         ("off", _) => nodes()?.for_each(|node| simulator.power_off(node)),
         ("silence", _) => nodes()?.for_each(|node| simulator.inject(node, Fault::Silent)),
         ("heal", _) => nodes()?.for_each(|node| simulator.heal(node)),
+        ("errors", _) => errors(simulator, with_value(rest, &verb)?)?,
+        ("counters", _) => model(simulator, with_value(rest, &verb)?)?,
+        ("traffic", "off") => simulator.end_flows(),
+        ("traffic", _) => {
+            let (from, rest) = rest.split_once(" to ").ok_or_else(|| usage(&verb))?;
+            traffic(simulator, from, with_value(rest, &verb)?)?;
+        }
         ("loss", _) => conditions.loss = parse_share(rest)?,
         ("duplicate", _) => conditions.duplication = parse_share(rest)?,
         ("delay", _) => conditions.delay = parse_time(rest)?,
@@ -61,6 +72,12 @@ pub(super) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
     }
     simulator.set_conditions(conditions);
     Ok(Some(String::new()))
+}
+
+/// A name, and the last word.
+fn with_value<'a>(text: &'a str, verb: &str) -> Outcome<(&'a str, &'a str)> {
+    text.rsplit_once(char::is_whitespace)
+        .ok_or_else(|| usage(verb))
 }
 
 fn usage(verb: &str) -> String {

@@ -7,6 +7,7 @@
 mod codec;
 mod commands;
 mod connection;
+mod counter_commands;
 mod protocol;
 mod server;
 mod session;

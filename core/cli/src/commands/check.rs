@@ -84,7 +84,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn judge_plugins(policy: &Policy, plugins: &PluginArgs) -> anyhow::Result<Vec<Finding>> {
     let options = plugins.routing_options(policy)?;
     let (registry, strays) = plugins.registry_with(&policy.config)?;
-    let refusals = registry.refusing_services(&rsm_daemon::plugin_options(&policy.config));
+    let refusals = registry.refusing_services(&rsm_daemon::service_options(&policy.config));
     let finding = |severity, message| Finding {
         severity,
         file: None,

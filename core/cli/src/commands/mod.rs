@@ -16,6 +16,8 @@ mod doctor;
 
 mod exec;
 
+mod history;
+
 mod man;
 
 mod plugins;
@@ -57,6 +59,7 @@ commands! {
     Doctor => doctor,
     Topology => topology,
     Ctl => ctl,
+    History => history,
 
     Check => check,
 

@@ -113,6 +113,29 @@ options! {
         max_wire_smps: Option<u32> = None, Or(Number(0..=ANY_U32), NULL), flag('n', "maxsmps", Value("COUNT")),
             slow("4", "rsm keeps many more SMPs in flight, a few to each device, and sweeps finish sooner");
     }
+    "Port counters" {
+        /// Read every port's counters, and name failing and congested links.
+        perfmgr: bool = true, Switch, flag(NO_LETTER, "perfmgr", Nothing("TRUE")),
+            slow("FALSE", "rsm reads port counters, and names failing and congested links");
+        /// Seconds between readings.
+        perfmgr_sweep_time_s: u16 = 30, Number(0..=65_535), flag(NO_LETTER, "perfmgr_sweep_time_s", Value("SECONDS"));
+        /// The most requests for counters that are unanswered; above 4,096 counts as that.
+        perfmgr_max_outstanding_queries: u32 = 500, Number(0..=ANY_U32);
+        /// Follow a device that redirects requests for its counters.
+        perfmgr_redir: bool = true, Switch;
+        /// Ask each device which counters it has. Without this, only PortCounters is read, less XmitWait.
+        perfmgr_query_cpi: bool = true, Switch;
+        /// Read the counters of switches only.
+        perfmgr_ignore_cas: bool = false, Switch;
+        /// Take a node that has left out of the metrics, and forget its totals after an hour.
+        perfmgr_rm_nodes: bool = true, Switch;
+        /// Log each error counter that rises.
+        perfmgr_log_errors: bool = true, Switch;
+        /// Log each port whose XmitWait rises by more than `perfmgr_xmit_wait_threshold`.
+        perfmgr_xmit_wait_log: bool = false, Switch;
+        /// The ticks between two readings that `perfmgr_xmit_wait_log` allows.
+        perfmgr_xmit_wait_threshold: u32 = 65_535, Number(0..=ANY_U32);
+    }
     "Several managers" {
         /// The manager with the highest priority becomes master; 0 to 15.
         sm_priority: u8 = 0, Number(0..=15), flag('p', "priority", Value("PRIORITY"));

@@ -96,11 +96,6 @@ pub(super) const FLAGS: &[(&str, Flag)] = &[
         "nue_max_num_vls",
         Flag::new(NO_LETTER, "nue_max_num_vls", Value("COUNT")),
     ),
-    ("perfmgr", Flag::new(NO_LETTER, "perfmgr", ON)),
-    (
-        "perfmgr_sweep_time_s",
-        Flag::new(NO_LETTER, "perfmgr_sweep_time_s", Value("SECONDS")),
-    ),
     (
         "port_prof_ignore_file",
         Flag::new('i', "ignore_guids", FILE),

@@ -76,7 +76,7 @@ fn a_bad_value_is_an_error_at_its_line() {
 
 #[test]
 fn options_that_we_lack_are_named_in_one_warning_unless_at_their_defaults() {
-    let text = "perfmgr FALSE\nconsole_port 0x2710\nar_sl_mask 0xffff\nforce_log_flush TRUE\n\
+    let text = "port_shifting FALSE\nconsole_port 0x2710\nar_sl_mask 0xffff\nforce_log_flush TRUE\n\
                 cc_ca_cong_setting_ccti_min 3 0\nscatter_ports 8\nar_mode 1\nport_shifting TRUE\n\
                 port_shifting FALSE\nqos_max_vls 15\nqos_ca_max_vls 4\n";
     assert_eq!(
@@ -85,12 +85,14 @@ fn options_that_we_lack_are_named_in_one_warning_unless_at_their_defaults() {
             "opensm.conf:6: rsm lacks these options, so they have no effect: scatter_ports (line 6), ar_mode (line 7), qos_ca_max_vls (line 11)"
         ]
     );
-    let given = flags("-z --console local --perfmgr -A").load().unwrap();
+    let given = flags("-z --console local --port-shifting -A")
+        .load()
+        .unwrap();
     assert_eq!(
         findings(&given),
         [
             "rsm lacks these options, so they have no effect: connect_roots (command line), \
-          console (command line), perfmgr (command line)"
+          console (command line), port_shifting (command line)"
         ]
     );
 }
@@ -231,4 +233,14 @@ fn the_manual_holds_the_current_tables() {
             "docs/options.md is stale; run this test with RSM_REGENERATE=1"
         ),
     }
+}
+
+#[test]
+fn lines_for_plugins_survive_writing_and_their_values_are_never_shown() {
+    let config =
+        Config::parse("plugin /a b.so\r\nplugin /a b.so\nmail.password\ts3cret\n").unwrap();
+    assert_eq!(config.plugins, [std::path::Path::new("/a b.so")]);
+    assert_eq!(config.plugin_options["mail.password"], "s3cret");
+    assert!(config.findings.is_empty() && !format!("{config:?}").contains("s3cret"));
+    assert_eq!(Config::parse(&config.to_text()).unwrap(), config);
 }

@@ -261,7 +261,7 @@ fn a_written_file_with_a_key_is_for_its_owner_whatever_it_was() {
 
 #[test]
 fn a_written_file_keeps_the_options_that_rsm_lacks() {
-    let text = Config::parse("scatter_ports 8\nperfmgr FALSE\nnewer_option a b")
+    let text = Config::parse("scatter_ports 8\nport_shifting FALSE\nnewer_option a b")
         .unwrap()
         .to_text();
     assert!(

@@ -235,6 +235,10 @@ impl Runner {
         for (service, note) in news.notes {
             self.ledger.announce(naming.note(&subnet, service, &note));
         }
+        if news.cables_changed {
+            let cables = self.stack.services.avoided_cables();
+            log::info!("services advise routes to avoid {} cables", cables.len());
+        }
         if news.problems_changed {
             let found = self.stack.services.problems();
             self.ledger.raise(

@@ -3,8 +3,10 @@
 mod bring_up;
 mod chaos;
 mod checks;
+mod counters;
 mod election;
 mod faults;
+mod history;
 mod identity;
 mod keys;
 mod ports;

@@ -1,0 +1,3 @@
+//! The history plugin as a loadable library.
+
+rsm_plugin::export!(rsm_history::PLUGIN);
