@@ -172,7 +172,7 @@ impl Choice<'_> {
         })
     }
 
-    /// Repairs the last routes, which were those of `old`. New cables and switches are taken in
+    /// Repairs the last routes, which were those of `old`. New cables between known switches are taken in
     /// with no route moved, and the result says so; healing then brings them their share.
     pub(crate) fn carry_on(&self, task: &Task, old: &Site, kept: &Kept) -> Option<(Laid, bool)> {
         if self.engine == Engine::File {
@@ -180,6 +180,15 @@ impl Choice<'_> {
         }
         if let Some(repaired) = kept.repair(task.site) {
             return Some((repaired.into(), false));
+        }
+        if task
+            .site
+            .fabric
+            .switches
+            .iter()
+            .any(|switch| old.fabric.find(switch.guid).is_none())
+        {
+            return None;
         }
         let tables = tables_for(&task.site.fabric, &old.fabric, &kept.tables());
         let mut tables = Tables::from_old(&tables, table_length(&task.site.targets));

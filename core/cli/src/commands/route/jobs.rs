@@ -41,7 +41,7 @@ impl JobArgs {
         let (names, mut jobs) = (topology.names(), Vec::new());
         for hostlist in &self.job {
             // Each server, and its ports with their adapters' descriptions.
-            let mut servers: Vec<(Option<&str>, Vec<(&str, Guid)>)> = Vec::new();
+            let mut servers: Vec<(Option<&str>, Vec<_>)> = Vec::new();
             for end in names.ports(hostlist)? {
                 let node = &topology.nodes[end.node];
                 if node.is_switch() {
