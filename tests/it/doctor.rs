@@ -3,7 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use rsm_tests::{Controlled, Run, Served, rsm};
+use rsm_tests::{Controlled, Run, Served, rsm, wait_until};
+use rsm_topology::{Format, Topology};
+use rsm_wire::{Speed, Width};
 use serde_json::{Value, json};
 
 /// Each finding's severity, kind and servers.
@@ -240,4 +242,82 @@ fn a_plan_by_names_is_checked_and_a_bad_one_changes_nothing() {
             .contains("not_stored")
     );
     assert_eq!(missing(&manager), lacking);
+}
+
+#[test]
+fn a_saved_dump_or_a_spec_is_a_plan_too() {
+    let fabric = Served::new("ft2:4");
+    let (manager, dump) = (with_state(&fabric), fabric.folder().join("dump"));
+    fs::write(&dump, manager.ask("topology").succeeds()).unwrap();
+    fabric.order("off leaf3");
+    manager.ask("ctl sweep").succeeds();
+    for plan in [&*dump, "ft2:4".as_ref()] {
+        manager.ask("ctl expect").succeeds();
+        assert_eq!(missing(&manager), NONE);
+        manager.ask("ctl expect").arg(plan).succeeds();
+        assert_eq!(
+            findings(&mut manager.ask("doctor"), 1)[0],
+            "error missing h[6-7]"
+        );
+    }
+}
+
+#[test]
+fn failing_congested_flapping_and_slow_links_come_with_their_servers() {
+    let (mut topology, file) = (
+        Topology::load("ft2:8").unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    let end = topology.find_end("h30").unwrap();
+    topology.link(
+        end,
+        topology.port(end).link.unwrap().peer,
+        Width::X1,
+        Speed::EDR,
+    );
+    fs::write(&file, topology.display(Format::Dump).to_string()).unwrap();
+    let fabric = Served::new(file.path().to_str().unwrap());
+    let mut manager = Controlled::start(
+        fabric
+            .rsm("h0")
+            .args(["--plugin-option", "counters.interval=0.2"]),
+    );
+    manager.wait_role("master");
+    wait_until("a round", || {
+        manager
+            .ask("show leaf1:5 --json")
+            .succeeds()
+            .contains("\"per_second\": 0")
+    });
+    fabric.order("errors leaf1:5 60000");
+    manager.wait_problem("failing_link");
+    for host in ["h8", "h12", "h16"] {
+        fabric.order(&format!("traffic {host} to h21 100"));
+    }
+    manager.wait_problem("congested_link");
+    for order in ["pull leaf6:5", "restore leaf6:5"].repeat(5) {
+        fabric.order(order);
+        manager.ask("ctl sweep").succeeds();
+    }
+    manager.wait_problem("flapping");
+    let found = findings(&mut manager.ask("doctor"), 1);
+    for expected in [
+        "failing_link h[4-7]",
+        "congested_link h21",
+        "flapping h[24-27]",
+        "slow_link h30",
+    ] {
+        let kind = expected.split(' ').next().unwrap();
+        let alike = Vec::from_iter(found.iter().filter(|line| line.contains(kind)));
+        assert!(
+            matches!(*alike, [only] if only.ends_with(expected)),
+            "{expected} in {found:?}"
+        );
+    }
+    assert!(
+        found
+            .iter()
+            .all(|line| !line.contains("missing") && !line.contains("few_uplinks")),
+        "{found:?}"
+    );
 }

@@ -96,6 +96,8 @@ fn the_debian_package_works_wherever_it_is_unpacked() {
         "zsh/vendor-completions/_rsm",
         "fish/vendor_completions.d/rsm.fish",
         "doc/rsm/copyright",
+        "rsm/alerts.yml",
+        "rsm/dashboard.json",
     ] {
         assert!(
             fs::metadata(prefix.join("share").join(file)).unwrap().len() > 0,

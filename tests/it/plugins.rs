@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use crate::plugin_abi::{get, probe, unruly};
 
 /// A program on host `h1` that asks the manager's port.
-struct Client(Driver, Engine<()>);
+pub(crate) struct Client(Driver, Engine<()>);
 
 impl Client {
-    fn new(fabric: &Served) -> Self {
+    pub(crate) fn new(fabric: &Served) -> Self {
         let options = Options::new()
             .with("path", fabric.socket().display())
             .with("node", "h1");
@@ -46,7 +46,7 @@ impl Client {
         self.0.flush(&mut self.1).unwrap();
     }
 
-    fn ask(&mut self, request: Mad) -> Mad {
+    pub(crate) fn ask(&mut self, request: Mad) -> Mad {
         self.send(request);
         loop {
             match self

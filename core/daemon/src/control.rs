@@ -88,6 +88,7 @@ impl Control {
                 Ok(Response::Status(Box::new(self.status()?)))
             }
             Request::Doctor => self.doctor().map(Response::Diagnosis),
+            Request::Show { name, json } => self.show(&name, json).map(Response::Shown),
             Request::Expect { plan } => self.expect(plan).map(Response::Expected),
             Request::Topology => Ok(Response::Topology(self.fabric()?.topology())),
             Request::Trace { from, to } => self.fabric()?.trace(&from, &to).map(Response::Trace),

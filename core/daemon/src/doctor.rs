@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use rsm_config::{Config, Key};
 use rsm_manager::ProblemKind;
-use rsm_topology::{End, Flaw, FlawKind, Servers, Survey, Topology};
+use rsm_topology::{End, Flaw, FlawKind, GapKind, Servers, Survey, Topology};
 use rsm_wire::Guid;
 
 use crate::api::{Diagnosis, Finding, HostKind, Place, Problem, Role, Severity, Status};
@@ -51,8 +51,21 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
     let lost: HashMap<String, &Servers> = lost
         .map(|gap| (Review::subject(gap), &gap.servers))
         .collect();
+    // A cable that is out of use is in no snapshot, but its other end is remembered.
+    let absent = review.gaps.iter().filter(|gap| gap.kind == GapKind::Cable);
+    let absent =
+        absent.flat_map(|gap| [(gap.ports[0], gap.ports[1]), (gap.ports[1], gap.ports[0])]);
+    let absent: HashMap<End, End> = absent.collect();
     let of_problem = |problem: &Problem| {
-        let places = Vec::from_iter(problem.place.iter().chain(&problem.far).cloned());
+        let remembered = problem
+            .place
+            .as_ref()
+            .and_then(|near| absent.get(&end(near)?));
+        let far = problem
+            .far
+            .clone()
+            .or(remembered.map(|far| place(fabric, far)));
+        let places = Vec::from_iter(problem.place.iter().chain(&far).cloned());
         let servers = match *Vec::from_iter(places.iter().filter_map(end)) {
             _ if problem.kind == HostKind::MISSING.name && lost.contains_key(&problem.subject) => {
                 lost[&problem.subject].clone()
@@ -60,10 +73,7 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
             [only] => survey.servers_behind(only),
             ref ends => survey.servers_below(ends.iter().map(|end| end.node)),
         };
-        let far = problem
-            .far
-            .as_ref()
-            .filter(|_| problem.kind != HostKind::MISSING.name);
+        let far = far.filter(|_| problem.kind != HostKind::MISSING.name);
         let far = far.filter(|far| !problem.text.contains(&far.name));
         Finding {
             kind: problem.kind.clone(),
@@ -79,6 +89,15 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
     };
     let problems = status.problems.iter().filter(|problem| !is_told(problem));
     let mut findings = Vec::from_iter(problems.map(of_problem));
+    // A cable may have been reported from both its ends.
+    let mut told = HashSet::new();
+    findings.retain(|finding| match &*finding.places {
+        [near, far] => {
+            told.insert((finding.kind.clone(), near.clone(), far.clone()));
+            !told.contains(&(finding.kind.clone(), far.clone(), near.clone()))
+        }
+        _ => true,
+    });
     findings.sort_by_key(|finding| Reverse(finding.servers.count));
     for mut flaw in flaws {
         let is_accepted =
@@ -113,11 +132,12 @@ fn ranked(fabric: &Topology, survey: &Survey<'_>, mut findings: Vec<Finding>) ->
     }
 }
 
+fn place(fabric: &Topology, end: &End) -> Place {
+    let node = &fabric.nodes[end.node];
+    Place::new(node.label(), node.guid, end.port)
+}
+
 fn of_flaw(fabric: &Topology, flaw: Flaw) -> Finding {
-    let place = |end: &End| {
-        let node = &fabric.nodes[end.node];
-        Place::new(node.label(), node.guid, end.port)
-    };
     Finding {
         kind: flaw.kind.name().into(),
         severity: match (flaw.needs_action, flaw.kind) {
@@ -126,7 +146,7 @@ fn of_flaw(fabric: &Topology, flaw: Flaw) -> Finding {
             (true, _) => Severity::Warning,
         },
         since: None,
-        places: flaw.places.iter().map(place).collect(),
+        places: flaw.places.iter().map(|end| place(fabric, end)).collect(),
         servers: flaw.servers,
         text: flaw.text,
         cure: flaw.cure,

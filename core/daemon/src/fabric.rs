@@ -17,14 +17,21 @@ pub(crate) struct Live {
 }
 
 impl Live {
-    fn name_of<'a>(&'a self, node: &'a rsm_subnet::Node) -> Cow<'a, str> {
+    pub(crate) fn name_of<'a>(&'a self, node: &'a rsm_subnet::Node) -> Cow<'a, str> {
         let own = self.policy.node_names.get(&node.guid());
         own.map_or_else(|| node.description.text(), Cow::from)
     }
 
-    fn place(&self, id: PortId) -> Place {
+    pub(crate) fn place(&self, id: PortId) -> Place {
         let node = &self.subnet.nodes()[id.node];
         Place::new(&self.name_of(node), node.guid(), id.number)
+    }
+
+    /// Such as `4xEDR`.
+    pub(crate) fn rate_name(&self, id: PortId) -> String {
+        let width = self.subnet.port(id).map(|port| port.info.width_active());
+        let speed = self.subnet.nodes()[id.node].speed(id.number);
+        format!("{}{}", width.unwrap_or_default(), speed.unwrap_or_default())
     }
 
     /// The resolver. Its numbers for nodes are their [`NodeId`]s.
@@ -88,14 +95,10 @@ impl Live {
         {
             return Err(Error::NoSharedPartition { from, to });
         }
-        let cable = |Hop { from, to }| {
-            let width = nodes.port(from).map(|port| port.info.width_active());
-            let speed = nodes[from.node].speed(from.number);
-            Cable {
-                from: self.place(from),
-                to: self.place(to),
-                link: format!("{}{}", width.unwrap_or_default(), speed.unwrap_or_default()),
-            }
+        let cable = |Hop { from, to }| Cable {
+            from: self.place(from),
+            to: self.place(to),
+            link: self.rate_name(from),
         };
         Ok(Trace {
             from,

@@ -25,6 +25,7 @@ mod plugins;
 mod runtime;
 pub mod serve;
 mod services;
+mod show;
 mod stack;
 mod state;
 mod worker;

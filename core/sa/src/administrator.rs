@@ -253,6 +253,11 @@ impl Sa {
         }
     }
 
+    /// The multicast groups that a port has joined, each with its LID.
+    pub fn groups_of(&self, port: Guid) -> Vec<(rsm_wire::Gid, rsm_wire::Lid)> {
+        self.0.registry.read().groups.of_port(port)
+    }
+
     /// The joins that were refused in the last five minutes, and have not succeeded since.
     pub fn refused_joins(&self, now: Duration) -> Vec<RefusedJoin> {
         self.0.registry.read().refusals.recent(now)

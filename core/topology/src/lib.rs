@@ -25,7 +25,7 @@ pub use error::Error;
 pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};
 pub use names::{
     Card, EndPort, NameError, Names, Pick, expand_hostlist, fold_hostlist, is_aggregation_node,
-    server_name,
+    is_called, server_name,
 };
 pub use survey::{Flaw, FlawKind, Servers, Survey};
 pub use write::Format;

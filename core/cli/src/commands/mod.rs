@@ -3,33 +3,20 @@
 use std::process::ExitCode;
 
 mod agent;
-
 mod check;
-
 mod completions;
-
 mod ctl;
-
 mod decode;
-
 mod doctor;
-
 mod exec;
-
 mod history;
-
 mod man;
-
 mod plugins;
-
 mod ports;
-
 mod route;
-
+mod show;
 mod sim;
-
 mod status;
-
 mod topology;
 
 macro_rules! commands {
@@ -57,26 +44,18 @@ macro_rules! commands {
 commands! {
     Status => status,
     Doctor => doctor,
+    Show => show,
     Topology => topology,
     Ctl => ctl,
     History => history,
-
     Check => check,
-
     Route => route,
-
     Ports => ports,
-
     Plugins => plugins,
-
     Agent => agent,
-
     Decode => decode,
-
     Sim => sim,
-
     Exec => exec,
-
     Completions => completions with program,
     Man => man with program,
 }

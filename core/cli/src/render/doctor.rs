@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
-use rsm_daemon::api::{Diagnosis, Severity};
+use rsm_daemon::api::{Diagnosis, Finding, Severity};
 
 /// Text shows this many findings of each kind. JSON has them all.
 const SHOWN: usize = 50;
@@ -30,6 +30,10 @@ pub(super) fn write(out: &mut impl Write, diagnosis: &Diagnosis) -> Result<()> {
         0 => writeln!(out, ": {verdict}"),
         count => writeln!(out, ", unnamed adapters {count}: {verdict}"),
     }?;
+    write_findings(out, findings)
+}
+
+pub(super) fn write_findings(out: &mut impl Write, findings: &[Finding]) -> Result<()> {
     let mut counts = BTreeMap::<_, usize>::new();
     for (number, finding) in (1..).zip(findings) {
         let kind = finding.kind.replace('_', " ");

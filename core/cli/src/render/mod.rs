@@ -1,6 +1,7 @@
 //! A manager's answers and this program's errors, as text or JSON.
 
 mod doctor;
+mod show;
 mod status;
 
 use std::fmt;
@@ -29,6 +30,8 @@ pub(crate) fn print(response: &Response, json: bool) -> io::Result<()> {
         Response::Topology(fabric) => write!(out, "{}", fabric.display(Format::Dump)),
         Response::Diagnosis(diagnosis) if json => writeln!(out, "{}", page(diagnosis)?),
         Response::Diagnosis(diagnosis) => doctor::write(&mut out, diagnosis),
+        Response::Shown(shown) if json => writeln!(out, "{}", page(shown)?),
+        Response::Shown(shown) => show::write(&mut out, shown),
         Response::Expected(expected) if json => writeln!(out, "{}", line(expected)?),
         Response::Expected(expected) => {
             writeln!(

@@ -113,7 +113,7 @@ fn write_changes(out: &mut impl Write, changes: &[Change]) -> Result<()> {
     kinds.try_for_each(|alike| write_kind(out, &alike[0].kind, "", alike, show))
 }
 
-fn write_kind<T>(
+pub(super) fn write_kind<T>(
     out: &mut impl Write,
     kind: &str,
     remark: &str,

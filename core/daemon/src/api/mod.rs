@@ -7,6 +7,7 @@ mod diagnosis;
 mod error;
 mod event;
 mod problem;
+mod shown;
 mod status;
 mod values;
 
@@ -17,6 +18,7 @@ pub use diagnosis::{Diagnosis, Finding};
 pub use error::{Error, Result};
 pub use event::{Detail, Event};
 pub use problem::{HostKind, Problem, Severity};
+pub use shown::{Group, Job, JobLink, Shown, ShownNode, ShownPort};
 pub use status::{Change, Manager, Phase, Reloads, Routing, Status, Sweep, Totals};
 use values::AsText;
 pub use values::{Place, Role, Time};
@@ -34,6 +36,12 @@ pub enum Request {
     Status,
     Topology,
     Doctor,
+    /// `name` is anything that [`rsm_topology::Names::select`] takes. `json` is passed to the
+    /// services.
+    Show {
+        name: String,
+        json: bool,
+    },
     /// Replaces the expected cabling by a plan, or else by the present cables between switches.
     Expect {
         plan: Option<Cabling>,
@@ -82,6 +90,7 @@ pub enum Response {
     Topology(Topology),
     Diagnosis(Diagnosis),
     Expected(Expected),
+    Shown(Shown),
     Trace(Trace),
     /// One that was followed, or the one that shows an order to have taken effect.
     Event(Event),

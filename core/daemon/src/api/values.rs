@@ -12,7 +12,7 @@ use serde_with::{DeserializeFromStr, DisplayFromStr, SerializeDisplay};
 pub(super) type AsText = serde_with::As<DisplayFromStr>;
 
 /// A port, named so that an operator can walk to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub name: String,
     #[serde(with = "AsText")]

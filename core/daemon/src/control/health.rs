@@ -1,4 +1,4 @@
-//! The doctor, and the watch on the cabling.
+//! The doctor, what it says of one name, and the watch on the cabling.
 
 use std::sync::Arc;
 use std::thread;
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rsm_topology::Cabling;
 
 use super::{Control, as_master};
-use crate::api::{Detail, Diagnosis, Error, Expected, HostKind, Problem, Result, Role};
+use crate::api::{Detail, Diagnosis, Error, Expected, HostKind, Problem, Result, Role, Shown};
 use crate::runtime::Runner;
 use crate::state::cabling::Review;
 use crate::state::problems::Source;
@@ -27,6 +27,30 @@ impl Control {
         };
         let (status, policy) = (self.status()?, self.policy()?);
         Ok(doctor::examine_live(&review, &status, &policy.config))
+    }
+
+    pub(super) fn show(&self, name: &str, json: bool) -> Result<Shown> {
+        let (live, sa) = (
+            self.fabric()?,
+            self.0.calls.call(|runner| runner.stack.sa().clone())?,
+        );
+        let mut shown = live.show(name, &sa, self.doctor()?.findings)?;
+        let ask = |service, name: &str| match self.ask_service(service, &["show", name], json) {
+            Ok(text) if json => serde_json::from_str(&text).ok(),
+            Ok(text) => Some(text.into()),
+            Err(error) => Some(error.to_string().into()),
+        };
+        // Port by port, since a cable has two ends.
+        let ports = shown.nodes.iter().flat_map(|node| {
+            let cabled = node.ports.iter().filter(|port| port.far.is_some());
+            cabled.map(|port| format!("{}:{}", node.node_guid, port.port))
+        });
+        let ports = Vec::from_iter(ports).join(",");
+        shown.counters = (shown.job.is_none() && !ports.is_empty())
+            .then(|| ask("counters", &ports))
+            .flatten();
+        shown.history = ask("history", name);
+        Ok(shown)
     }
 
     pub(super) fn expect(&self, plan: Option<Cabling>) -> Result<Expected> {

@@ -83,6 +83,15 @@ impl Groups {
         self.by_port.len()
     }
 
+    pub(crate) fn of_port(&self, port: Guid) -> Vec<(Gid, Lid)> {
+        let all = (port, Gid(0), Guid(0))..=(port, Gid(u128::MAX), Guid(u64::MAX));
+        let held = self.by_port.range(all);
+        let mut groups =
+            Vec::from_iter(held.map(|(_, mgid, _)| (*mgid, self.by_mgid[mgid].record.mlid())));
+        groups.dedup();
+        groups
+    }
+
     pub(crate) fn capacity(&self) -> usize {
         self.survey.bounds.mlids
     }

@@ -41,8 +41,8 @@ pub struct Known {
     pub guid: Option<u64>,
     /// Whether an operator has said that its cables are right.
     pub is_accepted: bool,
-    /// The server last seen on each port.
-    pub servers: BTreeMap<u8, String>,
+    /// The server last seen on each port. The port is text, as a key in JSON is.
+    pub servers: BTreeMap<String, String>,
 }
 
 /// One thing that is not as expected.
@@ -128,7 +128,12 @@ impl Cabling {
 
     /// Adds each cable between switches whose ports are free. Says whether anything changed.
     pub fn learn(&mut self, fabric: &Topology) -> bool {
-        let (matching, _) = self.matching(fabric);
+        let (matching, replaced) = self.matching(fabric);
+        // Until that is accepted, the switch that was replaced may come back.
+        let stand_ins: HashSet<usize> = replaced
+            .iter()
+            .filter_map(|&known| matching[known])
+            .collect();
         let pairs = matching
             .iter()
             .enumerate()
@@ -142,7 +147,11 @@ impl Cabling {
             .collect();
         let before = self.cables.len();
         for (end, link) in fabric.cables() {
-            let is_new = |end: End| fabric.nodes[end.node].is_switch() && !taken.contains(&end);
+            let is_new = |end: End| {
+                fabric.nodes[end.node].is_switch()
+                    && !taken.contains(&end)
+                    && !stand_ins.contains(&end.node)
+            };
             if end.node != link.peer.node && is_new(end) && is_new(link.peer) {
                 let cable = [end, link.peer].map(|end| {
                     let node = *indexes.entry(end.node).or_insert_with(|| {
@@ -293,7 +302,7 @@ impl Known {
             self.name = node.label().to_owned();
         }
         for (port, link) in node.links() {
-            let host = &fabric.nodes[link.peer.node];
+            let (port, host) = (port.to_string(), &fabric.nodes[link.peer.node]);
             // A server that boots has no name for a while.
             let is_news = host.server().is_some() || !self.servers.contains_key(&port);
             if is_news && !host.is_switch() && !host.is_aggregation_node() {

@@ -56,13 +56,18 @@ impl Cabling {
                 line,
                 problem,
             };
-            let words = words(text);
-            let Some(ends) = ends(&words) else {
+            let cells = split(text, |letter| ",;\t".contains(letter));
+            let words = split(text, |letter| {
+                ",;".contains(letter) || letter.is_whitespace()
+            });
+            // A spreadsheet's cells may hold spaces, and more columns may follow.
+            let Some(ends) = cells.get(..4).and_then(ends).or_else(|| ends(&words)) else {
                 let is_a_port = |word: &String| split_port(word).is_some();
-                let numbers = words.iter().filter(|word| word.parse::<u8>().is_ok());
+                let numbers = words.iter().filter(|word| word.parse::<f64>().is_ok());
                 let is_a_title = cabling.cables.is_empty()
                     && !words.iter().any(is_a_port)
-                    && numbers.count() < 2;
+                    && numbers.count() < 2
+                    && text.matches('"').count() % 2 == 0;
                 if words.is_empty() || is_a_title {
                     continue;
                 }
@@ -113,14 +118,14 @@ impl Cabling {
     }
 }
 
-/// Split at spaces, commas and semicolons outside quotes, up to any comment.
-fn words(line: &str) -> Vec<String> {
+/// Splits outside quotes, up to any comment.
+fn split(line: &str, divides: fn(char) -> bool) -> Vec<String> {
     let (mut words, mut word, mut is_quoted) = (Vec::new(), String::new(), false);
     for letter in line.chars() {
         match letter {
             '"' | '\'' | '“' | '”' => is_quoted = !is_quoted,
-            '#' if !is_quoted && word.is_empty() => break,
-            _ if !is_quoted && (letter.is_whitespace() || ",;".contains(letter)) => {
+            '#' if !is_quoted && word.chars().last().is_none_or(char::is_whitespace) => break,
+            _ if !is_quoted && divides(letter) => {
                 words.push(std::mem::take(&mut word));
             }
             _ => word.push(letter),
@@ -137,9 +142,10 @@ fn words(line: &str) -> Vec<String> {
 }
 
 fn ends(words: &[String]) -> Option<[(&str, u32); 2]> {
+    let number = |cell: &str| cell.strip_suffix(".0").unwrap_or(cell).parse().ok();
     let ends = match words {
         [a, b] => [split_port(a)?, split_port(b)?],
-        [a, a_port, b, b_port] => [(&**a, a_port.parse().ok()?), (&**b, b_port.parse().ok()?)],
+        [a, a_port, b, b_port] => [(&**a, number(a_port)?), (&**b, number(b_port)?)],
         _ => return None,
     };
     Some(ends).filter(|ends| ends.iter().all(|(name, _)| !name.is_empty()))

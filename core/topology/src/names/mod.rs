@@ -13,9 +13,15 @@ pub use resolver::{Card, EndPort, Names, Pick};
 
 use std::borrow::Cow;
 
-use rsm_wire::Printable;
+use rsm_wire::{Guid, NodeType, Printable};
 
 use crate::{End, Node, Topology};
+
+/// Whether a switch that is in no fabric now would answer to `name`.
+pub fn is_called(description: &str, guid: Guid, name: &str) -> bool {
+    let switch = Node::new(NodeType::SWITCH, description, guid, 0);
+    Names::from_iter([switch.card(0)]).has(name)
+}
 
 impl Node {
     /// See [`server_name`]. A switch is in no server.

@@ -94,7 +94,8 @@ pub(super) fn find(survey: &Survey<'_>) -> Vec<Flaw> {
                 let [near, far] = [cable.0, cable.1.peer].map(|end| survey.port_name(end));
                 flaw(
                     &[cable],
-                    true,
+                    // One chip is sold at several speeds, so a large minority was bought that way.
+                    is_fallback || count < SEVERAL || 10 * count <= most,
                     format!("the link from {near} to {far} runs"),
                     "reseat or replace the cable",
                 )

@@ -132,7 +132,9 @@ fn falls_short(survey: &Survey<'_>, switch: &Switch, design: &Design<'_>) -> boo
         && bundles.values().all(|cables| cables * model == count);
     let is_lightly_loaded = load(survey, switch) * design.count <= design.load * count;
     let is_a_design = is_far_below(count, design.count) && (is_evenly_thinner || is_lightly_loaded);
-    count < design.count
+    // A neighbour that holds servers too, as a director's line card may, is in the same tier.
+    let leads_on = |&&far: &&usize| survey.tier[far] >= survey.tier[switch.id];
+    survey.trunks[switch.id].iter().filter(leads_on).count() < design.count
         && count + free >= design.count
         && survey.trunks[switch.id].len() < design.most_trunks
         && !is_a_design

@@ -100,6 +100,7 @@ fn a_plan_is_read_as_people_write_it() {
     for text in [
         "Cabling of hall 2\r\n\r\nleaf0[5] -> spine0[1] # rack 3\r\n\tLEAF0:6 to 'big spine:1'",
         "From,Port,To,Port\nleaf0,5,spine0,1,\n,,,\nleaf0, 6, \"big spine\", 1\nspine0,1,leaf0,5\n",
+        "leaf0,5.0,spine0,1.0,checked\nleaf0\t6\tbig spine\t1 # new\n",
         "leaf0;5;spine0;1\rleaf0;6;“big spine”;1\r",
     ] {
         assert_eq!(plan(text).as_ref(), Ok(&clean), "{text}");
@@ -111,6 +112,7 @@ fn a_plan_is_read_as_people_write_it() {
             "a:1 b:1\nleaf0 spine0",
             "plan:2: \"leaf0 spine0\" is no cable",
         ),
+        ("\"a\nb\",1,c,2\nd,1,c,3", "plan:1"),
         ("a:1 b:255", "ports are 1 to 254, not 255"),
         (
             "a:1 b:1\nc:1 a:1",
@@ -150,8 +152,16 @@ fn the_stored_form_stays_readable_and_is_checked() {
         "cables":[[{"node":0,"port":1},{"node":1,"port":5}]]}"#;
     let cabling: Cabling = serde_json::from_str(stored).unwrap();
     assert_eq!(
-        (cabling.cable_count(), &*cabling.nodes()[1].servers[&1]),
+        (cabling.cable_count(), &*cabling.nodes()[1].servers["1"]),
         (1, "gpu1")
     );
     assert!(serde_json::from_str::<Cabling>(&stored.replace("\"node\":1", "\"node\":2")).is_err());
+}
+
+#[test]
+fn a_stand_ins_other_cables_are_not_expected_of_the_switch_that_it_replaced() {
+    let mut plan = Cabling::parse("leaf9:5 spine0:1", "plan").unwrap();
+    plan.learn(&tree());
+    assert_eq!(gaps(&plan, &tree()), ["leaf0:0: it has replaced \"leaf9\""]);
+    assert_eq!(plan.cable_count(), 1 + 7 * 4);
 }

@@ -396,6 +396,15 @@ fn a_link_is_slow_only_beside_its_like() {
         [],
         "an older adapter"
     );
+    let spread = Vec::from_iter((0..16).map(|leaf| format!("h{}", 8 * leaf)));
+    assert_eq!(
+        urgent(&slowed(&spread[..5].join(","), Width::X4, Speed::FDR, 0)).len(),
+        5
+    );
+    assert_eq!(
+        urgent(&slowed(&spread.join(","), Width::X4, Speed::FDR, 0)),
+        []
+    );
     assert!(
         only(&slowed("h5", Width::X4, Speed::SDR, 1))
             .0
@@ -457,4 +466,19 @@ fn a_folded_hostlist_stands_for_the_same_names() {
             "{folded}"
         );
     }
+}
+
+#[test]
+fn an_edge_switch_may_hang_on_line_cards_that_hold_servers() {
+    let mut fabric = two_tiers(&[(16, [4; 4]); 6]);
+    let edge = add(&mut fabric, NodeType::SWITCH, "edge", 40);
+    for (name, cables) in [("spine0", 7), ("spine1", 7), ("leaf0", 1), ("leaf1", 1)] {
+        let far = fabric.find(name).unwrap();
+        (0..cables).for_each(|_| join(&mut fabric, edge, far));
+    }
+    for host in 0..16 {
+        let host = add(&mut fabric, NodeType::ADAPTER, &format!("e{host}"), 1);
+        join(&mut fabric, edge, host);
+    }
+    assert_eq!(urgent(&fabric), []);
 }
