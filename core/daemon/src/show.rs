@@ -84,9 +84,7 @@ impl Live {
     fn shown_port(&self, id: PortId, sa: &Sa) -> Option<ShownPort> {
         let (node, port) = (&self.subnet.nodes()[id.node], self.subnet.port(id)?);
         let is_an_end = node.end_port_of(id.number) == id.number;
-        let groups = is_an_end
-            .then(|| sa.groups_of(port.guid))
-            .unwrap_or_default();
+        let groups = is_an_end.then(|| sa.groups_of(port.guid));
         let group = |(mgid, mlid): (rsm_wire::Gid, rsm_wire::Lid)| Group {
             mgid: mgid.to_string(),
             mlid: mlid.0,
@@ -98,7 +96,7 @@ impl Live {
             link: port.peer.map(|_| self.rate_name(id)),
             far: port.peer.map(|far| self.place(far)),
             keys: port.keys().map(|key| format!("{:#06x}", key.0)).collect(),
-            groups: groups.into_iter().map(group).collect(),
+            groups: groups.into_iter().flatten().map(group).collect(),
         })
     }
 
