@@ -123,7 +123,10 @@ impl RsmManager {
 
     /// Any manager but a master in reach of its fabric sweeps when it becomes one.
     fn sweep(&self) -> Outcome {
-        match self.control()?.answer(Request::Sweep { wait_seconds: 0 }) {
+        match self.control()?.answer(Request::Sweep {
+            wait_seconds: 0,
+            audits: true,
+        }) {
             Ok(_) | Err(api::Error::NotMaster { .. } | api::Error::CutOff { .. }) => Ok(()),
             Err(error) => Err(error.into()),
         }

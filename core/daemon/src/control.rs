@@ -93,7 +93,10 @@ impl Control {
             Request::Topology => Ok(Response::Topology(self.fabric()?.topology())),
             Request::Trace { from, to } => self.fabric()?.trace(&from, &to).map(Response::Trace),
             Request::Events => Ok(Response::Event(self.events(None).greeting())),
-            Request::Sweep { wait_seconds } => self.sweep(wait_seconds),
+            Request::Sweep {
+                wait_seconds,
+                audits,
+            } => self.sweep(wait_seconds, audits),
             Request::Reload { wait_seconds } => self.reload(wait_seconds).map(Response::Reloaded),
             Request::Handover { wait_seconds } => self.hand_over(wait_seconds),
             Request::Takeover { wait_seconds } => self.take_over(wait_seconds),
@@ -196,7 +199,12 @@ impl Control {
         self.0.calls.until(limit(seconds), probe)
     }
 
-    fn sweep(&self, seconds: u32) -> Result<Response> {
+    fn sweep(&self, seconds: u32, audits: bool) -> Result<Response> {
+        let command = if audits {
+            Command::Audit
+        } else {
+            Command::Sweep
+        };
         let (order, before) = self.0.calls.call(|runner| {
             as_master(runner)?;
             let before = runner
@@ -204,7 +212,7 @@ impl Control {
                 .last_heavy_sweep
                 .as_ref()
                 .map(|sweep| sweep.sequence);
-            Ok::<_, Error>((runner.command(Command::Sweep), before))
+            Ok::<_, Error>((runner.command(command), before))
         })??;
         if seconds == 0 {
             return Ok(done("a sweep will follow"));

@@ -20,6 +20,7 @@ mod control;
 mod daemon;
 mod doctor;
 mod fabric;
+mod grants;
 pub mod metrics;
 mod plugins;
 mod runtime;

@@ -4,11 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::{Config, Policy, Stored};
-use rsm_engine::{Claim, Engine, Input, Limits, Options, Registry, Result, Retry, Transmit};
+use rsm_engine::{
+    Claim, Engine, Handle, Input, Limits, Options, Registry, Result, Retry, Transmit,
+};
 use rsm_manager::{self as manager, Command, Event, Job, Manager, Order, Planned, Setup, Ticket};
 use rsm_plugin::Binding;
 use rsm_sa::Sa;
 use rsm_wire::{Address, Guid, SmState, Smp};
+
+use crate::grants::Grants;
 
 /// Whom a transaction belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +49,9 @@ pub struct Stack {
     is_master: bool,
     pub(crate) services: rsm_engine::Services,
     pub(crate) hosting: Option<crate::services::Hosting>,
+    /// By ticket: the manager's requests that are under way.
+    requests: Vec<Option<Handle>>,
+    grants: Grants,
 }
 
 /// What every plugin is told of the manager's options.
@@ -91,6 +98,8 @@ impl Stack {
             is_master: false,
             services: Default::default(),
             hosting: None,
+            requests: Vec::new(),
+            grants: Grants::default(),
         })
     }
 
@@ -140,20 +149,47 @@ impl Stack {
 
     pub fn poll_output(&mut self, now: Duration) -> Option<Output> {
         self.serve(now, None);
+        self.manager.advance(now);
         loop {
-            if let Some(output) = self.manager.poll_output() {
+            while let Some(output) = self.manager.poll_output() {
                 if let Some(output) = self.obey_manager(now, output) {
+                    self.follow_manager();
                     return Some(output);
                 }
-            } else {
-                let first = self.sa.poll_output(now)?;
-                self.obey_sa(now, first);
-                // All of them, so that the manager writes a burst of changes together.
-                while let Some(output) = self.sa.poll_output(now) {
-                    self.obey_sa(now, output);
-                }
+            }
+            self.follow_manager();
+            // All of them, so that the manager writes a burst of changes together.
+            let replies = Vec::from_iter(std::iter::from_fn(|| self.sa.poll_reply(now)));
+            let told = self.manager.last_order();
+            while let Some(output) = self.sa.poll_output(now) {
+                self.obey_sa(now, output);
+            }
+            let order = self.manager.last_order();
+            replies
+                .into_iter()
+                .for_each(|reply| self.grants.hold(now, reply, order));
+            if order == told {
+                let engine = &mut self.engine;
+                self.grants.release(now, &self.manager, |reply| {
+                    engine.send(reply.address, reply.bytes())
+                });
+                return None;
             }
         }
+    }
+
+    fn follow_manager(&mut self) {
+        self.sa.set_changing(self.manager.is_changing());
+        self.engine
+            .lease_sets(self.manager.lease_end().unwrap_or_default());
+    }
+
+    /// The engine's name for a request of the manager's.
+    fn request(&mut self, ticket: Ticket) -> &mut Option<Handle> {
+        let index = ticket.0 as usize;
+        self.requests
+            .resize(self.requests.len().max(index + 1), None);
+        &mut self.requests[index]
     }
 
     pub fn poll_transmit(&mut self) -> Option<Transmit<'_>> {
@@ -179,8 +215,11 @@ impl Stack {
 
     /// As [`Self::poll_timeout`], where a driver keeps the engine's time.
     pub(crate) fn poll_own_timeout(&self) -> Option<Duration> {
-        let own = earliest(self.manager.poll_timeout(), self.sa.poll_timeout());
-        earliest(own, self.services.poll_timeout())
+        let sa = earliest(self.sa.poll_timeout(), self.grants.deadline());
+        earliest(
+            earliest(self.manager.poll_timeout(), sa),
+            self.services.poll_timeout(),
+        )
     }
 
     pub(crate) fn advance_manager(&mut self, now: Duration) {
@@ -194,7 +233,10 @@ impl Stack {
             Input::TimedOut { token } => (token, None),
         };
         match token {
-            Token::Manager(ticket) => self.manager.handle_reply(now, ticket, reply),
+            Token::Manager(ticket) => {
+                *self.request(ticket) = None;
+                self.manager.handle_reply(now, ticket, reply);
+            }
             Token::Report(port) => self.sa.handle_report_end(port, reply.is_some()),
             Token::Service(ticket) => self.services.handle_reply(ticket, reply),
         }
@@ -214,17 +256,24 @@ impl Stack {
                     retries: retries.into(),
                 };
                 let token = Token::Manager(ticket);
-                if self
-                    .engine
-                    .request(now, to, smp.as_bytes(), retry, token)
-                    .is_err()
-                {
-                    self.manager.handle_reply(now, ticket, None);
+                match self.engine.request(now, to, smp.as_bytes(), retry, token) {
+                    Ok(handle) => *self.request(ticket) = Some(handle),
+                    Err(_) => self.manager.handle_reply(now, ticket, None),
                 }
+                None
+            }
+            manager::Output::Cancel(ticket) => {
+                let handle = self.request(ticket).take()?;
+                self.engine.cancel(handle);
                 None
             }
             manager::Output::Send { to, smp } => {
                 self.engine.send(to, smp.as_bytes());
+                None
+            }
+            manager::Output::FindMute(mut lids) => {
+                lids.retain(|&lid| !self.sa.has_heard(lid));
+                self.manager.command(now, Command::Remind(lids));
                 None
             }
             manager::Output::Plan(job) => Some(Output::Plan(job)),
@@ -244,6 +293,7 @@ impl Stack {
                 self.is_master = matches!(event, Event::Role(SmState::MASTER));
                 // A new master stays silent until it has a snapshot of its own.
                 self.sa.set_master(false);
+                self.grants = Grants::default();
             }
             Event::Published(_) => {
                 self.sa.set_master(self.is_master);

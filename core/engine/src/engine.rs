@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rsm_plugin::Binding;
 use rsm_subnet::PassiveLock;
-use rsm_wire::{Address, Class, Header, MAD_SIZE};
+use rsm_wire::{Address, AttributeId, Class, Header, MAD_SIZE, Method};
 
 use crate::dispatch::{Dispatcher, Fate, Target};
 use crate::transactions::{Next, TransactionId, Transactions};
@@ -51,6 +51,7 @@ pub struct Engine<T> {
     outbox: VecDeque<Handle>,
     /// The wrapper behind the last [`Transmit`], if nothing else needs it.
     sent: Option<Handle>,
+    lease_end: Duration,
     counters: Arc<Counters>,
 }
 
@@ -64,6 +65,7 @@ impl<T> Engine<T> {
             dispatcher: Dispatcher::new(limits, subnet, Arc::clone(&counters)),
             outbox: VecDeque::new(),
             sent: None,
+            lease_end: Duration::MAX,
             counters,
         }
     }
@@ -131,6 +133,11 @@ impl<T> Engine<T> {
         self.counters.add(Count::Requests);
         self.transactions.begin(id, now, retry, token);
         Ok(handle)
+    }
+
+    /// After `end`, a Set that configures a device gets no further try, and times out.
+    pub fn lease_sets(&mut self, end: Duration) {
+        self.lease_end = end;
     }
 
     /// Forgets a request, if it still waits.
@@ -305,7 +312,15 @@ impl<T> Engine<T> {
 
     fn try_again(&mut self, now: Duration, id: TransactionId) -> Option<Input<'static, T>> {
         let handle = Handle(id.number);
-        if let Next::GiveUp(token) = self.transactions.expire(id, now)? {
+        let header = Header::read_padded(self.pool.get(handle)?.bytes());
+        let configures = header.class().is_smp()
+            && header.method() == Method::SET
+            && header.attribute() != AttributeId::SM_INFO;
+        let next = match configures && now > self.lease_end {
+            true => Next::GiveUp(self.transactions.end(id)?),
+            false => self.transactions.expire(id, now)?,
+        };
+        if let Next::GiveUp(token) = next {
             self.pool.give_back(handle);
             self.counters.add(Count::Timeouts);
             return Some(Input::TimedOut { token });

@@ -4,19 +4,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rsm_config::Policy;
 use rsm_engine::{Claim, Engine, Outcome, Request as Incoming, Wrapper};
 use rsm_subnet::PassiveLock;
-use rsm_wire::{Address, Class, Guid, GuidInfo, Lid, Mad, Notice, SaHeader, Status};
+use rsm_wire::{
+    Address, AttributeId, Class, Guid, GuidInfo, Lid, Mad, McMemberRecord, Method, Notice,
+    SaHeader, Status,
+};
 
 use crate::counters::{Counters, Tallies};
 use crate::end_port::EndPort;
 use crate::handlers::{HANDLERS, Handler};
+use crate::limits::LONGEST_WAIT;
 use crate::multicast::RefusedJoin;
 use crate::registry::Registry;
 use crate::reply::Reply;
 use crate::request::Request;
+use crate::waiting::{LateReply, Parked, Waiting};
 
 /// Work that the SA needs done.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +46,8 @@ pub enum Output {
 
 /// Subnet administration. Clones share one SA, and any thread may answer a request.
 ///
-/// Call [`Self::poll_output`] until it gives `None` after each input, and at [`Self::poll_timeout`].
+/// Call [`Self::poll_reply`] and [`Self::poll_output`] until they give `None` after each input, and
+/// at [`Self::poll_timeout`].
 #[derive(Clone)]
 pub struct Sa(Arc<Shared>);
 
@@ -49,7 +55,11 @@ struct Shared {
     subnet: PassiveLock,
     policy: RwLock<Arc<Policy>>,
     is_master: AtomicBool,
+    is_changing: AtomicBool,
     registry: RwLock<Registry>,
+    waiting: Mutex<Waiting>,
+    /// By LID: whether it has asked anything of this master.
+    heard: Box<[AtomicBool]>,
     tallies: Tallies,
 }
 
@@ -68,7 +78,10 @@ impl Sa {
             subnet,
             policy: RwLock::new(policy),
             is_master: AtomicBool::new(false),
+            is_changing: AtomicBool::new(false),
             registry: RwLock::default(),
+            waiting: Mutex::default(),
+            heard: (0..Lid::FIRST_MULTICAST.0).map(|_| false.into()).collect(),
             tallies: Tallies::default(),
         }))
     }
@@ -80,7 +93,9 @@ impl Sa {
             return;
         }
         registry.reset();
+        *self.0.waiting.lock() = Waiting::default();
         if is_master {
+            (self.0.heard.iter()).for_each(|heard| heard.store(false, Ordering::Relaxed));
             registry.follow_subnet(self.0.subnet.current());
             registry.follow_policy(&self.policy());
         }
@@ -93,6 +108,14 @@ impl Sa {
                 .registry
                 .write()
                 .follow_subnet(self.0.subnet.current());
+            self.0.waiting.lock().has_news = true;
+        }
+    }
+
+    /// While the manager writes, a request that would be refused waits for the next snapshots.
+    pub fn set_changing(&self, is_changing: bool) {
+        if self.0.is_changing.swap(is_changing, Ordering::Relaxed) && !is_changing {
+            self.0.waiting.lock().has_news = true;
         }
     }
 
@@ -132,7 +155,7 @@ impl Sa {
             let claim = Claim::new(class, SaHeader::VERSION, handler.methods, handler.attribute);
             let sa = self.clone();
             let receiver = move |incoming: &Incoming<'_>, reply: &mut Wrapper| {
-                sa.answer(handler, incoming, reply)
+                sa.receive(handler, incoming, reply)
             };
             engine.add_handler(&name, &[claim], Arc::new(receiver))?;
         }
@@ -146,6 +169,12 @@ impl Sa {
             self.0.tallies.not_master.bump();
             return false;
         }
+        (self
+            .0
+            .heard
+            .get(usize::from(incoming.from.lid.0))
+            .into_iter())
+        .for_each(|heard| heard.store(true, Ordering::Relaxed));
         let key = SaHeader::read_padded(incoming.mad).sm_key();
         if key == 0 || key == self.0.policy.read().config.sa_key.expose() {
             return true;
@@ -157,38 +186,132 @@ impl Sa {
         false
     }
 
-    fn answer(&self, handler: &Handler, incoming: &Incoming<'_>, reply: &mut Wrapper) -> Outcome {
+    fn receive(
+        &self,
+        handler: &'static Handler,
+        incoming: &Incoming<'_>,
+        reply: &mut Wrapper,
+    ) -> Outcome {
         let (header, policy) = (SaHeader::read_padded(incoming.mad), self.policy());
         let payload = incoming.mad.get(SaHeader::SIZE..).unwrap_or_default();
         // The role or the key may have changed while the request was queued.
         if incoming.may_block && !self.admits(incoming) {
             return Outcome::Done;
         }
-        if !incoming.may_block && handler.is_large(&header, payload, &policy.config) {
+        let is_large = handler.is_large(&header, payload, &policy.config);
+        if !incoming.may_block && is_large {
             return Outcome::Defer;
         }
+        let since = (!is_large).then_some(incoming.now);
+        if let Some(tree) = self.answer(handler, incoming, since, &policy, reply) {
+            let message = std::mem::replace(reply, Wrapper::new(incoming.from));
+            self.0.waiting.lock().replies.push_back(LateReply {
+                message,
+                tree: Some(tree),
+            });
+        }
+        Outcome::Done
+    }
+
+    /// Leaves `message` empty if the request waits, which it may do `since` some time. For a join that
+    /// is granted, it returns the group.
+    fn answer(
+        &self,
+        handler: &'static Handler,
+        incoming: &Incoming<'_>,
+        since: Option<Duration>,
+        policy: &Policy,
+        message: &mut Wrapper,
+    ) -> Option<Lid> {
+        let (header, from) = (SaHeader::read_padded(incoming.mad), incoming.from);
+        let park = |since| Parked {
+            handler,
+            from,
+            mad: incoming.mad.to_vec(),
+            since,
+        };
+        let is_write = matches!(header.method(), Method::SET | Method::DELETE);
+        let is_changing = self.0.is_changing.load(Ordering::Relaxed);
+        let mut since =
+            since.filter(|&since| (is_changing || is_write) && incoming.now < since + LONGEST_WAIT);
+        if let Some(then) = since {
+            let waiting = &mut *self.0.waiting.lock();
+            // A port's joins and leaves keep their order.
+            if is_write && waiting.holds_any_of(from.lid) && waiting.has_room(from.lid) {
+                waiting.park(park(then));
+                return None;
+            }
+            since.take_if(|_| {
+                !is_changing || header.method() == Method::DELETE || !waiting.has_room(from.lid)
+            });
+        }
         let subnet = self.0.subnet.current();
-        let mut reply = Reply::new(header, reply);
-        let outcome = match EndPort::by_lid(&subnet, incoming.from.lid) {
+        let mut reply = Reply::new(header, message);
+        let outcome = match EndPort::by_lid(&subnet, from.lid) {
             _ if header.base_version() != 1 => Err(Status::BAD_VERSION),
             None => Err(Status::REQUEST_INVALID),
             Some(requester) => {
                 let request = Request {
                     now: incoming.now,
-                    from: &incoming.from,
+                    from: &from,
                     header,
-                    payload,
+                    payload: incoming.mad.get(SaHeader::SIZE..).unwrap_or_default(),
                     requester,
                     has_key: header.sm_key() != 0
                         && header.sm_key() == policy.config.sa_key.expose(),
+                    may_wait: since.is_some(),
                     subnet: &subnet,
-                    policy: &policy,
+                    policy,
                 };
                 handler.answer(&request, &self.0.registry, &mut reply)
             }
         };
-        self.count(&header, &incoming.from, reply.finish(outcome));
-        Outcome::Done
+        if let Some(since) = since.filter(|_| outcome.is_err() || reply.is_empty()) {
+            message.resize(0);
+            self.0.waiting.lock().park(park(since));
+            return None;
+        }
+        let status = reply.finish(outcome);
+        self.count(&header, &from, status);
+        let is_join =
+            (header.method(), header.attribute()) == (Method::SET, AttributeId::MC_MEMBER_RECORD);
+        (is_join && status == Status::SUCCESS)
+            .then(|| McMemberRecord::read_padded(&message.bytes()[SaHeader::SIZE..]).mlid())
+    }
+
+    /// The next reply that was not given at once.
+    pub fn poll_reply(&self, now: Duration) -> Option<LateReply> {
+        let parked = self.0.waiting.lock().take_due(now);
+        for Parked {
+            handler,
+            from,
+            mad,
+            since,
+        } in parked
+        {
+            let incoming = Incoming {
+                mad: &mad,
+                from,
+                now,
+                may_block: false,
+            };
+            let mut message = Wrapper::new(from);
+            let tree = self.answer(
+                handler,
+                &incoming,
+                Some(since),
+                &self.policy(),
+                &mut message,
+            );
+            if !message.bytes().is_empty() {
+                self.0
+                    .waiting
+                    .lock()
+                    .replies
+                    .push_back(LateReply { message, tree });
+            }
+        }
+        self.0.waiting.lock().replies.pop_front()
     }
 
     fn count(&self, header: &SaHeader, from: &Address, status: Status) {
@@ -222,14 +345,22 @@ impl Sa {
         );
     }
 
-    /// When [`Self::poll_output`] next has work, which may be in the past.
+    /// When there is next work, which may be in the past.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        self.0.registry.read().next_due()
+        let registry = self.0.registry.read().next_due();
+        registry
+            .into_iter()
+            .chain(self.0.waiting.lock().due())
+            .min()
     }
 
     pub fn poll_output(&self, now: Duration) -> Option<Output> {
         // Without work it takes no write lock, and so does not wait for a worker's large table.
-        self.poll_timeout().filter(|&due| due <= now)?;
+        self.0
+            .registry
+            .read()
+            .next_due()
+            .filter(|&due| due <= now)?;
         self.0.registry.write().poll_output(now)
     }
 
@@ -261,6 +392,11 @@ impl Sa {
     /// The joins that were refused in the last five minutes, and have not succeeded since.
     pub fn refused_joins(&self, now: Duration) -> Vec<RefusedJoin> {
         self.0.registry.read().refusals.recent(now)
+    }
+
+    /// Whether a request has come from that LID since this manager became master.
+    pub fn has_heard(&self, lid: Lid) -> bool {
+        (self.0.heard.get(usize::from(lid.0))).is_some_and(|heard| heard.load(Ordering::Relaxed))
     }
 
     fn is_master(&self) -> bool {

@@ -27,7 +27,9 @@ mod request;
 mod selector;
 mod services;
 mod subscriptions;
+mod waiting;
 
 pub use administrator::{Output, Sa};
 pub use counters::Counters;
 pub use multicast::RefusedJoin;
+pub use waiting::LateReply;

@@ -25,3 +25,11 @@ pub(crate) const MAX_QUEUED_REPORTS_PER_PORT: usize = MAX_QUEUED_REPORTS / 4;
 /// Newer Linux kernels hold back an SA agent's requests beyond a 32nd of the receive queue, which
 /// has 512 places. A Report that was held would use up its tries without reaching the wire.
 pub(crate) const MAX_REPORTS_IN_FLIGHT: usize = 16;
+
+/// Requests that wait for the manager's writes, which would make them right. Linux gives a path
+/// query a second.
+pub(crate) const MAX_WAITING: usize = 8192;
+
+pub(crate) const MAX_WAITING_PER_PORT: usize = 64;
+
+pub(crate) const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_millis(900);

@@ -47,7 +47,7 @@ impl Registry {
     /// Drops what ports that left had registered, and reports who came and went.
     pub(crate) fn follow_subnet(&mut self, subnet: Arc<Subnet>) {
         let old = std::mem::replace(&mut self.subnet, Arc::clone(&subnet));
-        let changed = changed_nodes(&old, &subnet);
+        let changed = Vec::from_iter(subnet.nodes().unshared(old.nodes()));
         for before in end_ports(&old, &changed) {
             let (port, after) = (before.guid(), EndPort::by_guid(&subnet, before.guid()));
             let went_out = before.is_in_service() && !after.is_some_and(EndPort::is_in_service);
@@ -116,7 +116,9 @@ impl Registry {
             return reply.push(record);
         }
         let record = self.groups.join(request, &self.aliases).map_err(|reason| {
-            self.refusals.note(request, &reason);
+            if !request.may_wait {
+                self.refusals.note(request, &reason);
+            }
             reason.status()
         })?;
         self.refusals.settle(request);
@@ -225,14 +227,6 @@ impl Registry {
         let (port, to, mad) = self.subscriptions.next_report()?;
         Some(Output::Report { port, to, mad })
     }
-}
-
-/// The nodes that two snapshots do not share. It compares pointers, and reads no node.
-fn changed_nodes(old: &Subnet, new: &Subnet) -> Vec<NodeId> {
-    let place = |subnet: &Subnet, id| subnet.nodes().get(id).map(std::ptr::from_ref);
-    let limit = old.nodes().index_limit().max(new.nodes().index_limit());
-    let ids = (0..limit as u32).map(NodeId);
-    ids.filter(|&id| place(old, id) != place(new, id)).collect()
 }
 
 fn end_ports<'a>(subnet: &'a Subnet, nodes: &'a [NodeId]) -> impl Iterator<Item = EndPort<'a>> {

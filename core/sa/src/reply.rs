@@ -29,6 +29,10 @@ impl<'a> Reply<'a> {
         matches!(self.request.method(), Method::GET_TABLE | Method::GET_MULTI)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.stride == 0
+    }
+
     pub(crate) fn push(&mut self, record: impl AsRef<[u8]>) -> Outcome {
         if self.stride != 0 && !self.is_table() {
             return Err(Status::TOO_MANY_RECORDS);

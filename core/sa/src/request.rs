@@ -18,6 +18,8 @@ pub(crate) struct Request<'a> {
     pub requester: EndPort<'a>,
     /// It carries the SA_Key. That alone opens nothing secret, since everyone may know the key.
     pub has_key: bool,
+    /// If it is refused, it is tried again, so a refusal is not final.
+    pub may_wait: bool,
     pub subnet: &'a Subnet,
     pub policy: &'a Policy,
 }

@@ -7,6 +7,7 @@
 mod lock;
 mod node;
 mod path;
+mod shared;
 mod snapshot;
 
 pub use lock::PassiveLock;

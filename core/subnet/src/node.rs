@@ -8,7 +8,8 @@ use rsm_wire::{
     Guid, GuidInfo, Lid, MulticastBlock, NO_ROUTE, NodeDescription, NodeInfo, NodeType, PKey,
     PortInfo, PortState, Rate, SlToVl, Speed, SwitchInfo, VlArbitration,
 };
-use slab::Slab;
+
+use crate::shared::Slots;
 
 /// A node's place in [`Nodes`]. It holds while the node stays; afterwards another may take it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -178,19 +179,35 @@ impl Switch {
 
 /// Nodes by ID. A clone shares every node until it is changed.
 #[derive(Clone, Debug, Default)]
-pub struct Nodes(Slab<Arc<Node>>);
+pub struct Nodes {
+    slots: Slots<Arc<Node>>,
+    len: usize,
+}
 
 impl Nodes {
     pub fn insert(&mut self, node: Node) -> NodeId {
-        NodeId(self.0.insert(Arc::new(node)) as u32)
+        let id = NodeId(self.index_limit() as u32);
+        self.replace(id, Some(node));
+        id
     }
 
     pub fn remove(&mut self, id: NodeId) {
-        self.0.try_remove(id.index());
+        self.replace(id, None);
+    }
+
+    pub(crate) fn replace(&mut self, id: NodeId, node: Option<Node>) -> Option<Arc<Node>> {
+        self.len += usize::from(node.is_some());
+        let old = std::mem::replace(self.slots.slot(id.index()), node.map(Arc::new));
+        self.len -= usize::from(old.is_some());
+        old
     }
 
     pub fn get(&self, id: NodeId) -> Option<&Node> {
-        self.0.get(id.index()).map(Arc::as_ref)
+        self.slots.get(id.index()).map(Arc::as_ref)
+    }
+
+    fn get_mut(&mut self, id: NodeId) -> Option<&mut Node> {
+        self.slots.slot(id.index()).as_mut().map(Arc::make_mut)
     }
 
     pub fn port(&self, id: PortId) -> Option<&Port> {
@@ -198,13 +215,19 @@ impl Nodes {
     }
 
     pub fn port_mut(&mut self, id: PortId) -> Option<&mut Port> {
-        Arc::make_mut(self.0.get_mut(id.node.index())?).port_mut(id.number)
+        self.get_mut(id.node)?.port_mut(id.number)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        self.0
-            .iter()
-            .map(|(index, node)| (NodeId(index as u32), node.as_ref()))
+        (self.slots.iter()).map(|(index, node)| (NodeId(index as u32), node.as_ref()))
+    }
+
+    /// The IDs under which the two do not share a node. For a clone, the cost follows what changed.
+    pub fn unshared(&self, other: &Self) -> impl Iterator<Item = NodeId> {
+        let address = |nodes: &Self, id| nodes.get(id).map(std::ptr::from_ref);
+        (self.slots.unshared(&other.slots))
+            .map(|index| NodeId(index as u32))
+            .filter(move |&id| address(self, id) != address(other, id))
     }
 
     pub fn switches(&self) -> impl Iterator<Item = (NodeId, &Node, &Switch)> {
@@ -230,16 +253,16 @@ impl Nodes {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len == 0
     }
 
     /// One more than the highest index in use, for arrays indexed by [`NodeId::index`].
     pub fn index_limit(&self) -> usize {
-        self.0.iter().next_back().map_or(0, |(index, _)| index + 1)
+        self.slots.last().map_or(0, |index| index + 1)
     }
 }
 
@@ -247,12 +270,12 @@ impl Index<NodeId> for Nodes {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
-        &self.0[id.index()]
+        self.get(id).expect("no node has this ID")
     }
 }
 
 impl IndexMut<NodeId> for Nodes {
     fn index_mut(&mut self, id: NodeId) -> &mut Node {
-        Arc::make_mut(&mut self.0[id.index()])
+        self.get_mut(id).expect("no node has this ID")
     }
 }

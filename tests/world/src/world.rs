@@ -71,7 +71,7 @@ impl World {
             sim,
             managers: Vec::new(),
             outcasts: Vec::new(),
-            is_watched: false,
+            is_watched: true,
             judged: Judged::default(),
             doubts: Doubts::default(),
             hosts: Hosts::default(),
@@ -220,6 +220,9 @@ impl World {
     pub(crate) fn catch_up(&mut self) {
         self.look();
         for index in 0..self.managers.len() {
+            if self.managers[index].is_frozen || self.managers[index].cannot_send {
+                self.doubts.note_stall();
+            }
             if self.managers[index].has_overslept(self.sim.now()) {
                 let known = self.managers[index].status().other_managers;
                 let mut masters = self.managers.iter().filter(|other| other.is_master());

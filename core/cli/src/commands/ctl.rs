@@ -114,6 +114,7 @@ fn for_service(words: Vec<String>, target: &mut Target, json: &mut bool) -> api:
 pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let request = match args.order {
         Order::Sweep(wait) => Request::Sweep {
+            audits: true,
             wait_seconds: wait.seconds(),
         },
         Order::Reload(wait) => Request::Reload {

@@ -93,7 +93,10 @@ impl Supervisor {
                 for () in asked {
                     // A refusal is in the log and the status, and only a master sweeps.
                     let _ = daemon.answer(Request::Reload { wait_seconds: 0 });
-                    let _ = daemon.answer(Request::Sweep { wait_seconds: 0 });
+                    let _ = daemon.answer(Request::Sweep {
+                        wait_seconds: 0,
+                        audits: false,
+                    });
                 }
             })?;
         Ok(Self {

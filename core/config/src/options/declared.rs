@@ -186,6 +186,8 @@ options! {
         guid_routing_order_file: Option<PathBuf> = None, Or(Text, NULL), flag('X', "guid_routing_order_file", Value("FILE"));
         /// The forwarding tables for the `file` engine, in OpenSM's dump format.
         lfts_file: Option<PathBuf> = None, Or(Text, NULL), flag('U', "lfts_file", Value("FILE"));
+        /// Move routes in small safe steps, until they are within 3% of those of a cold start.
+        rebalance: bool = true, Switch;
     }
     "Links" {
         /// The most lanes on a link, as a code: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15. If not set,

@@ -56,6 +56,8 @@ pub enum Request {
     /// Reads every port, and mends what differs.
     Sweep {
         wait_seconds: u32,
+        /// Whether every table is then read back too, in idle time.
+        audits: bool,
     },
     /// Reads the files again, and writes the difference.
     Reload {

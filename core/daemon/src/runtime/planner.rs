@@ -1,4 +1,4 @@
-//! The thread that routes, while the port's thread goes on answering.
+//! The threads that route, while the port's thread goes on answering.
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, unbounded};
 use rsm_engine::{Error, ErrorKind, Result};
@@ -7,6 +7,12 @@ use rsm_manager::{Job, Planned};
 use crate::worker::Worker;
 
 pub(crate) struct Planner {
+    repairs: Lane,
+    /// On one core of their own, so that a repair waits for none.
+    improvements: Lane,
+}
+
+struct Lane {
     /// Dropped before the worker, which ends it.
     jobs: Sender<Job>,
     results: Receiver<Planned>,
@@ -16,28 +22,57 @@ pub(crate) struct Planner {
 
 impl Planner {
     pub(crate) fn start() -> Result<Self> {
-        let ((jobs, queue), (done, results)) = (unbounded::<Job>(), unbounded());
-        let work = move || _ = queue.iter().try_for_each(|job| done.send(job.run()).ok());
         Ok(Self {
-            jobs,
-            results,
-            outstanding: 0,
-            worker: Worker::spawn("planner", work)?,
+            repairs: Lane::start("planner", false)?,
+            improvements: Lane::start("healer", true)?,
         })
     }
 
     pub(crate) fn submit(&mut self, job: Job) {
-        self.outstanding += 1;
+        let lane = if job.is_improvement() {
+            &mut self.improvements
+        } else {
+            &mut self.repairs
+        };
+        lane.outstanding += 1;
         // A dead thread shows in `poll`.
-        let _ = self.jobs.send(job);
+        let _ = lane.jobs.send(job);
     }
 
+    /// Whether a result is awaited that should be taken at once.
     pub(crate) fn is_busy(&self) -> bool {
-        self.outstanding > 0
+        self.repairs.outstanding > 0
     }
 
     pub(crate) fn poll(&mut self) -> Result<Option<Planned>> {
-        if !self.is_busy() {
+        self.repairs
+            .poll()
+            .transpose()
+            .or_else(|| self.improvements.poll().transpose())
+            .transpose()
+    }
+}
+
+impl Lane {
+    fn start(name: &str, keeps_to_itself: bool) -> Result<Self> {
+        let ((jobs, queue), (done, results)) = (unbounded::<Job>(), unbounded());
+        let work = move || {
+            let this_thread = rayon::ThreadPoolBuilder::new()
+                .num_threads(1)
+                .use_current_thread();
+            let _pool = keeps_to_itself.then(|| this_thread.build());
+            queue.iter().try_for_each(|job| done.send(job.run()).ok());
+        };
+        Ok(Self {
+            jobs,
+            results,
+            outstanding: 0,
+            worker: Worker::spawn(name, work)?,
+        })
+    }
+
+    fn poll(&mut self) -> Result<Option<Planned>> {
+        if self.outstanding == 0 {
             return Ok(None);
         }
         match self.results.try_recv() {
@@ -54,9 +89,9 @@ impl Planner {
     }
 }
 
-impl Drop for Planner {
+impl Drop for Lane {
     fn drop(&mut self) {
-        if self.is_busy() {
+        if self.outstanding > 0 {
             self.worker.abandon();
         }
     }

@@ -2,222 +2,290 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use rsm_subnet::{KnownManager, PortId};
-use rsm_wire::{AttributeId, Capabilities, Guid, Lid, Method, SmInfo, SmState};
+use rsm_config::{Config, Policy};
+use rsm_subnet::KnownManager;
+use rsm_wire::{Capabilities, Guid, Lid, SmInfo, SmState};
 
-use crate::context::Context;
-use crate::smps::each_device;
-use crate::window::Failure;
-use crate::{OtherManager, Place, Problem, ProblemKind};
-
-/// A master that holds its port but says nothing for this long has hung. OpenSM is silent while it routes.
-pub(super) const HUNG: Duration = Duration::from_secs(60);
+use crate::api::{OtherManager, Place, Problem, ProblemKind};
+use crate::jobs::Heard;
+use crate::model::Model;
 
 #[derive(Default)]
 pub(crate) struct Electorate {
     /// Every other port with IsSM, by GUID.
     peers: BTreeMap<Guid, Peer>,
-    /// Whether this manager was told to hand over. It then shows as not active, or a lower
-    /// master would hand straight back.
-    pub(crate) deferring: bool,
+    /// Every manager ever met, and whether it first came as a higher one to a subnet that this one ruled.
+    met: BTreeMap<Guid, bool>,
+    /// Whether an answer has come that a master has not acted on.
+    pub(crate) has_news: bool,
 }
 
+#[derive(Default)]
 struct Peer {
     place: Place,
     lid: Lid,
-    answer: Answer,
-    /// Since when it has been silent.
-    silent_since: Option<Duration>,
+    answer: Option<Answer>,
+    is_due: bool,
+    is_being_asked: bool,
+    /// Whether nothing may be written before its answer.
+    blocks: bool,
     /// Whether it was waited for in vain, as a silent master or one that should have handed over.
     given_up: bool,
+    /// Whether it has refused a handover since it last answered.
+    has_declined: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Answer {
-    /// Without its key.
-    Manager(SmInfo),
-    /// A manager with another SM_Key.
+/// No key is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    /// With `sm_key 0` this manager trusts any, but one with a key of its own does not trust it.
+    Manager {
+        info: SmInfo,
+        trusts_us: bool,
+    },
     Foreign(SmInfo),
-    Silent,
-    /// The port answered, but no manager did.
+    Silent {
+        holds_its_port: bool,
+    },
     Nobody,
-    /// It was silent, but has since asked something itself.
-    Stirring,
 }
 
-pub(super) fn rank(info: &SmInfo) -> impl Ord + use<> {
+pub(crate) fn rank(info: &SmInfo) -> impl Ord + use<> {
     (info.priority(), Reverse(info.guid()))
 }
 
-/// Without the key.
-pub(crate) fn own_info(cx: &Context) -> SmInfo {
-    let is_deferring = cx.role.get() != SmState::MASTER && cx.electorate.borrow().deferring;
-    let counters = cx.journal.borrow().counters;
-    SmInfo::default()
-        .with_guid(cx.identity.get().0)
-        .with_activity_count((cx.now().as_secs() + counters.gets + counters.sets) as u32)
-        .with_priority(cx.policy().config.sm_priority)
-        .with_state(if is_deferring {
-            SmState::NOT_ACTIVE
-        } else {
-            cx.role.get()
-        })
+pub(crate) fn trusts(config: &Config, other: &SmInfo) -> bool {
+    [0, other.sm_key()].contains(&config.sm_key.expose())
+        && (config.allowed_sm_guids.as_ref()).is_none_or(|allowed| allowed.contains(&other.guid()))
 }
 
-/// The ports of other managers. A dry run has no IsSM, so its own port may be one.
-fn holders(cx: &Context) -> BTreeMap<Guid, PortId> {
-    let fabric = cx.fabric.borrow();
-    let ports = fabric
-        .nodes
-        .end_ports()
-        .take_while(|_| !cx.policy.borrow().config.ignore_other_sm);
-    let others = ports.filter(|&(id, port)| {
-        (cx.dry_run || Some(id) != fabric.local)
-            && port.info.capabilities().contains(Capabilities::IS_SM)
-    });
-    others.map(|(id, port)| (port.guid, id)).collect()
-}
-
-/// Whether a manager has come, gone or stirred since the last canvass.
-pub(super) fn is_stale(cx: &Context) -> bool {
-    let peers = &cx.electorate.borrow().peers;
-    !holders(cx).keys().eq(peers.keys())
-        || peers.values().any(|peer| peer.answer == Answer::Stirring)
-}
-
-/// Asks every other manager for its SMInfo. Asking one that was silent costs a timeout.
-pub(crate) async fn canvass(cx: &Context, silent_too: bool) {
-    let mut holders = holders(cx);
-    {
-        let peers = &mut cx.electorate.borrow_mut().peers;
-        peers.retain(|guid, _| holders.contains_key(guid));
-        holders.retain(|guid, _| {
-            silent_too
-                || peers
-                    .get(guid)
-                    .is_none_or(|peer| peer.answer != Answer::Silent)
-        });
-    }
-    each_device(holders.into_keys(), async |guid| ask(cx, guid).await).await;
-}
-
-pub(super) async fn ask(cx: &Context, guid: Guid) -> Answer {
-    let Some(port) = cx.fabric.borrow().find_port(guid) else {
-        return Answer::Nobody;
-    };
-    let read = async {
-        cx.transact(&cx.target(port)?.smp(Method::GET, AttributeId::SM_INFO, 0))
-            .await
-    };
-    let answer = match read.await.map(|data| SmInfo::read_padded(&data)) {
-        Ok(info) if info.guid() != guid => Answer::Nobody,
-        Ok(info) if info.sm_key() == cx.policy().config.sm_key.expose() => {
-            Answer::Manager(info.with_sm_key(0))
+impl Answer {
+    fn info(self) -> Option<SmInfo> {
+        match self {
+            Self::Manager { info, .. } | Self::Foreign(info) => Some(info),
+            _ => None,
         }
-        Ok(info) => Answer::Foreign(info.with_sm_key(0)),
-        Err(Failure::Refused(_)) => Answer::Nobody,
-        Err(Failure::Silent | Failure::Abandoned) => Answer::Silent,
-    };
-    let peers = &mut cx.electorate.borrow_mut().peers;
-    let before = peers.get(&guid);
-    let is_as_before = before.is_some_and(|before| match (before.answer, answer) {
-        (Answer::Manager(before), Answer::Manager(now)) => before.state() == now.state(),
-        (before, now) => before == now,
-    });
-    let peer = Peer {
-        place: cx.place(port),
-        lid: cx.fabric.borrow().info(port).lid(),
-        answer,
-        silent_since: (answer == Answer::Silent).then(|| {
-            before
-                .and_then(|before| before.silent_since)
-                .unwrap_or(cx.now())
-        }),
-        given_up: is_as_before && before.is_some_and(|before| before.given_up),
-    };
-    if let (Answer::Manager(info), false) = (answer, is_as_before) {
-        log::info!(
-            "the manager at {} is {}, with priority {}",
-            peer.place,
-            info.state(),
-            info.priority()
-        );
     }
-    cx.fabric.borrow_mut().has_news |= !is_as_before;
-    peers.insert(guid, peer);
-    answer
 }
 
 impl Electorate {
-    pub(super) fn is_empty(&self) -> bool {
-        self.peers.is_empty()
+    /// Notes whether a port has IsSM. A dry run has none, so its own port may be another's.
+    pub(crate) fn follow(&mut self, model: &Model, policy: &Policy, guid: Guid, is_dry: bool) {
+        let port = model.find_port(guid).filter(|&port| {
+            (is_dry || model.local != Some(port))
+                && !policy.config.ignore_other_sm
+                && model
+                    .info(port)
+                    .capabilities()
+                    .contains(Capabilities::IS_SM)
+        });
+        match port {
+            Some(_) => {
+                _ = self.peers.entry(guid).or_insert(Peer {
+                    is_due: true,
+                    blocks: true,
+                    ..Peer::default()
+                })
+            }
+            None => self.has_news |= self.peers.remove(&guid).is_some(),
+        }
     }
 
-    pub(super) fn forget_all(&mut self) {
+    pub(crate) fn guids(&self) -> Vec<Guid> {
+        self.peers.keys().copied().collect()
+    }
+
+    /// Their jobs have ended unanswered.
+    pub(crate) fn abandon(&mut self, guid: Guid) {
+        self.peers
+            .entry(guid)
+            .and_modify(|peer| (peer.is_due, peer.is_being_asked) = (true, false));
+    }
+
+    /// Has every one asked again; if it `blocks`, before anything is written.
+    pub(crate) fn canvass(&mut self, blocks: bool) {
+        for peer in self.peers.values_mut() {
+            (peer.is_due, peer.blocks) = (
+                peer.is_due || blocks || !peer.is_being_asked,
+                peer.blocks || blocks,
+            );
+        }
+    }
+
+    /// Says whether it is known.
+    pub(crate) fn ask(&mut self, guid: Guid) -> bool {
+        self.peers
+            .get_mut(&guid)
+            .map(|peer| peer.is_due = true)
+            .is_some()
+    }
+
+    pub(crate) fn forget_all(&mut self) {
         self.peers.clear();
     }
 
-    pub(super) fn name(&self, guid: Guid) -> String {
+    /// Those that are due, which count as being asked if `can_ask`.
+    pub(crate) fn take_due(&mut self, can_ask: impl Fn(Guid) -> bool) -> Vec<Guid> {
+        let due = self
+            .peers
+            .iter_mut()
+            .filter(|(guid, peer)| peer.is_due && !peer.is_being_asked && can_ask(**guid));
+        let take = |(&guid, peer): (&Guid, &mut Peer)| {
+            (peer.is_due, peer.is_being_asked) = (false, true);
+            guid
+        };
+        due.map(take).collect()
+    }
+
+    pub(crate) fn blocks(&self) -> bool {
+        self.peers.values().any(|peer| peer.blocks)
+    }
+
+    pub(crate) fn is_asking(&self) -> bool {
         self.peers
-            .get(&guid)
-            .map_or(guid.to_string(), |peer| peer.place.to_string())
+            .values()
+            .any(|peer| peer.is_due || peer.is_being_asked)
     }
 
-    pub(super) fn silent_since(&self, guid: Guid) -> Option<Duration> {
-        self.peers.get(&guid)?.silent_since
+    /// Writing need not wait for a late manager whose own port names another as master.
+    pub(crate) fn excuse(&mut self, model: &Model, guid: Guid) {
+        let info = model
+            .find_port(guid)
+            .map(|port| model.info(port))
+            .unwrap_or_default();
+        let is_ruled = !info.lid().is_unicast() || info.master_sm_lid() != info.lid();
+        self.peers
+            .entry(guid)
+            .and_modify(|peer| peer.blocks &= !is_ruled);
     }
 
-    pub(super) fn give_up_on(&mut self, guid: Guid) {
+    /// `ruler` is this manager, if it is the subnet's master.
+    pub(crate) fn hear(
+        &mut self,
+        model: &Model,
+        policy: &Policy,
+        guid: Guid,
+        heard: Heard,
+        ruler: Option<SmInfo>,
+    ) -> Answer {
+        let answer = match heard {
+            Heard::Manager(info) if trusts(&policy.config, &info) => Answer::Manager {
+                info: info.with_sm_key(0),
+                trusts_us: [0, policy.config.sm_key.expose()].contains(&info.sm_key()),
+            },
+            Heard::Manager(info) => Answer::Foreign(info.with_sm_key(0)),
+            Heard::Silence { holds_its_port } => Answer::Silent { holds_its_port },
+            Heard::Nobody => Answer::Nobody,
+        };
+        let (Some(peer), Some(port)) = (self.peers.get_mut(&guid), model.find_port(guid)) else {
+            return answer;
+        };
+        let essence = |answer: Answer| {
+            (
+                std::mem::discriminant(&answer),
+                answer.info().map(|info| info.state()),
+            )
+        };
+        let is_as_before = peer.answer.replace(answer).map(essence) == Some(essence(answer));
+        (peer.place, peer.lid) = (model.place(policy, port), model.info(port).lid());
+        (peer.is_being_asked, peer.has_declined) = (false, false);
+        (peer.blocks, peer.given_up) = (peer.blocks && peer.is_due, peer.given_up && is_as_before);
+        if let (Answer::Manager { info, .. }, false) = (answer, is_as_before) {
+            log::info!(
+                "the manager at {} is {}, with priority {}",
+                peer.place,
+                info.state(),
+                info.priority()
+            );
+            self.met
+                .entry(guid)
+                .or_insert(ruler.is_some_and(|own| rank(&info) > rank(&own)));
+        }
+        self.has_news = true;
+        answer
+    }
+
+    /// Starts afresh with the model, but remembers who was waited for in vain.
+    pub(crate) fn restart(&mut self) {
+        for peer in self.peers.values_mut() {
+            (peer.is_due, peer.is_being_asked, peer.blocks) = (true, false, true);
+        }
+    }
+
+    pub(crate) fn name(&self, guid: Guid) -> String {
+        (self.peers.get(&guid)).map_or(guid.to_string(), |peer| peer.place.to_string())
+    }
+
+    pub(crate) fn answer(&self, guid: Guid) -> Option<Answer> {
+        self.peers.get(&guid)?.answer
+    }
+
+    pub(crate) fn give_up_on(&mut self, guid: Guid) {
         self.peers
             .entry(guid)
             .and_modify(|peer| peer.given_up = true);
     }
 
-    pub(super) fn has_given_up_on(&self, guid: Guid) -> bool {
-        self.peers.get(&guid).is_some_and(|peer| peer.given_up)
+    pub(crate) fn note_declined(&mut self, guid: Guid) {
+        self.peers
+            .entry(guid)
+            .and_modify(|peer| peer.has_declined = true);
     }
 
-    /// Whether the manager at that port has answered. If not, the next sweep asks it again.
-    pub(crate) fn has_answered(&mut self, guid: Guid) -> bool {
-        let Some(peer) = self.peers.get_mut(&guid) else {
-            return false;
-        };
-        let has_answered = matches!(peer.answer, Answer::Manager(_) | Answer::Foreign(_));
-        if !has_answered {
-            peer.answer = Answer::Stirring;
-        }
-        has_answered
+    /// The state in which the manager at that port last answered.
+    pub(crate) fn state(&self, guid: Guid) -> Option<SmState> {
+        Some(self.answer(guid)?.info()?.state())
     }
 
-    /// The trusted managers in that state, the highest first.
-    pub(super) fn in_state(&self, state: SmState) -> Vec<SmInfo> {
+    /// The trusted managers in that state that pass `test`, the highest first.
+    fn in_state(&self, state: SmState, test: impl Fn(&Peer) -> bool) -> Vec<SmInfo> {
         let trusted = self.peers.values().filter_map(|peer| match peer.answer {
-            Answer::Manager(info) => Some(info),
+            Some(Answer::Manager { info, .. }) if info.state() == state && test(peer) => Some(info),
             _ => None,
         });
-        let mut managers: Vec<_> = trusted.filter(|info| info.state() == state).collect();
+        let mut managers: Vec<_> = trusted.collect();
         managers.sort_by_key(|info| Reverse(rank(info)));
         managers
     }
 
+    pub(crate) fn standbys(&self) -> Vec<Guid> {
+        let standbys = self.in_state(SmState::STANDBY, |_| true);
+        standbys.iter().map(SmInfo::guid).collect()
+    }
+
     pub(crate) fn has_undecided(&self) -> bool {
-        !self.in_state(SmState::DISCOVERING).is_empty()
+        !self.in_state(SmState::DISCOVERING, |_| true).is_empty()
+    }
+
+    /// Another master, or else the highest manager that outranks this one. Like OpenSM, a master
+    /// does not wait for one that is discovering to become a standby.
+    pub(crate) fn rival(&self, own: &SmInfo) -> Option<SmInfo> {
+        let mut higher = self.in_state(SmState::STANDBY, |peer| !peer.has_declined);
+        higher.extend(self.in_state(SmState::DISCOVERING, |peer| {
+            !peer.has_declined && !peer.given_up
+        }));
+        let higher = higher
+            .into_iter()
+            .filter(|info| rank(info) > rank(own))
+            .max_by_key(rank);
+        let masters = self.in_state(SmState::MASTER, |peer| !peer.given_up);
+        masters.first().copied().or(higher)
     }
 
     /// A silent manager that some port names as its master.
-    pub(super) fn busy_master(&self, cx: &Context) -> Option<Guid> {
-        let fabric = cx.fabric.borrow();
+    pub(crate) fn busy_master(&self, model: &Model) -> Option<Guid> {
         let is_named = |lid: Lid| {
             lid.is_unicast()
-                && fabric
-                    .nodes
+                && model
                     .end_ports()
-                    .any(|(_, port)| port.info.master_sm_lid() == lid)
+                    .any(|(_, port)| port.info.last().master_sm_lid() == lid)
         };
-        let is_busy =
-            |peer: &Peer| peer.answer == Answer::Silent && !peer.given_up && is_named(peer.lid);
+        let is_busy = |peer: &Peer| {
+            matches!(peer.answer, Some(Answer::Silent { .. }))
+                && !peer.given_up
+                && is_named(peer.lid)
+        };
         self.peers
             .iter()
             .find(|(_, peer)| is_busy(peer))
@@ -225,24 +293,25 @@ impl Electorate {
     }
 
     /// Whom a discovering manager must stand by for.
-    pub(super) fn leader(&self, cx: &Context, own: &SmInfo) -> Option<Guid> {
-        let discovering = self
-            .in_state(SmState::DISCOVERING)
+    pub(crate) fn leader(&self, model: &Model, own: &SmInfo) -> Option<Guid> {
+        let discovering = self.in_state(SmState::DISCOVERING, |peer| !peer.given_up);
+        let higher = discovering
             .into_iter()
-            .filter(|info| rank(info) > rank(own) && !self.has_given_up_on(info.guid()));
-        let masters = self.in_state(SmState::MASTER).into_iter();
-        masters
-            .chain(discovering)
-            .map(|info| info.guid())
-            .chain(self.busy_master(cx))
+            .filter(|info| rank(info) > rank(own));
+        let mut leaders = self
+            .in_state(SmState::MASTER, |_| true)
+            .into_iter()
+            .chain(higher);
+        leaders
             .next()
+            .map(|info| info.guid())
+            .or_else(|| self.busy_master(model))
     }
 
     fn answers(&self) -> impl Iterator<Item = (&Peer, SmInfo)> {
-        self.peers.values().filter_map(|peer| match peer.answer {
-            Answer::Manager(info) | Answer::Foreign(info) => Some((peer, info)),
-            _ => None,
-        })
+        self.peers
+            .values()
+            .filter_map(|peer| Some((peer, peer.answer?.info()?)))
     }
 
     pub(crate) fn others(&self) -> Vec<OtherManager> {
@@ -256,28 +325,33 @@ impl Electorate {
         self.answers().map(other).collect()
     }
 
-    pub(crate) fn known_managers(&self, cx: &Context) -> Vec<KnownManager> {
-        let fabric = cx.fabric.borrow();
+    pub(crate) fn known_managers(&self, model: &Model, own: SmInfo) -> Vec<KnownManager> {
         let known = |info: SmInfo| {
             Some(KnownManager {
-                lid: fabric.info(fabric.find_port(info.guid())?).lid(),
+                lid: model.info(model.find_port(info.guid())?).lid(),
                 info,
             })
         };
-        std::iter::once(own_info(cx))
-            .chain(self.answers().map(|(_, info)| info))
-            .filter_map(known)
-            .collect()
+        let others = self.answers().map(|(_, info)| info);
+        [own].into_iter().chain(others).filter_map(known).collect()
     }
 
-    pub(crate) fn problems(&self) -> impl Iterator<Item = Problem> {
-        self.peers.values().filter_map(|peer| {
-            let text = match peer.answer {
-                Answer::Foreign(_) => "a manager with another SM_Key runs here, and is ignored; stop it, or give both one sm_key",
-                Answer::Manager(info) if peer.given_up && info.state() == SmState::MASTER => "a lower master runs here and does not hand over; stop it",
+    pub(crate) fn problems(&self, config: &Config) -> impl Iterator<Item = Problem> {
+        let is_open = config.sm_key.is_public() && config.allowed_sm_guids.is_none();
+        self.peers.iter().filter_map(move |(guid, peer)| {
+            let is_listed = (config.allowed_sm_guids.as_ref()).is_none_or(|allowed| allowed.contains(guid));
+            let (kind, text, cure) = match peer.answer? {
+                Answer::Foreign(_) if !is_listed => (ProblemKind::ForeignManager, "a manager that is not in allowed_sm_guids runs here, and is ignored", "stop it, or list its GUID"),
+                Answer::Foreign(_) => (ProblemKind::ForeignManager, "a manager with another SM_Key runs here, and is ignored", "stop it, or give both one sm_key"),
+                Answer::Manager { info, .. } if peer.given_up && info.state() == SmState::MASTER => (ProblemKind::ForeignManager, "a lower master runs here and does not hand over", "stop it"),
+                Answer::Manager { .. } if is_open && self.met.get(guid) == Some(&true) => (
+                    ProblemKind::UnknownManager,
+                    "an unknown manager has appeared here, and outranks this one with the SM_Key that everyone knows",
+                    "if it is not yours, stop it; set sm_key or allowed_sm_guids on every manager",
+                ),
                 _ => return None,
             };
-            Some(Problem { kind: ProblemKind::ForeignManager, place: Some(peer.place.clone()), far: None, text: text.to_owned(), cure: String::new() })
+            Some(Problem::new(kind, Some(peer.place.clone()), text, cure))
         })
     }
 }

@@ -161,7 +161,10 @@ impl Rig {
                 .poll_transmit()
                 .map(|reply| (reply.to.lid, reply.mad.to_vec()))
         };
-        std::iter::from_fn(next).collect()
+        let prompt = Vec::from_iter(std::iter::from_fn(next));
+        let late = std::iter::from_fn(|| self.sa.poll_reply(self.now));
+        let late = late.map(|reply| (reply.message.address.lid, reply.message.bytes().to_vec()));
+        prompt.into_iter().chain(late).collect()
     }
 
     pub(crate) fn replies(&mut self) -> Vec<(Lid, Vec<u8>)> {

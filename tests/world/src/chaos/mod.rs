@@ -3,6 +3,7 @@
 mod events;
 mod fabrics;
 mod repair;
+mod silence;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use rsm_manager::{Command, ProblemKind};
 use rsm_topology::End;
+use rsm_vendor_sim::Fault;
 use rsm_wire::{Mtu, VirtualLanes};
 
 use crate::{Disk, World, policy, secs};
@@ -88,8 +90,9 @@ impl Chaos {
         let mut chaos = Self::new(seed);
         for _ in 0..4 {
             chaos.storm();
-            chaos.calm();
-            if chaos.random.bool() {
+            let keeps_silence = chaos.random.u8(..3) == 0;
+            chaos.calm(keeps_silence);
+            if keeps_silence || chaos.random.u8(..4) == 0 {
                 chaos.time_a_repair();
             }
         }
@@ -112,17 +115,28 @@ impl Chaos {
     }
 
     /// Ends the faults, waits and checks. What is unplugged, off or dead stays so, and so do the disks.
-    fn calm(&mut self) {
+    fn calm(&mut self, keeps_silence: bool) {
         log::info!("calm");
         self.world.sim.set_conditions(World::CALM_WIRE);
+        let nodes = self.world.sim.fabric().nodes().iter().enumerate();
+        let silent = nodes.filter(|(_, node)| node.faults().contains(&Fault::Silent));
+        let silent = Vec::from_iter(silent.map(|(index, _)| index));
         for node in 0..self.world.sim.fabric().nodes().len() {
             self.heal(node);
+        }
+        self.world.outcasts.clear();
+        if keeps_silence {
+            self.keep_silent(silent);
         }
         for manager in &mut self.world.managers {
             (manager.is_frozen, manager.cannot_send) = (false, false);
             manager.events.clear();
         }
         self.world.check_after(CALM);
+        // A silent switch keeps its old routes, so the balance and the census say little.
+        if !self.world.outcasts.is_empty() {
+            return;
+        }
         for master in 0..self.world.managers.len() {
             let end = self.world.managers[master].end;
             if self.world.managers[master].is_master() && self.world.reach(end).len() > 1 {
@@ -182,7 +196,7 @@ impl Chaos {
                 self.world.launch(manager);
             }
         }
-        self.calm();
+        self.calm(false);
         for master in 0..self.world.managers.len() {
             if self.world.managers[master].is_master() {
                 assert_eq!(

@@ -19,7 +19,7 @@ pub(crate) struct Doubts {
     /// device bears another's GUID.
     is_confused: bool,
     /// Routes and trees may be broken: the wire is bad, or something has befallen a switch, a cable
-    /// between switches or a manager's own link.
+    /// between switches, a manager or its link.
     is_unsteady: bool,
     /// Nodes that took a Set after its sender had stopped waiting.
     overwritten: BTreeSet<usize>,
@@ -34,6 +34,11 @@ impl Doubts {
         self.is_unsteady |= wire.loss > 0.0
             || wire.duplication > 0.0
             || wire.delay + wire.jitter + wire.agent_time > LONGEST_TRIP;
+    }
+
+    /// A manager that is frozen or cannot send may take any device for silent.
+    pub(crate) fn note_stall(&mut self) {
+        self.is_unsteady = true;
     }
 
     pub(super) fn has_moved(&self, node: usize) -> bool {

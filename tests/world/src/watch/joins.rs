@@ -1,5 +1,7 @@
 //! A join that is valid when it is sent is not refused, and its tree is there when it is answered.
 
+use std::collections::BTreeSet;
+
 use rsm_topology::End;
 use rsm_wire::{Lid, PKey, Status};
 
@@ -11,8 +13,11 @@ impl World {
     /// Says whether the rule applied. The host has been Active, with the key, since it asked.
     pub(super) fn judge_answer(&self, answer: &Answer) -> bool {
         let Answer { host, mgid, .. } = *answer;
+        let island = self.reach(host);
         let master = self.managers.iter().position(|manager| {
-            manager.is_master() && self.sim.fabric().port(manager.end).owns(answer.from)
+            manager.is_master()
+                && island.contains(&manager.end)
+                && self.sim.fabric().port(manager.end).owns(answer.from)
         });
         let Some(master) = master else { return false };
         let manager = &self.managers[master];
@@ -29,7 +34,7 @@ impl World {
             answer.status
         );
         if let Some(mlid) = answer.interest.mlid {
-            self.judge_tree(master, answer, mlid);
+            self.judge_tree(master, answer, mlid, &island);
         }
         true
     }
@@ -40,10 +45,11 @@ impl World {
             && (self.keys_by_each(master, host).iter()).all(|keys| covers(keys, pkey.base()))
     }
 
-    fn judge_tree(&self, master: usize, answer: &Answer, mlid: Lid) {
+    fn judge_tree(&self, master: usize, answer: &Answer, mlid: Lid, island: &BTreeSet<End>) {
         let joiner = (answer.host, answer.interest.receives);
         let others = self.hosts.members(answer.mgid).filter(|(host, interest)| {
             *host != answer.host
+                && island.contains(host)
                 && interest.term == answer.interest.term
                 && self.is_lasting_member(master, *host, interest.pkey)
         });

@@ -4,9 +4,9 @@ use rsm_wire::{
     Address, AttributeId, DirectedPath, Lid, Method, MulticastBlock, PKey, PKeyBlock, PortInfo,
     Smp, Status,
 };
-use rsm_world::{World, forwarding_loop, group, secs};
+use rsm_world::{Judged, World, forwarding_loop, group, secs};
 
-use crate::support::{BLUE, cabled};
+use crate::support::{BLUE, BLUE_HOSTS, cabled};
 
 /// Four switches in a ring. Port 2 leads clockwise, and port 1 to a host.
 fn ring() -> World {
@@ -173,4 +173,31 @@ fn two_masters() {
     world.run(secs(1));
     world.managers[0].is_frozen = false;
     world.check();
+}
+
+#[test]
+fn the_rules_of_every_step_apply_to_a_sound_fabric() {
+    let mut world = World::cold("ft2:4");
+    world.install(world.end("h0"), rsm_world::policy("", BLUE_HOSTS));
+    for host in ["h1", "h6"] {
+        world.join(world.end(host), group(0), true);
+    }
+    world.launch(0);
+    world.check_after(secs(1));
+    let Judged {
+        activations,
+        key_writes,
+        joins,
+    } = world.judged;
+    // 16 links, of which data may take one end to Active; 8 hosts and their switch ports; 2 joins.
+    assert!(activations >= 16 && key_writes == 16 && joins >= 2);
+}
+
+#[test]
+#[should_panic(expected = "its LID is stored")]
+fn a_lid_that_is_not_on_the_disk() {
+    let mut world = World::up("ft2:4", "");
+    world.managers[0].stored.lids.clear();
+    world.reset(world.node("h5"));
+    world.run(secs(1));
 }

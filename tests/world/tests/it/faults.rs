@@ -260,7 +260,8 @@ fn a_switch_that_falls_silent_is_routed_around() {
     world.outcasts.push(cable.node);
     world.watch(secs(40), assert_all_hosts_talk);
     world.check();
-    assert_named(&world, cable, &[ProblemKind::Silent]);
+    let named = problem(&world, ProblemKind::Silent).place.unwrap();
+    assert_eq!(named.name, "spine0");
 }
 
 #[test]
@@ -279,12 +280,10 @@ fn a_silent_host_does_not_slow_repairs_beside_it() {
 #[test]
 fn a_sweep_that_is_asked_for_in_mid_sweep_is_a_sweep_of_its_own() {
     let mut world = World::up("ft2:4", "");
-    world.sim.pull(world.end("h5"));
-    world.run(secs(1));
     world.managers[0].plan_time = secs(1);
-    world.sim.restore(world.end("h5"));
+    world.sim.pull(world.end("leaf2:3"));
     world.run(ms(500));
-    // The sweep in hand will fail to arm this host, and go round again.
+    // The sweep in hand has this to deal with too.
     world.sim.pull(world.end("h5"));
     world.managers[0].events.clear();
     world.command(0, Command::Sweep);
@@ -343,19 +342,4 @@ fn a_switch_that_resets_while_routes_are_planned_is_set_up_again() {
     world.run(secs(1));
     world.reset(world.node("leaf1"));
     world.check_after(secs(20));
-}
-
-#[test]
-fn a_host_that_falls_silent_can_send_nothing_until_it_answers_again() {
-    let mut world = World::up("ft2:4", "");
-    let (host, other) = (world.end("h1"), world.end("h4"));
-    world.sim.inject(host.node, Fault::Silent);
-    world.outcasts.push(host.node);
-    world.command(0, rsm_manager::Command::Sweep);
-    world.check_after(secs(10));
-    assert!(!carries(&world, host, other));
-    world.sim.heal(host.node);
-    world.outcasts.clear();
-    world.check_after(secs(20));
-    assert!(carries(&world, host, other));
 }

@@ -6,7 +6,7 @@ use rsm_config::{Config, Stored};
 use rsm_manager::{Command, ProblemKind};
 use rsm_topology::{End, Link, Topology};
 use rsm_vendor_sim::Fault;
-use rsm_wire::{Lid, PortState};
+use rsm_wire::{Guid, Lid, PortState};
 use rsm_world::{World, group, logged, ms, policy, secs};
 
 use crate::support::{
@@ -399,4 +399,31 @@ fn no_lid_moves_while_the_other_halfs_master_is_busy() {
     world.watch(secs(10), |world| assert_eq!(world.lids(), lids));
     world.managers[1].is_frozen = false;
     world.check_after(secs(10));
+}
+
+#[test]
+fn a_switch_whose_guid_changes_twice_within_a_sweep_keeps_its_lid() {
+    let (one, another) = (Guid(0x77_0000), Guid(0x77_0001));
+    let hosts_guid = Topology::generate("ft2:4").unwrap().nodes[6].guid;
+    for moment in (0..100).map(|step| Duration::from_micros(40 * step)) {
+        for (name, poses) in [
+            ("leaf0", [(one, secs(1)), (one, moment)]),
+            ("leaf0", [(hosts_guid, secs(1)), (one, moment)]),
+            ("leaf0", [(one, moment), (another, secs(1))]),
+            ("leaf2", [(one, moment), (another, moment)]),
+        ] {
+            let mut world = World::up("ft2:4", "");
+            log::info!("{name} poses as {poses:?}");
+            let (lids, node) = (world.lids(), world.node(name));
+            for (guid, time) in poses {
+                world.sim.inject(node, Fault::HasGuid(guid));
+                world.reset(node);
+                world.run(time);
+                world.sim.heal(node);
+            }
+            world.reset(node);
+            world.check_after(secs(20));
+            assert_eq!(world.lids(), lids);
+        }
+    }
 }

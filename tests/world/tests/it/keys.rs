@@ -7,7 +7,9 @@ use rsm_wire::{
     Address, AttributeId, Gid, McMemberRecord, Method, PKey, PortInfo, SaHeader, SmInfo, Smp,
     Status,
 };
-use rsm_world::{World, group, logged, policy, secs};
+use rsm_world::{World, group, logged, ms, policy, secs};
+
+use crate::support::{assert_all_hosts_talk, restart_with};
 
 const KEY: u64 = 0x5EC2_E7C0_FFEE;
 
@@ -193,4 +195,51 @@ fn a_join_for_another_port_needs_the_sa_key() {
         reply.map(|(header, _)| header.status() == Status::SUCCESS)
     });
     assert_eq!(statuses, [Some(false), None, Some(true)]);
+}
+
+fn all_hold(world: &World, key: u64, level: u8) -> bool {
+    world.end_ports().into_iter().all(|end| {
+        let info = world.sim.fabric().port(end).info();
+        (info.m_key(), info.m_key_protection()) == (key, level)
+    })
+}
+
+#[test]
+fn a_restart_with_a_new_key_at_level_2_is_as_fast_as_any() {
+    let restart = |new_key| {
+        let mut world = World::up("ft2:8", &protected(KEY, 2));
+        restart_with(&mut world, &protected(new_key, 2), "");
+        let took = world.run_until(secs(120), "the new key", |world| {
+            world.is_whole(0) && all_hold(world, new_key, 2)
+        });
+        world.check_after(secs(1));
+        took
+    };
+    let (usual, rekeyed) = (restart(KEY), restart(0x7777));
+    // Less than one timeout more.
+    assert!(rekeyed < usual + ms(100), "{rekeyed:?} against {usual:?}");
+}
+
+#[test]
+fn stored_m_keys_are_kept_where_no_line_names_a_key() {
+    for (level, restarts) in [(0, true), (1, true), (2, true), (2, false)] {
+        let mut world = World::up("ft2:4", &protected(KEY, level));
+        let stored = world.managers[0].stored.m_keys.clone();
+        assert_eq!(stored.len(), world.end_ports().len());
+        if restarts {
+            restart_with(&mut world, "", "");
+        } else {
+            world.command(0, Command::Reload(policy("", "")));
+        }
+        world.watch(secs(60), |world| {
+            assert!(all_hold(world, KEY, level), "a port has lost its M_Key");
+        });
+        assert!(world.is_whole(0));
+        assert_eq!(world.managers[0].stored.m_keys, stored);
+
+        world.sim.pull(world.end("leaf2:3"));
+        world.run(ms(100));
+        assert_all_hosts_talk(&world);
+        assert!(all_hold(&world, KEY, level));
+    }
 }

@@ -5,8 +5,9 @@ use rsm_topology::{End, Node, Topology};
 use rsm_wire::{
     AttributeId, Guid, Method, NodeType, PKey, PathRecord, SaHeader, Speed, Status, Width,
 };
-use rsm_world::World;
+use rsm_world::{World, policy, secs};
 
+pub(crate) const DEFAULT_FOR_ALL: &str = "Default=0x7fff, ipoib : ALL=full ;\n";
 pub(crate) const BLUE_HOSTS: &str = "Default=0x7fff : ALL=full ; blue=0x11 : ALL_CAS=full ;";
 pub(crate) const BLUE: PKey = PKey(0x8011);
 
@@ -39,6 +40,61 @@ pub(crate) fn cabled(cables: &str) -> Topology {
         topology.link(near, far, Width::X4, Speed::EDR);
     }
     topology
+}
+
+/// A fabric that manager 0, on `h0`, has brought up under these partitions.
+#[track_caller]
+pub(crate) fn up_with(spec: &str, options: &str, partitions: &str) -> World {
+    let mut world = World::cold(spec);
+    world.install(world.end("h0"), policy(options, partitions));
+    world.launch(0);
+    world.check_after(secs(1));
+    world
+}
+
+/// Kills manager 0, and starts it under another policy.
+pub(crate) fn restart_with(world: &mut World, options: &str, partitions: &str) {
+    world.kill(0);
+    world.managers[0].policy = policy(options, partitions);
+    world.launch(0);
+}
+
+/// A line of partitions.conf that makes these hosts full members.
+pub(crate) fn tenant(world: &World, key: u16, members: &[&str]) -> String {
+    let member = |name: &&str| format!("{}=full", world.guid(world.end(name)));
+    let members = Vec::from_iter(members.iter().map(member)).join(", ");
+    format!("t{key}={key:#x}, ipoib : {members} ;\n")
+}
+
+/// The problems whose kind has this name.
+pub(crate) fn problems_of(world: &World, manager: usize, kind: &str) -> Vec<Problem> {
+    let mut problems = world.managers[manager].status().problems;
+    problems.retain(|problem| problem.kind.name() == kind);
+    problems
+}
+
+/// The only problem that manager 0 reports.
+#[track_caller]
+pub(crate) fn only_problem(world: &World) -> Problem {
+    let mut problems = world.managers[0].status().problems;
+    assert_eq!(problems.len(), 1, "one problem: {problems:#?}");
+    problems.remove(0)
+}
+
+/// All that the problems tell an operator.
+pub(crate) fn told(problems: &[Problem]) -> String {
+    let words = |problem: &Problem| {
+        let far = problem.far.as_ref().map(ToString::to_string);
+        format!("{problem} {} {}\n", far.unwrap_or_default(), problem.cure)
+    };
+    problems.iter().map(words).collect()
+}
+
+/// Whether the text names the partition, with the membership bit or without.
+pub(crate) fn names_key(text: &str, key: PKey) -> bool {
+    [key.base(), key.full()]
+        .iter()
+        .any(|key| text.contains(&key.to_string()))
 }
 
 /// A problem of this kind that manager 0 reports.

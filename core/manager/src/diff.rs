@@ -1,0 +1,315 @@
+//! What is wanted minus what is confirmed: the Gets and Sets that would close the gap.
+
+use std::collections::BTreeSet;
+
+use rsm_routing::BLOCK;
+use rsm_subnet::{NodeId, PortId};
+use rsm_wire::{
+    Capabilities, Lid, MulticastBlock, PKey, PKeyBlock, PortInfo, PortState, SwitchInfo,
+};
+
+use crate::model::{Audit, Cell, Item, Model, Port, Switch};
+use crate::want::{GROUPS, Want, positions};
+
+/// The modifier bit by which a switch that allows it takes one SL-to-VL table for every input port.
+const ALL_INPUTS: u32 = 1 << 17;
+
+/// One SMP. The steps of an item stand together.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(crate) item: Item,
+    pub(crate) modifier: u32,
+    /// `None` for a Get.
+    pub(crate) value: Option<[u8; 64]>,
+}
+
+impl Step {
+    pub(crate) fn get(item: Item, modifier: u32) -> Self {
+        Self {
+            item,
+            modifier,
+            value: None,
+        }
+    }
+
+    pub(crate) fn set(item: Item, modifier: u32, bytes: impl AsRef<[u8]>) -> Self {
+        let (mut value, bytes) = ([0; 64], bytes.as_ref());
+        value[..bytes.len()].copy_from_slice(bytes);
+        Self {
+            item,
+            modifier,
+            value: Some(value),
+        }
+    }
+
+    pub(crate) fn set_port(model: &Model, port: PortId, info: PortInfo) -> Self {
+        Self::set(Item::Port(port.number), modifier_of(model, port), info)
+    }
+
+    pub(crate) fn get_port(model: &Model, port: PortId) -> Self {
+        Self::get(Item::Port(port.number), modifier_of(model, port))
+    }
+
+    pub(crate) fn get_routes(block: u16) -> Self {
+        Self::get(Item::Routes(block), block.into())
+    }
+
+    fn get_cell(cell: Cell) -> Self {
+        Self::get(Item::Cell(cell), MulticastBlock::modifier(cell.0, cell.1))
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.value.is_some()
+    }
+}
+
+/// The modifier for port `number`, where `owner` is the PortInfo that holds its capabilities.
+pub(crate) fn port_modifier(number: u8, owner: &PortInfo) -> u32 {
+    let extended = owner.capabilities().contains(Capabilities::EXTENDED_SPEEDS);
+    u32::from(number)
+        | if extended {
+            PortInfo::EXTENDED_SPEEDS_MODIFIER
+        } else {
+            0
+        }
+}
+
+fn modifier_of(model: &Model, port: PortId) -> u32 {
+    port_modifier(port.number, &model.info(model.end_port_of(port)))
+}
+
+/// The settings for a port, if it holds others. Some devices take a field and read it back
+/// unchanged; they are asked once.
+pub(crate) fn settings(want: &Want, id: PortId, port: &Port) -> Option<PortInfo> {
+    let held = *port.info.last();
+    let wanted = want.port_info(id, held);
+    (![0, port.settled].contains(&Want::difference(wanted, held))).then_some(wanted)
+}
+
+/// Whether a Set would change the lanes or the MTU, which must be agreed before a link is armed.
+pub(crate) fn changes_link(wanted: PortInfo, held: PortInfo) -> bool {
+    let link = |info: PortInfo| (info.neighbor_mtu(), info.operational_vls());
+    link(wanted) != link(held)
+}
+
+/// An adapter takes other lanes into use only when its link starts again.
+pub(crate) fn retrains(id: PortId, wanted: PortInfo, held: PortInfo) -> bool {
+    id.number != 0
+        && held.state() > PortState::INIT
+        && wanted.operational_vls() != held.operational_vls()
+}
+
+pub(crate) fn key_block(table: &[PKey], block: usize) -> PKeyBlock {
+    table
+        .iter()
+        .copied()
+        .skip(block * PKeyBlock::ENTRIES)
+        .collect()
+}
+
+fn key_modifiers(want: &Want, id: PortId) -> impl Iterator<Item = (usize, u32)> + use<> {
+    let number = if want.model.is_switch(id.node) {
+        id.number
+    } else {
+        0
+    };
+    let blocks = 0..want.key_capacity(id).div_ceil(PKeyBlock::ENTRIES);
+    blocks.map(move |block| (block, u32::from(number) << 16 | block as u32))
+}
+
+/// All of the table, as another manager may have left a key anywhere.
+pub(crate) fn read_keys(want: &Want, id: PortId) -> impl Iterator<Item = Step> + use<> {
+    key_modifiers(want, id).map(move |(_, modifier)| Step::get(Item::Keys(id.number), modifier))
+}
+
+pub(crate) fn keys(want: &Want, id: PortId, port: &Port, steps: &mut Vec<Step>) {
+    let Some(keys) = want.keys(id) else { return };
+    let Some(Some(held)) = port.keys.confirmed() else {
+        return steps.extend(read_keys(want, id));
+    };
+    let table = want.key_table(id, held, keys);
+    for (block, modifier) in key_modifiers(want, id).take_while(|_| *table != **held) {
+        if key_block(&table, block) != key_block(held, block) {
+            steps.push(Step::set(
+                Item::Keys(id.number),
+                modifier,
+                key_block(&table, block),
+            ));
+        }
+    }
+}
+
+fn map_modifiers(model: &Model, id: PortId) -> impl Iterator<Item = u32> + use<> {
+    let is_switch = model.is_switch(id.node);
+    let (inputs, output) = if is_switch {
+        (model[id.node].info.port_count(), id.number)
+    } else {
+        (0, 0)
+    };
+    (0..=inputs).map(move |input| u32::from(input) << 8 | u32::from(output))
+}
+
+/// Writing an unknown table costs less than reading it, so only `reads` has it read.
+pub(crate) fn qos(
+    want: &Want,
+    id: PortId,
+    port: &Port,
+    reads: impl Fn(bool) -> bool,
+    steps: &mut Vec<Step>,
+) {
+    if let Some(map) = want.lane_map(id) {
+        let (item, held) = (Item::LaneMap(id.number), port.lane_map.confirmed());
+        let switch = want
+            .model
+            .switch(id.node)
+            .filter(|_| want.policy.config.use_optimized_slvl);
+        let modifiers = map_modifiers(want.model, id);
+        if reads(held.is_some()) {
+            steps.extend(modifiers.map(|modifier| Step::get(item, modifier)));
+        } else if held == Some(&Some(map)) {
+        } else if switch.is_some_and(|it| it.info.last().optimized_sl_to_vl() & 1 != 0) {
+            steps.push(Step::set(item, ALL_INPUTS | u32::from(id.number), map));
+        } else {
+            steps.extend(modifiers.map(|modifier| Step::set(item, modifier, map)));
+        }
+    }
+    if let Some(blocks) = want.arbitration(id) {
+        let (item, held) = (Item::Arbitration(id.number), port.arbitration.confirmed());
+        for &(block, entries) in blocks.iter() {
+            let modifier = u32::from(block) << 16 | u32::from(id.number);
+            if reads(held.is_some()) {
+                steps.push(Step::get(item, modifier));
+            } else if held.and_then(Option::as_ref) != Some(&blocks) {
+                steps.push(Step::set(item, modifier, entries));
+            }
+        }
+    }
+}
+
+pub(crate) fn aliases(want: &Want, id: PortId, port: &Port, steps: &mut Vec<Step>) {
+    for (&(_, block), guids) in want
+        .wishes
+        .aliases
+        .range((port.guid, 0)..=(port.guid, u8::MAX))
+    {
+        if port.aliases.get(&block).and_then(|held| held.confirmed()) != Some(guids) {
+            steps.push(Step::set(
+                Item::Aliases {
+                    port: id.number,
+                    block,
+                },
+                block.into(),
+                guids,
+            ));
+        }
+    }
+}
+
+/// Writing 1 to PortStateChange would clear it, and lose an event.
+fn unchanging(switch: &Switch) -> SwitchInfo {
+    switch.info.last().with_port_state_change(false)
+}
+
+pub(crate) fn switch_settings(want: &Want, switch: &Switch) -> Option<Step> {
+    let (held, life_time) = (unchanging(switch), want.policy.config.packet_life_time);
+    let top = want.top(held.linear_fdb_top());
+    let is_right = switch.info.confirmed().is_some()
+        && top == held.linear_fdb_top()
+        && [Some(held.life_time()), switch.given_life_time].contains(&Some(life_time));
+    let wanted = held.with_linear_fdb_top(top).with_life_time(life_time);
+    (!is_right).then(|| Step::set(Item::Settings, 0, wanted))
+}
+
+pub(crate) fn routes(switch: &Switch, block: u16, wanted: &[u8; BLOCK]) -> Option<Step> {
+    let differs = switch.table.confirmed(block) != Some(wanted);
+    differs.then(|| Step::set(Item::Routes(block), block.into(), wanted))
+}
+
+/// The blocks of groups that a switch forwards by its MulticastFDBTop; `None` if that sets no bound.
+pub(crate) fn multicast_bound(model: &Model, id: NodeId) -> Option<u16> {
+    let takes_top =
+        (model.info(id.port(0)).capabilities()).contains(Capabilities::MULTICAST_FDB_TOP);
+    let top = model.switch(id)?.info.last().multicast_fdb_top();
+    (takes_top && top.0 != 0).then(|| top.0.saturating_sub(Lid::LAST_UNICAST.0).div_ceil(GROUPS))
+}
+
+/// Each switch's top is the end of the last block that it needs. So few new groups move it, and it
+/// hides an earlier master's trees without a write for each.
+pub(crate) fn multicast_top(want: &Want, id: NodeId, switch: &Switch) -> Option<Step> {
+    let (held, blocks) = (
+        unchanging(switch),
+        want.wishes.trees.blocks_of(want.model[id].guid()),
+    );
+    let groups = (blocks * GROUPS).min(held.multicast_fdb_cap()).min(0x3FFF);
+    // A top of 0 turns the check off.
+    let is_off = !want.policy.config.use_mfttop || blocks == 0 && held.multicast_fdb_top().0 == 0;
+    let top = Lid(if is_off {
+        0
+    } else {
+        Lid::LAST_UNICAST.0 + groups
+    });
+    let takes_top =
+        (want.model.info(id.port(0)).capabilities()).contains(Capabilities::MULTICAST_FDB_TOP);
+    let is_right =
+        [Some(held.multicast_fdb_top()), switch.given_multicast_top].contains(&Some(top));
+    (takes_top && !is_right)
+        .then(|| Step::set(Item::MulticastTop, 0, held.with_multicast_fdb_top(top)))
+}
+
+/// The stirred cells that differ, with what each should hold.
+pub(crate) fn cells(want: &Want, id: NodeId, switch: &Switch) -> Vec<(Cell, MulticastBlock)> {
+    let (device, trees) = (&want.model[id], &want.wishes.trees);
+    let blocks = switch.stirred_blocks.clone().unwrap_or_else(|| {
+        let cells = trees.cells(device.guid()).chain(switch.cells.touched());
+        BTreeSet::from_iter(cells.map(|(block, _)| block))
+    });
+    let blocks = blocks.range(..switch.info.last().multicast_fdb_cap().div_ceil(GROUPS));
+    let cells =
+        blocks.flat_map(|&block| positions(device.info.port_count()).map(move |at| (block, at)));
+    let wanted = cells.map(|cell| (cell, trees.masks(device.guid(), cell)));
+    wanted
+        .filter(|&(cell, masks)| switch.cells.confirmed(cell) != Some(masks))
+        .collect()
+}
+
+/// Gets of the cells that an earlier master may have left in force. Where no top bounds them, they
+/// are sought twice as far as the last block that any switch is known to have had in use.
+pub(crate) fn inherited_cells(want: &Want, id: NodeId) -> Vec<Step> {
+    let Some(switch) = want.model.switch(id) else {
+        return Vec::new();
+    };
+    let unbounded = (2 * want.model.inherited_blocks + 1).max(want.wishes.trees.blocks);
+    let blocks = multicast_bound(want.model, id).unwrap_or(unbounded);
+    let blocks = 0..blocks.min(switch.info.last().multicast_fdb_cap().div_ceil(GROUPS));
+    let cells = blocks
+        .flat_map(|block| positions(want.model[id].info.port_count()).map(move |at| (block, at)));
+    let unknown = cells.filter(|&cell| switch.cells.confirmed(cell).is_none());
+    unknown.map(Step::get_cell).collect()
+}
+
+/// Gets of what the device at `end` has confirmed. A doubled Set, one that a moved cable led astray,
+/// or another manager's can land later and leave no other trace.
+pub(crate) fn audit(want: &Want, end: PortId, audit: Audit) -> Vec<Step> {
+    let (model, mut steps) = (want.model, Vec::new());
+    if audit == Audit::Inherited {
+        return inherited_cells(want, end.node);
+    }
+    for (number, port) in model[end.node].known_ports() {
+        let id = end.node.port(number);
+        if id == end || model.end_port_of(id) == end && port.peer.is_some() {
+            steps.push(Step::get_port(model, id));
+            steps.extend(read_keys(want, id).take_while(|_| port.keys.confirmed().is_some()));
+            if audit == Audit::Whole {
+                qos(want, id, port, |is_confirmed| is_confirmed, &mut steps);
+            }
+        }
+    }
+    if let Some(switch) = model.switch(end.node) {
+        let blocks =
+            (0..want.wishes.blocks()).filter(|&block| switch.table.confirmed(block).is_some());
+        steps.extend(blocks.map(Step::get_routes));
+        steps.extend(switch.cells.touched().map(Step::get_cell));
+    }
+    steps.retain(|step| !step.is_set());
+    steps
+}

@@ -1,0 +1,346 @@
+//! Brings routes into force, and decides what may be written when.
+//!
+//! A routing's new cables open first, then its waves go, and last its new hosts are let in.
+
+mod describe;
+mod gates;
+mod planner;
+mod planting;
+mod waves;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rsm_routing::{BLOCK, Peer, Routing};
+use rsm_subnet::{NodeId, PortId};
+use rsm_wire::{Guid, NO_ROUTE};
+
+pub(crate) use gates::{Terms, port_steps};
+pub(crate) use planner::Planner;
+
+use self::describe::{Premises, is_open, is_stuck, is_usable};
+use self::planting::Planting;
+use self::waves::{Staged, Waves};
+use crate::api::Order;
+use crate::diff::{self, Step};
+use crate::model::{Depth, Model, Need, Standing, Urgency};
+use crate::want::{Trees, Want};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    Opening,
+    Waves,
+    #[default]
+    Done,
+}
+
+#[derive(Default)]
+pub(crate) struct Rollout {
+    /// The routes in force, or on their way.
+    pub(crate) routing: Option<Arc<Routing>>,
+    /// Whether hosts have been let in yet, and so whether there is a snapshot.
+    pub(crate) has_served: bool,
+    /// How many blocks of the tables that switches came with are worth reading.
+    pub(crate) inherited_blocks: Option<u16>,
+    pub(crate) planting: Planting,
+    stage: Stage,
+    premises: Premises,
+    waves: Waves,
+    may_release: bool,
+    /// Whether other routes are being planned from what the switches hold now.
+    is_superseded: bool,
+    /// The routed switches that lack something without which they would forward wrongly.
+    behind: BTreeSet<Guid>,
+    /// Admitted end ports that wait for routes.
+    unrouted: BTreeSet<PortId>,
+    may_let_in: bool,
+}
+
+impl Rollout {
+    pub(crate) fn is_done(&self) -> bool {
+        self.stage == Stage::Done
+    }
+
+    pub(crate) fn expect(&mut self, end: PortId) {
+        self.unrouted.insert(end);
+        self.may_let_in = true;
+    }
+
+    fn reopen(&mut self, premises: Premises) {
+        (self.premises, self.stage, self.may_let_in) = (premises, Stage::Opening, true);
+        self.is_superseded = false;
+    }
+
+    fn adopt(&mut self, model: &mut Model, routing: Arc<Routing>, premises: Option<Premises>) {
+        let old = self.routing.replace(Arc::clone(&routing));
+        self.waves = Waves::new(&routing.waves);
+        let premises = premises.unwrap_or_else(|| std::mem::take(&mut self.premises));
+        self.reopen(premises);
+        self.behind
+            .retain(|&switch| routing.fabric.find(switch).is_some());
+        for (switch, table) in routing.fabric.switches.iter().zip(&routing.tables) {
+            let was_routed = old.as_ref().is_some_and(|old| {
+                old.fabric
+                    .find(switch.guid)
+                    .is_some_and(|at| !old.fabric.switches[at].is_frozen)
+            });
+            if let Some(id) = model.find(switch.guid)
+                && !(was_routed
+                    && model
+                        .switch(id)
+                        .is_some_and(|it| Arc::ptr_eq(it.table.last(), table)))
+            {
+                self.behind.insert(switch.guid);
+                model.stir_station(id.port(0));
+            }
+        }
+        for near in Vec::from_iter(
+            self.premises
+                .opening
+                .iter()
+                .filter_map(|&key| model.find_key(key)),
+        ) {
+            [near]
+                .into_iter()
+                .chain(model.peer(near))
+                .for_each(|end| model.nudge(end));
+        }
+        if routing.lanes > 1 || old.is_some_and(|old| old.lanes > 1) {
+            model.news.nodes.extend(model.switch_ids());
+            model.stir_all();
+        }
+    }
+
+    /// The place in the routing of a switch whose table is to be written.
+    fn index(&self, model: &Model, id: NodeId) -> Option<(&Routing, usize)> {
+        let routing = self.routing.as_deref()?;
+        Some((routing, routing.fabric.find(model[id].guid())?))
+    }
+
+    /// Whether the routes count on the cable at a switch's port.
+    fn uses(&self, model: &Model, near: PortId) -> bool {
+        let (Some((routing, index)), Some(far)) = (self.index(model, near.node), model.peer(near))
+        else {
+            return false;
+        };
+        match routing.fabric.switches[index].peer(near.number) {
+            Peer::Switch { index, port, .. } => {
+                (routing.fabric.switches[index].guid, port) == model.key(far)
+            }
+            Peer::Host { guid, lid, .. } => model
+                .port(far)
+                .is_some_and(|it| (it.guid, it.lid) == (guid, lid)),
+            _ => false,
+        }
+    }
+
+    /// The writes of a switch's forwarding table that may go now.
+    pub(crate) fn route_steps(&self, want: &Want, id: NodeId, steps: &mut Vec<Step>) {
+        let (Some((routing, index)), Some(switch)) =
+            (self.index(want.model, id), want.model.switch(id))
+        else {
+            return;
+        };
+        let (table, blocks) = (&routing.tables[index], want.wishes.blocks());
+        if routing.fabric.switches[index].is_frozen
+            || self.waves.is_done() && switch.table.is(table, blocks)
+        {
+            return;
+        }
+        let is_in_use = want.model.is_in_use(id.port(0));
+        for block in 0..blocks {
+            // Every block up to the top is written, or an earlier route would remain in it.
+            let last = table
+                .get(usize::from(block) * BLOCK..)
+                .and_then(<[u8]>::first_chunk);
+            let wanted = match self.waves.staged(index, block) {
+                Staged::Entries(entries) => entries,
+                // A switch must not carry traffic before all of its table is known.
+                Staged::AsItIs
+                    if is_in_use
+                        || switch.table.confirmed(block).is_some()
+                            && switch.has_inherited_routes =>
+                {
+                    continue;
+                }
+                _ => last.unwrap_or(&[NO_ROUTE; BLOCK]),
+            };
+            steps.extend(diff::routes(switch, block, wanted));
+        }
+    }
+
+    /// Whether something that the routes count on has failed them.
+    fn is_blocked(&self, model: &Model) -> bool {
+        let is_patient = !self.has_served;
+        let last = self
+            .premises
+            .opening
+            .last()
+            .filter(|_| self.stage == Stage::Opening);
+        let is_lost = |&key| {
+            model
+                .find_key(key)
+                .is_none_or(|near| !self.uses(model, near) || !is_usable(model, near, is_patient))
+        };
+        let is_failing = |&switch: &Guid| {
+            model
+                .find(switch)
+                .is_none_or(|id| is_stuck(model, id, is_patient) || model[id].way.is_none())
+        };
+        let awaited = || {
+            self.behind
+                .iter()
+                .filter(|switch| !self.premises.stuck.contains(switch))
+        };
+        last.is_some_and(is_lost) || awaited().next().is_some() && awaited().all(is_failing)
+    }
+
+    /// Whether new routes may be planned from what the switches hold now.
+    pub(crate) fn may_replan(&self, model: &Model) -> bool {
+        self.is_done() || self.is_superseded || self.is_blocked(model)
+    }
+
+    /// Takes the routing as far as what devices have confirmed allows.
+    pub(crate) fn advance(
+        &mut self,
+        model: &mut Model,
+        trees: &mut Trees,
+        order: Order,
+        is_planning: bool,
+    ) {
+        let Some(routing) = self.routing.clone() else {
+            return;
+        };
+        let has_thawed = |&switch: &Guid| {
+            model
+                .find(switch)
+                .is_some_and(|id| !is_stuck(model, id, !self.has_served))
+        };
+        let has_thawed = self.premises.stuck.iter().any(has_thawed);
+        if !is_planning && (has_thawed || !self.is_superseded && self.is_blocked(model)) {
+            model.need_routes(Need::Switches);
+        }
+        if self.stage == Stage::Opening && !self.is_superseded {
+            let opening = &mut self.premises.opening;
+            while opening
+                .pop_if(|key| {
+                    model
+                        .find_key(*key)
+                        .is_some_and(|near| is_open(model, near))
+                })
+                .is_some()
+            {}
+            if opening.is_empty() {
+                trees.follow(&routing);
+                self.planting.follow(model, trees, order, true);
+                (self.stage, self.may_release) = (Stage::Waves, true);
+            }
+        }
+        // Old trees and new routes, or new trees and old routes, could close a credit loop together.
+        let is_reordering = routing.is_reordered && !self.waves.is_done();
+        if self.stage == Stage::Waves
+            && !self.is_superseded
+            && (!is_reordering || self.planting.is_pruned(model))
+            && std::mem::take(&mut self.may_release)
+        {
+            for switch in self
+                .waves
+                .release()
+                .into_iter()
+                .map(|index| routing.fabric.switches[index].guid)
+            {
+                self.behind.insert(switch);
+                model
+                    .find(switch)
+                    .into_iter()
+                    .for_each(|id| model.stir_station(id.port(0)));
+            }
+        }
+        if !(routing.is_reordered && !self.waves.is_done()) {
+            self.planting.grow(model);
+        }
+        let is_written = self
+            .behind
+            .iter()
+            .all(|switch| self.premises.stuck.contains(switch));
+        if self.stage == Stage::Waves && self.waves.is_done() && is_written {
+            self.stage = Stage::Done;
+        }
+        // A switch that was only late will have its routes in a moment.
+        let is_in_doubt = |&switch: &Guid| {
+            model
+                .find(switch)
+                .is_some_and(|id| !is_stuck(model, id, true))
+        };
+        if self.may_let_in
+            && self.is_done()
+            && is_written
+            && !self.premises.stuck.iter().any(is_in_doubt)
+        {
+            self.let_in(model);
+        }
+    }
+
+    /// The manager's own link opens first, or a host's first request would find no SA.
+    fn let_in(&mut self, model: &mut Model) {
+        let Some(local) = model.local else { return };
+        let own = [Some(local), model.peer(local)];
+        let is_hopeless = |end: &PortId| {
+            let health = model
+                .station_of(*end)
+                .and_then(|station| model.health(station));
+            health.is_some_and(|it| it.has_missed() || it.blames().next().is_some())
+        };
+        let is_shut = model.is_link(local)
+            && !model.is_active(local)
+            && (local.number == 0 || own[1].is_some());
+        self.may_let_in = is_shut && !own.iter().flatten().any(is_hopeless);
+        let ends = match self.may_let_in {
+            true => Vec::from_iter(own.into_iter().flatten().map(|end| model.end_port_of(end))),
+            false => Vec::from_iter(self.unrouted.iter().copied()),
+        };
+        if !std::mem::replace(&mut self.has_served, true) {
+            self.begin_service(model);
+        }
+        for end in ends {
+            let near = model.peer(end).filter(|near| model.is_switch(near.node));
+            let is_routed = match model.is_switch(end.node) {
+                true => self.index(model, end.node).is_some(),
+                false => near.is_none_or(|near| self.uses(model, near)),
+            };
+            match model
+                .port_mut(end)
+                .filter(|port| port.standing == Standing::Admitted)
+            {
+                Some(_) if !is_routed => continue,
+                Some(port) => {
+                    port.standing = Standing::Routed;
+                    [end]
+                        .into_iter()
+                        .chain(model.peer(end))
+                        .for_each(|end| model.nudge(end));
+                    model.promote(end);
+                    // It could not send a trap until now.
+                    if end.number == 0 {
+                        model.visit(end, Depth::Poll, Urgency::Sweep);
+                    }
+                }
+                None => {}
+            }
+            self.unrouted.remove(&end);
+        }
+    }
+
+    /// What an earlier master left is dealt with now: its trees, and the links of unknown devices.
+    fn begin_service(&mut self, model: &mut Model) {
+        for id in model.switch_ids() {
+            if diff::multicast_bound(model, id) > Some(0) {
+                self.planting.prune(model[id].guid());
+            }
+            model.stir_station(id.port(0));
+        }
+        for end in Vec::from_iter(model.health.keys().copied().chain(model.local)) {
+            model.stir(end);
+        }
+    }
+}

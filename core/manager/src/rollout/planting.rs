@@ -1,0 +1,110 @@
+//! Multicast masks on their way to the switches, and the joins that wait for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rsm_wire::Guid;
+
+use crate::api::Order;
+use crate::model::Model;
+use crate::want::{GROUPS, Trees};
+
+#[derive(Default)]
+pub(crate) struct Planting {
+    /// Switches whose masks are behind, and the first order that they may lack.
+    owed: BTreeMap<Guid, Order>,
+    /// Switches that may hold parts of other trees. Parts of two trees can form a loop, so the old
+    /// ports go before any new one comes.
+    pruning: BTreeSet<Guid>,
+    is_pruning: bool,
+}
+
+/// Whether anything is gained by waiting for a switch.
+fn is_awaited(model: &Model, switch: Guid, waits_if_late: bool) -> bool {
+    model.find(switch).is_some_and(|id| {
+        let health = model.health(id.port(0));
+        let is_stuck = health.is_some_and(|it| it.has_missed() || it.is_suspect && !waits_if_late);
+        !is_stuck && model[id].way.is_some()
+    })
+}
+
+impl Planting {
+    /// Has the switches follow what has changed in the trees by `order`.
+    pub(crate) fn follow(
+        &mut self,
+        model: &mut Model,
+        trees: &mut Trees,
+        order: Order,
+        is_replanted: bool,
+    ) {
+        for (switch, block) in std::mem::take(&mut trees.changed) {
+            if let Some(id) = model.find(switch) {
+                model.stir_block(id, block);
+                self.owed.entry(switch).or_insert(order);
+                if is_replanted {
+                    self.prune(switch);
+                }
+            }
+        }
+    }
+
+    pub(super) fn prune(&mut self, switch: Guid) {
+        self.pruning.insert(switch);
+        self.is_pruning = true;
+    }
+
+    /// Whether masks may only lose ports for now.
+    pub(super) fn is_pruning(&self) -> bool {
+        self.is_pruning
+    }
+
+    pub(super) fn is_pruned(&self, model: &Model) -> bool {
+        !self
+            .pruning
+            .iter()
+            .any(|&switch| is_awaited(model, switch, false))
+    }
+
+    /// Lets masks gain ports again, once the old ones have gone.
+    pub(super) fn grow(&mut self, model: &mut Model) {
+        if self.is_pruning && self.is_pruned(model) {
+            (self.is_pruning, self.pruning) = (false, BTreeSet::new());
+            for id in model.switch_ids() {
+                if model.switch(id).is_some_and(|it| {
+                    it.stirred_blocks
+                        .as_ref()
+                        .is_none_or(|blocks| !blocks.is_empty())
+                }) {
+                    model.stir_station(id.port(0));
+                }
+            }
+            self.owed.retain(|&switch, _| model.find(switch).is_some());
+        }
+    }
+
+    /// The switch has nothing more to be written for now.
+    pub(super) fn note_settled(&mut self, switch: Guid) {
+        self.pruning.remove(&switch);
+        if !self.is_pruning {
+            self.owed.remove(&switch);
+        }
+    }
+
+    /// The switch holds what was wanted as of `order`.
+    pub(crate) fn note_written(&mut self, switch: Guid, order: Order) {
+        self.owed
+            .entry(switch)
+            .and_modify(|since| *since = Order(order.0 + 1).max(*since));
+    }
+
+    /// Whether the tree of `group` was written as of `order`, in every switch that answers.
+    pub(crate) fn has_planted(&self, model: &Model, order: Order, group: u16) -> bool {
+        let holds_it_up = |(&switch, &since): (&Guid, &Order)| {
+            let blocks = model
+                .find(switch)
+                .and_then(|id| model.switch(id)?.stirred_blocks.as_ref());
+            let is_concerned = blocks.is_none_or(|blocks| blocks.contains(&(group / GROUPS)));
+            since <= order && is_concerned && is_awaited(model, switch, true)
+        };
+        !self.owed.iter().any(holds_it_up)
+    }
+}
