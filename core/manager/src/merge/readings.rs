@@ -241,6 +241,9 @@ impl Merge<'_> {
         if fell {
             self.unplug(id);
             self.model.vacate(id);
+            if let Some(host) = self.model.absent.get_mut(&id) {
+                host.left_at.get_or_insert(self.now);
+            }
         }
         changed
     }

@@ -399,7 +399,9 @@ impl Model {
     /// Forgets the device that was at a station.
     pub(crate) fn vacate(&mut self, station: PortId) {
         self.cancel(station);
-        self.amend(station, |it| (it.visit, it.audit) = (None, None));
+        self.amend(station, |it| {
+            (it.visit, it.audit, it.is_visited) = (None, None, false)
+        });
         self.claims.remove(&station);
         self.news.problems |= self.health.remove(&station).is_some();
     }

@@ -123,12 +123,11 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
             .range(port.lid, 1 << lmc_of(model, config, id))
             .fill(Use::Taken);
     }
-    for absent in model
-        .absent
-        .values()
-        .filter(|absent| absent.left_at.is_none())
-    {
-        space.range(absent.lid, 1 << config.lmc).fill(Use::Taken);
+    // A silent host holds its LID until it answers, and applies for it.
+    for (&near, host) in &model.absent {
+        if host.left_at.is_none() && model.peer(near).is_none() {
+            space.range(host.lid, 1 << config.lmc).fill(Use::Taken);
+        }
     }
     // A Set that goes astray carries a LID that is on record for another port. So in a running
     // subnet such a LID counts as none, unless a stranger has come with traffic on it.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rsm_routing::{Options, Previous, quality, route};
 use rsm_topology::End;
 use rsm_vendor_sim::Fabric;
-use rsm_wire::Lid;
+use rsm_wire::{Lid, PortState};
 
 use super::Island;
 use crate::World;
@@ -92,6 +92,20 @@ pub fn has_credit_loop(world: &World, hosts: &[End]) -> bool {
 }
 
 impl Island<'_> {
+    /// A switch whose agent is silent still forwards on its active links.
+    fn next_hop(&self, near: End) -> Option<End> {
+        let is_active = |_: &End| self.fabric.port(near).info.state() == PortState::ACTIVE;
+        (self.world.peer(near)).or_else(|| self.fabric.peer(near).filter(is_active))
+    }
+
+    fn borders_on_frozen(&self, node: usize) -> bool {
+        let ports = 1..=self.fabric.topology().nodes[node].port_count();
+        ports.map(|port| End { node, port }).any(|near| {
+            let hidden = self.next_hop(near).filter(|_| self.world.peer(near).is_none());
+            hidden.is_some_and(|far| self.fabric.owner(far).port == 0)
+        })
+    }
+
     pub(super) fn check_routes(&self) {
         let has_hosts = |end| {
             self.world
@@ -102,13 +116,16 @@ impl Island<'_> {
         let switches: Vec<_> = switches.map(|&end| (end.node, has_hosts(end))).collect();
         let mut leads_to = vec![Lid(0); self.fabric.nodes().len()];
         let mut way = Vec::new();
+        let has_frozen = !self.world.outcasts.is_empty()
+            && switches.iter().any(|&(node, _)| self.borders_on_frozen(node));
         for (end, lid) in self
             .ends
             .iter()
             .flat_map(|&end| self.lids(end).map(move |lid| (end, lid)))
         {
             // A switch with no hosts has only to answer hosts and the master.
-            let is_asked_by_all = end.port != 0 || end == self.master.end;
+            // Beside a switch whose table cannot be changed, it may drop what would go round in a loop.
+            let is_asked_by_all = (end.port != 0 || end == self.master.end) && !has_frozen;
             for &(start, _) in switches
                 .iter()
                 .filter(|(_, has_hosts)| is_asked_by_all || *has_hosts)
@@ -124,12 +141,12 @@ impl Island<'_> {
                         if port == 0 {
                             Some(at)
                         } else {
-                            self.world.peer(End { port, ..at })
+                            self.next_hop(End { port, ..at })
                         }
                     });
                     match next.map(|next| self.fabric.owner(next)) {
                         Some(next) if next == end && (end.port != 0 || port == Some(0)) => break,
-                        Some(next) if next.port == 0 && way.len() <= switches.len() => at = next,
+                        Some(next) if next.port == 0 && way.len() <= leads_to.len() => at = next,
                         _ => panic!(
                             "the route to LID {lid} of {} ends at {}, by port {port:?}",
                             self.name(end),

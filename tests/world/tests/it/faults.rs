@@ -262,6 +262,12 @@ fn a_switch_that_falls_silent_is_routed_around() {
     world.check();
     let named = problem(&world, ProblemKind::Silent).place.unwrap();
     assert_eq!(named.name, "spine0");
+    let fabric = world.sim.fabric();
+    for (near, far) in fabric.topology().cables().flat_map(|(a, b)| [(a, b), (b, a)]) {
+        let table = fabric.nodes()[near.node].unicast_table();
+        let carried = table.iter().filter(|&&port| port == near.port).count();
+        assert!(far.node != cable.node || carried <= 1, "only its own LID leads there");
+    }
 }
 
 #[test]
