@@ -94,7 +94,7 @@ pub fn has_credit_loop(world: &World, hosts: &[End]) -> bool {
 impl Island<'_> {
     /// A switch whose agent is silent still forwards on its active links.
     fn next_hop(&self, near: End) -> Option<End> {
-        let is_active = |_: &End| self.fabric.port(near).info.state() == PortState::ACTIVE;
+        let is_active = |_: &End| self.fabric.port(near).info().state() == PortState::ACTIVE;
         (self.world.peer(near)).or_else(|| self.fabric.peer(near).filter(is_active))
     }
 
