@@ -61,25 +61,12 @@ impl Fabric {
 
     /// The end ports that a multicast packet from `from` reaches, in order, whatever their keys.
     pub fn flood(&self, from: End, mlid: Lid) -> Result<Vec<End>, Discard> {
-        self.flood_among(from, mlid, |_| true)
-    }
-
-    /// As [`Self::flood`], if only the nodes that `is_present` accepts were there.
-    pub fn flood_among(
-        &self,
-        from: End,
-        mlid: Lid,
-        is_present: impl Fn(usize) -> bool,
-    ) -> Result<Vec<End>, Discard> {
         let mut entered = BTreeSet::new();
         let mut reached = Vec::new();
         let first = Some(from).filter(|from| from.port == 0).or(self.peer(from));
         let mut arrivals = Vec::from_iter(first);
         while let Some(at) = arrivals.pop() {
             let node = &self.nodes[at.node];
-            if !is_present(at.node) {
-                continue;
-            }
             if !node.is_switch() {
                 reached.push(at);
                 continue;

@@ -10,6 +10,7 @@ use super::Manager;
 use super::timers::Timer;
 use crate::api::{Order, Output, SweepKind};
 use crate::diff::{self, Step};
+use crate::election::Role;
 use crate::jobs::{self, Checks, Known, Line, Next, Outcome, Task};
 use crate::model::{Audit, Depth, Item, JobId, PortKey, Queue, Urgency};
 use crate::rollout::Terms;
@@ -436,7 +437,13 @@ impl Manager {
         self.window.cancel(id);
         let (job, station) = self.retire(id);
         match (&job.purpose, station) {
-            (&Purpose::Ask(guid), _) => self.electorate.abandon(guid),
+            (&Purpose::Ask(guid), _) => {
+                self.electorate.abandon(guid);
+                // Only an answer sets the time of a standby's next poll.
+                if matches!(self.role, Role::Standby(_)) {
+                    self.timers.at_latest(Timer::Election, self.now);
+                }
+            }
             (&Purpose::Visit(depth, urgency), Some(station)) if is_wanted => {
                 // It may have cleared PortStateChange already.
                 self.model

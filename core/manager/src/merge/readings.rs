@@ -67,6 +67,12 @@ impl Merge<'_> {
         if !is_up(&model.info(near)) || model.damper.is_damped(model.key(near)) {
             return;
         }
+        // A reset of the manager's own adapter may show nowhere else.
+        let own = model.peer(near).filter(|&far| model.local == Some(far));
+        if let Some(own) = own.filter(|_| had_change && !model.is_active(near)) {
+            model.port_mut(own).into_iter().for_each(|port| port.doubt_tables());
+            model.stir(own);
+        }
         let is_given_up = model
             .health(near)
             .is_some_and(|health| health.is_given_up());

@@ -248,7 +248,9 @@ impl Rollout {
         let port0 = want.model.port(id.port(0));
         let has_its_lid =
             port0.is_some_and(|it| it.info.confirmed().is_some_and(|held| held.lid() == it.lid));
-        decision.is_behind = decision.steps.len() > before || !has_its_lid;
+        // A frozen switch is sent no routes, and after a reset it has none.
+        let is_blank = switch.table.last().is_empty() && self.is_frozen(want.model, id);
+        decision.is_behind = decision.steps.len() > before || !has_its_lid || is_blank;
         if !self.has_served {
             return;
         }

@@ -117,6 +117,10 @@ impl Rollout {
         Some((routing, routing.fabric.find(model[id].guid())?))
     }
 
+    fn is_frozen(&self, model: &Model, id: NodeId) -> bool {
+        self.index(model, id).is_some_and(|(routing, index)| routing.fabric.switches[index].is_frozen)
+    }
+
     /// Whether the routes count on the cable at a switch's port.
     fn uses(&self, model: &Model, near: PortId) -> bool {
         let (Some((routing, index)), Some(far)) = (self.index(model, near.node), model.peer(near))

@@ -13,8 +13,10 @@ const SEARCHED: usize = 64;
 
 impl Island<'_> {
     fn flood(&self, sender: End, mlid: Lid) -> Result<Vec<End>, Discard> {
-        let is_present = |node| !self.world.outcasts.contains(&node);
-        self.fabric.flood_among(sender, mlid, is_present)
+        // A silent switch still forwards, but the checks leave out the hosts on it.
+        let mut reached = self.fabric.flood(sender, mlid)?;
+        reached.retain(|end| self.world.outcasts.is_empty() || self.ends.contains(end));
+        Ok(reached)
     }
 
     fn check_reaches_nobody(&self, mlid: Lid) {

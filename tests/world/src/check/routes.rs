@@ -98,12 +98,18 @@ impl Island<'_> {
         (self.world.peer(near)).or_else(|| self.fabric.peer(near).filter(is_active))
     }
 
-    fn borders_on_frozen(&self, node: usize) -> bool {
-        let ports = 1..=self.fabric.topology().nodes[node].port_count();
-        ports.map(|port| End { node, port }).any(|near| {
-            let hidden = self.next_hop(near).filter(|_| self.world.peer(near).is_none());
-            hidden.is_some_and(|far| self.fabric.owner(far).port == 0)
-        })
+    /// Whether a switch drops a LID that a silent neighbour sends it, which could close a credit loop
+    /// if it went on. The master must own up to that.
+    fn catches(&self, node: usize, lid: Lid) -> bool {
+        let sends_here = |&silent: &usize| {
+            let port = self.fabric.nodes()[silent].route(lid);
+            let far = port.and_then(|port| self.fabric.peer(End { node: silent, port }));
+            far.is_some_and(|far| far.node == node)
+        };
+        let routing = self.master.stack().manager().routing();
+        self.fabric.nodes()[node].route(lid).is_none()
+            && self.world.outcasts.iter().any(sends_here)
+            && routing.is_some_and(|routing| routing.verdict.stalled > 0)
     }
 
     pub(super) fn check_routes(&self) {
@@ -116,19 +122,16 @@ impl Island<'_> {
         let switches: Vec<_> = switches.map(|&end| (end.node, has_hosts(end))).collect();
         let mut leads_to = vec![Lid(0); self.fabric.nodes().len()];
         let mut way = Vec::new();
-        let has_frozen = !self.world.outcasts.is_empty()
-            && switches.iter().any(|&(node, _)| self.borders_on_frozen(node));
         for (end, lid) in self
             .ends
             .iter()
             .flat_map(|&end| self.lids(end).map(move |lid| (end, lid)))
         {
             // A switch with no hosts has only to answer hosts and the master.
-            // Beside a switch whose table cannot be changed, it may drop what would go round in a loop.
-            let is_asked_by_all = (end.port != 0 || end == self.master.end) && !has_frozen;
+            let is_asked_by_all = end.port != 0 || end == self.master.end;
             for &(start, _) in switches
                 .iter()
-                .filter(|(_, has_hosts)| is_asked_by_all || *has_hosts)
+                .filter(|&&(node, has_hosts)| (is_asked_by_all || has_hosts) && !self.catches(node, lid))
             {
                 let mut at = End {
                     node: start,
