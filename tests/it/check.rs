@@ -46,7 +46,11 @@ fn faults_of_all_files_are_named_by_line() {
 #[test]
 fn an_engine_that_cannot_work_is_a_warning() {
     let check = |engines| rsm().args(["check", "--strict", "-R", engines]).run();
-    for (engines, cause) in [("updn,ftre", "no such engine"), ("ar_updn", "no adaptive routing"), ("file", "needs lfts_file")] {
+    for (engines, cause) in [
+        ("updn,ftre", "no such engine"),
+        ("ar_updn", "no adaptive routing"),
+        ("file", "needs lfts_file"),
+    ] {
         let said = check(engines).expect(1).stderr;
         assert!(said.contains(cause), "{said}");
     }
@@ -132,15 +136,29 @@ fn odd_options_mean_what_opensm_makes_of_them() {
     let folder = tempfile::tempdir().unwrap();
     let through_opensm = |line: &str| {
         fs::write(folder.path().join("ours"), format!("qos TRUE\n{line}\n")).unwrap();
-        Command::new("opensm").args(["-F", "ours", "-c", "theirs"]).current_dir(&folder).succeeds();
-        Config::parse(&fs::read_to_string(folder.path().join("theirs")).unwrap()).unwrap().to_text()
+        Command::new("opensm")
+            .args(["-F", "ours", "-c", "theirs"])
+            .current_dir(&folder)
+            .succeeds();
+        Config::parse(&fs::read_to_string(folder.path().join("theirs")).unwrap())
+            .unwrap()
+            .to_text()
     };
-    let odd = fs::read_to_string(checkout().join("core/config/tests/files/odd-options.txt")).unwrap();
+    let odd =
+        fs::read_to_string(checkout().join("core/config/tests/files/odd-options.txt")).unwrap();
     for (line, _) in odd.lines().filter_map(|line| line.split_once('|')) {
-        let ours = Config::parse(&format!("qos TRUE\n{line}")).unwrap().to_text();
+        let ours = Config::parse(&format!("qos TRUE\n{line}"))
+            .unwrap()
+            .to_text();
         // Where rsm's default is not OpenSM's.
-        let own_defaults = ["use_optimized_slvl TRUE", "perfmgr TRUE", "perfmgr_sweep_time_s 30"];
-        let ours = own_defaults.iter().fold(ours, |text, line| text.replace(line, ""));
+        let own_defaults = [
+            "use_optimized_slvl TRUE",
+            "perfmgr TRUE",
+            "perfmgr_sweep_time_s 30",
+        ];
+        let ours = own_defaults
+            .iter()
+            .fold(ours, |text, line| text.replace(line, ""));
         assert!(through_opensm(line) == through_opensm(&ours), "{line}");
     }
 }
@@ -186,7 +204,10 @@ fn opensm_obeys_our_guid2lid_and_we_read_the_one_it_leaves() {
             .iter()
             .map(|&(guid, lid)| (Guid(guid), (Lid(lid), Lid(lid))))
             .collect(),
-        m_keys: wanted.iter().map(|&(guid, _)| (Guid(guid), rsm_config::Key::NONE)).collect(),
+        m_keys: wanted
+            .iter()
+            .map(|&(guid, _)| (Guid(guid), rsm_config::Key::NONE))
+            .collect(),
     };
     ours.save(&lab.cache_dir("h0")).unwrap();
     lab.opensm("h0", "", &["-o"]).process.wait().expect(0);
@@ -214,9 +235,12 @@ fn partitions_give_the_tables_and_groups_that_opensm_makes() {
     }
     text.push_str("wide=0x300 : ALL=both;\n");
     // Each odd line that gives a key gets one of its own.
-    let odd = fs::read_to_string(checkout().join("core/config/tests/files/odd-partitions.txt")).unwrap();
+    let odd =
+        fs::read_to_string(checkout().join("core/config/tests/files/odd-partitions.txt")).unwrap();
     let odd = odd.lines().filter_map(|line| line.split('|').next());
-    for (key, line) in (0x400..).zip(odd.filter(|line| line.starts_with("a=1") && line.ends_with(';'))) {
+    for (key, line) in
+        (0x400..).zip(odd.filter(|line| line.starts_with("a=1") && line.ends_with(';')))
+    {
         text += &format!("{}\n", line.replace("a=1", &format!("p{key}={key}")));
     }
     let file = lab.folder().join("partitions.conf");

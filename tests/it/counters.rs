@@ -3,11 +3,18 @@
 use std::io::Read;
 use std::process::Command;
 
-use rsm_tests::{Controlled, Lab, Run, Served, field, plugin, rsm_path, sample, scrape, scrape_with, wait_until};
+use rsm_tests::{
+    Controlled, Lab, Run, Served, field, plugin, rsm_path, sample, scrape, scrape_with, wait_until,
+};
 use rsm_topology::Topology;
 use serde_json::Value;
 
-const FLAGS: [&str; 4] = ["--plugin-option", "counters.interval=0.2", "--metrics", "127.0.0.1:0"];
+const FLAGS: [&str; 4] = [
+    "--plugin-option",
+    "counters.interval=0.2",
+    "--metrics",
+    "127.0.0.1:0",
+];
 
 fn ask(manager: &Controlled, words: &str) -> Value {
     let answer = manager.ask(&format!("{words} --json")).run().stdout;
@@ -16,7 +23,11 @@ fn ask(manager: &Controlled, words: &str) -> Value {
 
 /// Waits for a round that began after this call.
 fn next_round(manager: &Controlled) {
-    let rounds = || ask(manager, "ctl counters status")["rounds"].as_u64().unwrap_or(0);
+    let rounds = || {
+        ask(manager, "ctl counters status")["rounds"]
+            .as_u64()
+            .unwrap_or(0)
+    };
     let before = rounds();
     wait_until("a round", || rounds() >= before + 2);
 }
@@ -30,7 +41,10 @@ fn total(manager: &Controlled, port: &str, counter: &str) -> u64 {
 /// From the metrics.
 fn lid(manager: &mut Controlled, switch: &str) -> String {
     let page = scrape(&mut manager.process);
-    let rest = page.split_once(&format!("switch=\"{switch}\",lid=\"")).unwrap().1;
+    let rest = page
+        .split_once(&format!("switch=\"{switch}\",lid=\""))
+        .unwrap()
+        .1;
     rest.split_once('"').unwrap().0.to_owned()
 }
 
@@ -41,8 +55,18 @@ fn a_failing_cable_reaches_the_status_the_metrics_the_log_and_the_history() {
     std::fs::write(&file, "perfmgr_xmit_wait_log TRUE").unwrap();
     let start = || {
         let mut command = fabric.rsm("h0");
-        command.env("OSM_CACHE_DIR", fabric.folder()).args(FLAGS).arg("-F").arg(&file);
-        Controlled::start(command.arg("--plugin").arg(plugin("counters")).arg("--plugin").arg(plugin("history")))
+        command
+            .env("OSM_CACHE_DIR", fabric.folder())
+            .args(FLAGS)
+            .arg("-F")
+            .arg(&file);
+        Controlled::start(
+            command
+                .arg("--plugin")
+                .arg(plugin("counters"))
+                .arg("--plugin")
+                .arg(plugin("history")),
+        )
     };
     let mut manager = start();
     next_round(&manager);
@@ -51,41 +75,95 @@ fn a_failing_cable_reaches_the_status_the_metrics_the_log_and_the_history() {
     fabric.order("errors h5 transmit_data_bytes=4000");
     fabric.order("errors h5 transmit_wait=70000");
     let problem = manager.wait_problem("failing_link");
-    assert_eq!([&problem["place"]["name"], &problem["far"]["name"]], ["leaf1", "spine0"]);
-    manager.process.wait_for_output("\"leaf1\" port 3: symbol_error +60000");
-    manager.process.wait_for_output("\"h5\" port 1: transmit_wait +70000");
+    assert_eq!(
+        [&problem["place"]["name"], &problem["far"]["name"]],
+        ["leaf1", "spine0"]
+    );
+    manager
+        .process
+        .wait_for_output("\"leaf1\" port 3: symbol_error +60000");
+    manager
+        .process
+        .wait_for_output("\"h5\" port 1: transmit_wait +70000");
 
     next_round(&manager);
-    let (page, topology) = (scrape(&mut manager.process), Topology::load("ft2:4").unwrap());
+    let (page, topology) = (
+        scrape(&mut manager.process),
+        Topology::load("ft2:4").unwrap(),
+    );
     let [leaf, spine, host] = ["leaf1", "spine0", "h5"].map(|name| {
         let node = &topology.nodes[topology.find(name).unwrap()];
         node.ports[usize::from(node.management_port())].guid
     });
     let spine_lid = lid(&mut manager, "spine0");
     for (series, value) in [
-        (format!(r#"infiniband_switch_port_symbol_error_total{{guid="{leaf}",port="3"}}"#), 60_000.0),
-        (format!(r#"infiniband_hca_port_transmit_data_bytes_total{{guid="{host}",port="1"}}"#), 4000.0),
-        (format!(r#"infiniband_switch_port_rate_bytes_per_second{{guid="{leaf}",port="3"}}"#), 1.25e10),
-        (format!(r#"infiniband_switch_port_raw_rate_bytes_per_second{{guid="{leaf}",port="3"}}"#), 1.2890625e10),
-        (format!(r#"infiniband_hca_rate_bytes_per_second{{guid="{host}"}}"#), 1.25e10),
-        (format!(r#"infiniband_switch_uplink_info{{guid="{leaf}",port="3",switch="leaf1",uplink="spine0",uplink_guid="{spine}",uplink_type="SW",uplink_port="2",uplink_lid="{spine_lid}"}}"#), 1.0),
-        (r#"infiniband_exporter_collect_timeouts{collector="hca"}"#.into(), 0.0),
+        (
+            format!(r#"infiniband_switch_port_symbol_error_total{{guid="{leaf}",port="3"}}"#),
+            60_000.0,
+        ),
+        (
+            format!(r#"infiniband_hca_port_transmit_data_bytes_total{{guid="{host}",port="1"}}"#),
+            4000.0,
+        ),
+        (
+            format!(r#"infiniband_switch_port_rate_bytes_per_second{{guid="{leaf}",port="3"}}"#),
+            1.25e10,
+        ),
+        (
+            format!(
+                r#"infiniband_switch_port_raw_rate_bytes_per_second{{guid="{leaf}",port="3"}}"#
+            ),
+            1.2890625e10,
+        ),
+        (
+            format!(r#"infiniband_hca_rate_bytes_per_second{{guid="{host}"}}"#),
+            1.25e10,
+        ),
+        (
+            format!(
+                r#"infiniband_switch_uplink_info{{guid="{leaf}",port="3",switch="leaf1",uplink="spine0",uplink_guid="{spine}",uplink_type="SW",uplink_port="2",uplink_lid="{spine_lid}"}}"#
+            ),
+            1.0,
+        ),
+        (
+            r#"infiniband_exporter_collect_timeouts{collector="hca"}"#.into(),
+            0.0,
+        ),
         (r#"rsm_problems{kind="failing_link"}"#.into(), 1.0),
     ] {
         assert_eq!(sample(&page, &series), Some(value), "{series} in\n{page}");
     }
     assert!(sample(&page, "rsm_counters_round_seconds") > Some(0.0));
-    let (packed, mut unpacked) = (scrape_with(&mut manager.process, "Accept-Encoding: gzip\r\n"), String::new());
-    flate2::read::GzDecoder::new(&packed[..]).read_to_string(&mut unpacked).unwrap();
+    let (packed, mut unpacked) = (
+        scrape_with(&mut manager.process, "Accept-Encoding: gzip\r\n"),
+        String::new(),
+    );
+    flate2::read::GzDecoder::new(&packed[..])
+        .read_to_string(&mut unpacked)
+        .unwrap();
     assert!(packed.len() * 4 < page.len() && unpacked.lines().count() == page.lines().count());
 
     manager.process.terminate().expect(0);
     let manager = start();
     let said = manager.ask("history --since 1h leaf1").succeeds();
-    assert!(said.contains("problem: \"leaf1\"") && said.contains("symbol_error +60000"), "{said}");
-    assert!(!manager.ask("history leaf2").succeeds().contains("symbol_error"));
-    assert_eq!(manager.ask("history --since 2999-01-01").succeeds(), "Nothing happened.\n");
-    assert_eq!(ask(&manager, "ctl history show leaf1:3")["entries"][0]["far"]["name"], "spine0");
+    assert!(
+        said.contains("problem: \"leaf1\"") && said.contains("symbol_error +60000"),
+        "{said}"
+    );
+    assert!(
+        !manager
+            .ask("history leaf2")
+            .succeeds()
+            .contains("symbol_error")
+    );
+    assert_eq!(
+        manager.ask("history --since 2999-01-01").succeeds(),
+        "Nothing happened.\n"
+    );
+    assert_eq!(
+        ask(&manager, "ctl history show leaf1:3")["entries"][0]["far"]["name"],
+        "spine0"
+    );
     manager.ask("history --since lately").run().expect(2);
 }
 
@@ -102,8 +180,14 @@ fn perfquery_and_ibqueryerrors_agree_with_the_simulator_and_the_plugin() {
         ("link_downed", "LinkDownedCounter"),
         ("receive_errors", "PortRcvErrors"),
         ("local_link_integrity_errors", "LocalLinkIntegrityErrors"),
-        ("excessive_buffer_overrun_errors", "ExcessiveBufferOverrunErrors"),
-        ("receive_remote_physical_errors", "PortRcvRemotePhysicalErrors"),
+        (
+            "excessive_buffer_overrun_errors",
+            "ExcessiveBufferOverrunErrors",
+        ),
+        (
+            "receive_remote_physical_errors",
+            "PortRcvRemotePhysicalErrors",
+        ),
         ("receive_switch_relay_errors", "PortRcvSwitchRelayErrors"),
         ("transmit_discards", "PortXmitDiscards"),
         ("transmit_constraint_errors", "PortXmitConstraintErrors"),
@@ -122,13 +206,25 @@ fn perfquery_and_ibqueryerrors_agree_with_the_simulator_and_the_plugin() {
         for (count, (ours, theirs)) in (1..).zip(counters) {
             // libibmad reads PortCounters' QP1Dropped from the bytes of VL15Dropped.
             if flags == "-x" || theirs != "QP1Dropped" {
-                assert_eq!(field(&said, theirs), count.to_string(), "{theirs} in {said}");
+                assert_eq!(
+                    field(&said, theirs),
+                    count.to_string(),
+                    "{theirs} in {said}"
+                );
             }
-            assert_eq!(total(&manager, &format!("{switch}:3"), ours), count, "{ours}");
+            assert_eq!(
+                total(&manager, &format!("{switch}:3"), ours),
+                count,
+                "{ours}"
+            );
         }
     }
     let report = fabric.command("h1", "ibqueryerrors").run().stdout;
-    assert!(report.contains("port 3: [SymbolErrorCounter == 1]") && report.contains("2 ports have errors"), "{report}");
+    assert!(
+        report.contains("port 3: [SymbolErrorCounter == 1]")
+            && report.contains("2 ports have errors"),
+        "{report}"
+    );
 
     // Another tool's clear loses nothing, and a clear of ours takes one counter alone.
     let leaf = lid(&mut manager, "leaf2");
@@ -137,24 +233,50 @@ fn perfquery_and_ibqueryerrors_agree_with_the_simulator_and_the_plugin() {
     fabric.order("errors leaf2:3 receive_errors=2");
     fabric.order("errors leaf2:3 60000");
     next_round(&manager);
-    assert_eq!([total(&manager, "leaf2:3", "receive_errors"), total(&manager, "leaf2:3", "symbol_error")], [6, 60_001]);
+    assert_eq!(
+        [
+            total(&manager, "leaf2:3", "receive_errors"),
+            total(&manager, "leaf2:3", "symbol_error")
+        ],
+        [6, 60_001]
+    );
     let said = fabric.run("h1", &format!("perfquery {leaf} 3"));
-    assert_eq!([field(&said, "SymbolErrorCounter"), field(&said, "PortRcvErrors")], ["0", "2"]);
+    assert_eq!(
+        [
+            field(&said, "SymbolErrorCounter"),
+            field(&said, "PortRcvErrors")
+        ],
+        ["0", "2"]
+    );
 
     fabric.order("traffic h4 to h0 50");
     next_round(&manager);
     fabric.order("traffic off");
     next_round(&manager);
-    let words: u64 = field(&fabric.run("h1", &format!("perfquery -x {leaf} 1")), "PortRcvData").parse().unwrap();
+    let words: u64 = field(
+        &fabric.run("h1", &format!("perfquery -x {leaf} 1")),
+        "PortRcvData",
+    )
+    .parse()
+    .unwrap();
     assert!(words > 1 << 20);
-    assert_eq!([total(&manager, "leaf2:1", "receive_data_bytes"), total(&manager, "h0", "receive_data_bytes")], [words * 4; 2]);
+    assert_eq!(
+        [
+            total(&manager, "leaf2:1", "receive_data_bytes"),
+            total(&manager, "h0", "receive_data_bytes")
+        ],
+        [words * 4; 2]
+    );
 
     // libibmad follows the simulator's redirection.
     fabric.order("counters leaf1 redirecting");
     let said = fabric.run("h1", &format!("perfquery {} 3", lid(&mut manager, "leaf1")));
     assert_eq!(field(&said, "PortRcvErrors"), "4");
     let page = scrape(&mut manager.process);
-    Command::new("promtool").args(["check", "metrics"]).run_with_input(page).expect(0);
+    Command::new("promtool")
+        .args(["check", "metrics"])
+        .run_with_input(page)
+        .expect(0);
 }
 
 #[test]
@@ -162,15 +284,27 @@ fn perfquery_and_ibqueryerrors_agree_with_the_simulator_and_the_plugin() {
 fn the_plugin_reads_and_clears_ibsims_counters() {
     let mut lab = Lab::new("ft2:4");
     let mut command = lab.command("h0", rsm_path());
-    command.env("OSM_CACHE_DIR", lab.folder()).args(["-f", "stdout", "--dump_files_dir"]).arg(lab.folder());
+    command
+        .env("OSM_CACHE_DIR", lab.folder())
+        .args(["-f", "stdout", "--dump_files_dir"])
+        .arg(lab.folder());
     let mut manager = Controlled::start(command.args(FLAGS).args(["-F", "/dev/null"]));
     next_round(&manager);
     assert_eq!(ask(&manager, "ctl counters status")["ports"], 32);
     lab.console(r#"PerformanceSet "leaf1"[3] PortCounters.PortRcvErrors=7"#);
     lab.console(r#"PerformanceSet "leaf1"[3] PortCounters.SymbolErrorCounter=60000"#);
-    assert_eq!(manager.wait_problem("failing_link")["far"]["name"], "spine0");
+    assert_eq!(
+        manager.wait_problem("failing_link")["far"]["name"],
+        "spine0"
+    );
     next_round(&manager);
-    assert_eq!([total(&manager, "leaf1:3", "symbol_error"), total(&manager, "leaf1:3", "receive_errors")], [60_000, 7]);
+    assert_eq!(
+        [
+            total(&manager, "leaf1:3", "symbol_error"),
+            total(&manager, "leaf1:3", "receive_errors")
+        ],
+        [60_000, 7]
+    );
     assert!(total(&manager, "h5", "transmit_data_bytes") > 0);
     let report = lab.command("h1", "ibqueryerrors").run().stdout;
     assert!(report.contains("port 3: [PortRcvErrors == 7]"), "{report}");

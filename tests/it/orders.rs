@@ -31,7 +31,9 @@ fn pair(fabric: &Served, standby: &[&str]) -> (Controlled, Controlled) {
     first.wait_role("master");
     let mut second = Controlled::start(fabric.rsm("h7").args(standby));
     second.wait_role("standby");
-    first.wait_status("the standby", |status| status["other_managers"][0]["role"] == "standby");
+    first.wait_status("the standby", |status| {
+        status["other_managers"][0]["role"] == "standby"
+    });
     (first, second)
 }
 
@@ -40,7 +42,12 @@ fn a_reload_succeeds_only_once_a_revoked_key_is_gone() {
     let (fabric, topology) = (Served::new("ft2:4"), Topology::generate("ft2:4").unwrap());
     let file = fabric.folder().join("partitions");
     let admit = |hosts: &[&str]| {
-        let member = |host| format!("{}=full", topology.port(topology.find_end(host).unwrap()).guid);
+        let member = |host| {
+            format!(
+                "{}=full",
+                topology.port(topology.find_end(host).unwrap()).guid
+            )
+        };
         let members = Vec::from_iter(hosts.iter().copied().map(member)).join(",");
         let text = format!("Default=0x7fff:ALL=limited,SELF=full;\nblue=0x11:{members};\n");
         fs::write(&file, text).unwrap();
@@ -57,12 +64,22 @@ fn a_reload_succeeds_only_once_a_revoked_key_is_gone() {
         assert_eq!(error["kind"], "not_held", "{error}");
         // The host, or the port that leads to it.
         let devices = error["devices"].as_array().unwrap();
-        let is_its_cable = |place: &Value| place["name"] == "h3" || place["name"] == "leaf1" && place["port"] == 2;
-        assert!(!devices.is_empty() && devices.iter().all(is_its_cable), "{error}");
+        let is_its_cable =
+            |place: &Value| place["name"] == "h3" || place["name"] == "leaf1" && place["port"] == 2;
+        assert!(
+            !devices.is_empty() && devices.iter().all(is_its_cable),
+            "{error}"
+        );
         let name = devices[0]["name"].as_str().unwrap();
         assert!(error["text"].as_str().unwrap().contains(name), "{error}");
     }
-    let reload = |flags| json(&manager.ask(&format!("ctl reload --json {flags}")).succeeds());
+    let reload = |flags| {
+        json(
+            &manager
+                .ask(&format!("ctl reload --json {flags}"))
+                .succeeds(),
+        )
+    };
     assert_eq!(reload("--no-wait")["is_held"], false);
     manager.ask("ctl sweep --no-wait").succeeds();
 
@@ -85,7 +102,10 @@ fn a_handover_outlasts_a_reload_and_ends_with_a_takeover() {
     // Long enough for a manager that stood for election to win it.
     std::thread::sleep(std::time::Duration::from_secs(2));
     assert_eq!(second.status()["role"], "master");
-    assert_eq!(json(&first.ask("ctl takeover --json").succeeds())["role"], "master");
+    assert_eq!(
+        json(&first.ask("ctl takeover --json").succeeds())["role"],
+        "master"
+    );
     second.wait_role("standby");
 }
 
@@ -132,15 +152,19 @@ fn a_file_that_hangs_holds_up_neither_a_later_reload_nor_sigterm() {
 #[test]
 fn a_frozen_manager_is_not_answering_but_a_slow_order_is_waited_for() {
     let fabric = Served::new("ft2:4");
-    fabric.order("silence h3");
     let mut manager = Controlled::start(fabric.rsm("h0").args(["-t", "50"]));
     manager.wait_role("master");
+    manager.wait_status("every link", |status| status["active_links"] == 16);
+    fabric.order("silence h3");
     let mut waiting = manager.ask("ctl sweep --timeout 600").start();
     let slow = error_of(&mut manager.ask("ctl sweep --timeout 6"), 1);
     assert_eq!(slow["kind"], "not_held");
     manager.process.signal(libc::SIGSTOP);
     let error = error_of(&mut manager.ask("status"), 1);
-    assert_eq!((&error["kind"], &error["seconds"]), (&json!("not_answering"), &json!(4)));
+    assert_eq!(
+        (&error["kind"], &error["seconds"]),
+        (&json!("not_answering"), &json!(4))
+    );
     assert!(waiting.wait().expect(1).stderr.contains("not answering"));
 }
 
@@ -151,10 +175,18 @@ fn errors_are_json_too_and_trouble_in_a_comparison_exits_2() {
         ("ctl trace h1 h9", 1, "name", "the nearest: h0"),
         ("ctl handover", 1, "no_standby", "no standby"),
         ("ctl sweep --timeout 0", 2, "usage", "--timeout"),
-        ("topology --compare no-such-dump", 2, "failed", "no-such-dump"),
+        (
+            "topology --compare no-such-dump",
+            2,
+            "failed",
+            "no-such-dump",
+        ),
     ] {
         let error = error_of(&mut manager.ask(words), code);
-        assert!(error["kind"] == kind && error["text"].as_str().unwrap().contains(text), "{error}");
+        assert!(
+            error["kind"] == kind && error["text"].as_str().unwrap().contains(text),
+            "{error}"
+        );
     }
     let mut compare = manager.ask("topology --compare ft2:4");
     compare.succeeds();
@@ -167,11 +199,25 @@ fn a_standby_says_that_its_fabric_is_not_current() {
     let fabric = Served::new("ft2:4");
     let (master, standby) = pair(&fabric, &[]);
     let (own, old) = (master.status(), standby.status());
-    assert!(own["fabric_is_current"] == true && own["fabric_seconds_ago"].is_null(), "{own}");
-    assert!(old["fabric_is_current"] == false && old["fabric_seconds_ago"].as_f64() > Some(0.0), "{old}");
-    assert!(standby.ask("status").succeeds().contains("Fabric:     not current"));
+    assert!(
+        own["fabric_is_current"] == true && own["fabric_seconds_ago"].is_null(),
+        "{own}"
+    );
+    assert!(
+        old["fabric_is_current"] == false && old["fabric_seconds_ago"].as_f64() > Some(0.0),
+        "{old}"
+    );
+    assert!(
+        standby
+            .ask("status")
+            .succeeds()
+            .contains("Fabric:     not current")
+    );
     for question in ["topology", "ctl trace h1 h2"] {
-        assert_eq!(error_of(&mut standby.ask(question), 1)["kind"], "not_master");
+        assert_eq!(
+            error_of(&mut standby.ask(question), 1)["kind"],
+            "not_master"
+        );
     }
 }
 
@@ -182,7 +228,11 @@ fn a_dry_run_leaves_the_log_of_its_options_alone() {
     fs::write(&log, "the master's line\n").unwrap();
     fs::write(&options, format!("log_file {}\n", log.display())).unwrap();
     for (flag, file) in [("-F", &options), ("-f", &log)] {
-        let run = rsm().args(["--sim", "ft2:4", "--dry-run", flag]).arg(file).run().expect(0);
+        let run = rsm()
+            .args(["--sim", "ft2:4", "--dry-run", flag])
+            .arg(file)
+            .run()
+            .expect(0);
         assert!(run.stderr.contains("starts on"), "{}", run.stderr);
         assert_eq!(fs::read_to_string(&log).unwrap(), "the master's line\n");
     }
@@ -203,8 +253,14 @@ fn an_option_that_waits_for_a_restart_is_a_problem_with_a_start_and_an_end() {
     };
     let raised = problems_after("lmc 2\n");
     let (problem, text) = (&raised[0], manager.ask("status").succeeds());
-    assert!(problem["kind"] == "restart_needed" && problem["severity"] == "warning", "{raised}");
-    assert!(text.contains("lmc was changed") && text.contains("cure: restart"), "{text}");
+    assert!(
+        problem["kind"] == "restart_needed" && problem["severity"] == "warning",
+        "{raised}"
+    );
+    assert!(
+        text.contains("lmc was changed") && text.contains("cure: restart"),
+        "{text}"
+    );
     assert_eq!(problems_after("lmc 2\nsm_priority 4\n"), raised);
     assert_eq!(problems_after("lmc 0\n"), json!([]));
 
@@ -212,7 +268,10 @@ fn an_option_that_waits_for_a_restart_is_a_problem_with_a_start_and_an_end() {
     reader.kill();
     let events = Vec::from_iter(reader.stdout().lines().map(json));
     for pair in events.windows(2) {
-        assert_eq!(pair[1]["sequence"], pair[0]["sequence"].as_u64().unwrap() + 1);
+        assert_eq!(
+            pair[1]["sequence"],
+            pair[0]["sequence"].as_u64().unwrap() + 1
+        );
         assert!(pair[1]["time"].as_str() >= pair[0]["time"].as_str());
     }
     let of_problems = events.iter().filter(|event| event["event"] == "problem");
@@ -223,12 +282,16 @@ fn an_option_that_waits_for_a_restart_is_a_problem_with_a_start_and_an_end() {
 #[test]
 fn a_slow_link_is_named_by_both_its_ends() {
     let folder = tempfile::tempdir().unwrap();
-    let (file, mut fabric) = (folder.path().join("fabric"), Topology::generate("ft2:4").unwrap());
+    let (file, mut fabric) = (
+        folder.path().join("fabric"),
+        Topology::generate("ft2:4").unwrap(),
+    );
     let [host, leaf] = ["h3", "leaf1:2"].map(|name| fabric.find_end(name).unwrap());
     fabric.link(host, leaf, rsm_wire::Width::X1, rsm_wire::Speed::EDR);
     fs::write(&file, fabric.display(Format::Dump).to_string()).unwrap();
     let problem = Controlled::start(rsm().arg("--sim").arg(file)).wait_problem("slow_link");
-    let mut ends = ["place", "far"].map(|end| format!("{}:{}", problem[end]["name"], problem[end]["port"]));
+    let mut ends =
+        ["place", "far"].map(|end| format!("{}:{}", problem[end]["name"], problem[end]["port"]));
     ends.sort();
     assert_eq!(ends, [r#""h3":1"#, r#""leaf1":2"#]);
 }
@@ -239,9 +302,16 @@ fn a_store_that_hangs_is_a_problem_and_stops_nothing() {
     // A writer waits for the lock on its folder.
     let lock = File::open(folder.path()).unwrap();
     lock.lock().unwrap();
-    let mut manager = Controlled::start(rsm().args(["--sim", "ft2:4"]).env("OSM_CACHE_DIR", folder.path()));
+    let mut manager = Controlled::start(
+        rsm()
+            .args(["--sim", "ft2:4"])
+            .env("OSM_CACHE_DIR", folder.path()),
+    );
     let problem = manager.wait_problem("state_not_stored");
-    assert!(problem["text"].as_str().unwrap().contains("hangs"), "{problem}");
+    assert!(
+        problem["text"].as_str().unwrap().contains("hangs"),
+        "{problem}"
+    );
     assert_eq!(manager.wait_role("master")["active_links"], 16);
     lock.unlock().unwrap();
     manager.wait_status("no problem", |status| status["problems"] == json!([]));
@@ -252,14 +322,23 @@ fn a_store_that_hangs_is_a_problem_and_stops_nothing() {
 fn a_manager_does_not_start_without_the_orders_that_it_stored() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("intent.db"), "damaged ".repeat(100)).unwrap();
-    let said = rsm().args(["--sim", "ft2:4", "-o"]).env("OSM_CACHE_DIR", folder.path()).fails_with(1);
-    assert!(said.contains("cannot read the stored orders") && said.contains("intent.db"), "{said}");
+    let said = rsm()
+        .args(["--sim", "ft2:4", "-o"])
+        .env("OSM_CACHE_DIR", folder.path())
+        .fails_with(1);
+    assert!(
+        said.contains("cannot read the stored orders") && said.contains("intent.db"),
+        "{said}"
+    );
 }
 
 #[test]
 fn short_names_servers_and_hostlists_work_live_and_in_the_simulator() {
     let folder = tempfile::tempdir().unwrap();
-    let (file, mut topology) = (folder.path().join("fabric"), Topology::generate("ft2:4").unwrap());
+    let (file, mut topology) = (
+        folder.path().join("fabric"),
+        Topology::generate("ft2:4").unwrap(),
+    );
     for host in 0..8 {
         let node = topology.find(&format!("h{host}")).unwrap();
         topology.nodes[node].description = format!("gpu{:02} mlx5_{}", host / 2, host % 2);
@@ -270,8 +349,15 @@ fn short_names_servers_and_hostlists_work_live_and_in_the_simulator() {
     let fabric = Served::new(file.to_str().unwrap());
     let mut manager = fabric.manager("gpu00/mlx5_0", "master");
 
-    let trace = json(&manager.ask("ctl trace gpu01/mlx5_1 lg01-04 --json").succeeds());
-    assert!(trace["from"]["name"] == "gpu01 mlx5_1" && trace["to"]["name"] == "MF0;LG01-04:MQM8700/U1", "{trace}");
+    let trace = json(
+        &manager
+            .ask("ctl trace gpu01/mlx5_1 lg01-04 --json")
+            .succeeds(),
+    );
+    assert!(
+        trace["from"]["name"] == "gpu01 mlx5_1" && trace["to"]["name"] == "MF0;LG01-04:MQM8700/U1",
+        "{trace}"
+    );
     let by_lids = format!("ctl trace {} {} --json", trace["from_lid"], trace["to_lid"]);
     assert_eq!(json(&manager.ask(&by_lids).succeeds()), trace);
     let said = manager.ask("ctl trace gpu01 LG01-04").fails_with(1);
@@ -283,10 +369,21 @@ fn short_names_servers_and_hostlists_work_live_and_in_the_simulator() {
 #[test]
 fn the_log_lists_the_plugins_that_were_loaded() {
     let library = rsm_tests::plugin("class-port-info");
-    let run = rsm().args(["--sim", "ft2:4", "-o", "--plugin"]).arg(&library).run().expect(0);
-    let lines = run.stderr.lines().filter(|line| line.contains("loaded the"));
+    let run = rsm()
+        .args(["--sim", "ft2:4", "-o", "--plugin"])
+        .arg(&library)
+        .run()
+        .expect(0);
+    let lines = run
+        .stderr
+        .lines()
+        .filter(|line| line.contains("loaded the"));
     let [line] = Vec::from_iter(lines)[..] else {
         panic!("{}", run.stderr);
     };
-    assert!(line.contains("receiver plugin class-port-info") && line.ends_with(library.to_str().unwrap()), "{line}");
+    assert!(
+        line.contains("receiver plugin class-port-info")
+            && line.ends_with(library.to_str().unwrap()),
+        "{line}"
+    );
 }

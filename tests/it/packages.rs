@@ -119,7 +119,12 @@ fn a_prefix_gets_units_that_systemd_accepts() {
     packaging("install").arg(prefix).succeeds();
     brings_a_fabric_up(prefix, &[]);
     let units = prefix.join("lib/systemd/system");
-    for unit in ["rsm.service", "rsm@0x2c90300001234.service", "rsm.target", "rsm-ports.service"] {
+    for unit in [
+        "rsm.service",
+        "rsm@0x2c90300001234.service",
+        "rsm.target",
+        "rsm-ports.service",
+    ] {
         let verdict = Command::new("systemd-analyze")
             .args(["verify", "--man=no", "--recursive-errors=no"])
             .arg(units.join(unit))

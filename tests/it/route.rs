@@ -120,9 +120,17 @@ fn names_stay_text_in_the_picture() {
 #[test]
 fn the_hosts_that_a_loss_or_a_drain_cuts_off_are_named() {
     let lost = report(&["ft2:4", "--remove", "leaf2"]);
-    assert_eq!(lost["repair"]["hosts_cut_off"], serde_json::json!(["h4", "h5"]));
-    let refusal = rsm().args(["route", "ft2:4", "--drain", "leaf2"]).fails_with(2);
-    assert!(refusal.contains("would cut off 2 hosts: h4, h5"), "{refusal}");
+    assert_eq!(
+        lost["repair"]["hosts_cut_off"],
+        serde_json::json!(["h4", "h5"])
+    );
+    let refusal = rsm()
+        .args(["route", "ft2:4", "--drain", "leaf2"])
+        .fails_with(2);
+    assert!(
+        refusal.contains("would cut off 2 hosts: h4, h5"),
+        "{refusal}"
+    );
     let drained = report(&["ft2:8", "--drain", "spine[0-1]"]);
     let before = drained["repair"]["random_bandwidth_before"].as_f64();
     assert!(drained["sound"] == true && drained["random_bandwidth"].as_f64() < before);
@@ -141,5 +149,7 @@ fn switches_are_ranked_and_jobs_are_predicted() {
     let job = &report(&["ft2:8", "--flows", flows.to_str().unwrap()])["jobs"][0];
     assert!(job["flow_bandwidth_before"] == 0.5 && job["flow_bandwidth"] == 1.0);
     let job = &report(&["ft2:8", "--job", "h[0,4,1,8]"])["jobs"][0];
-    assert!(job["flows"] == 4 && job["flow_bandwidth"] == 1.0 && job["flow_bandwidth_before"] != 1.0);
+    assert!(
+        job["flows"] == 4 && job["flow_bandwidth"] == 1.0 && job["flow_bandwidth_before"] != 1.0
+    );
 }

@@ -236,9 +236,11 @@ impl Sa {
             since.filter(|&since| (is_changing || is_write) && incoming.now < since + LONGEST_WAIT);
         if let Some(then) = since {
             let waiting = &mut *self.0.waiting.lock();
-            // A port's joins and leaves keep their order.
-            if is_write && waiting.holds_any_of(from.lid) && waiting.has_room(from.lid) {
-                waiting.park(park(then));
+            // A port's joins and leaves keep their order. One that finds no room is sent again.
+            if is_write && waiting.holds_any_of(from.lid) {
+                if waiting.has_room(from.lid) {
+                    waiting.park(park(then));
+                }
                 return None;
             }
             since.take_if(|_| {

@@ -109,7 +109,7 @@ options! {
         transaction_timeout: u32 = 200, Number(1..=ANY_U32), flag('t', "timeout", Value("MILLISECONDS"));
         /// How many times an unanswered request is sent again.
         transaction_retries: u32 = 3, Number(0..=255), flag(NO_LETTER, "retries", Value("COUNT")), habit(habits::retries);
-        /// The most SMPs in flight; 0 is no limit. If not set, the window is wide and shrinks on loss.
+        /// The most SMPs in flight that are not overdue; 0 is no limit. If not set, the window is wide and shrinks on loss.
         max_wire_smps: Option<u32> = None, Or(Number(0..=ANY_U32), NULL), flag('n', "maxsmps", Value("COUNT")),
             slow("4", "rsm keeps many more SMPs in flight, a few to each device, and sweeps finish sooner");
     }

@@ -313,9 +313,10 @@ impl Manager {
             ..
         } = &mut self.records;
         if std::mem::replace(reviewed, (awaited, waiting.len())) == (awaited, waiting.len())
-            && awaited.is_some()
+            && let Some((_, began)) = awaited
         {
-            return;
+            // The timer keeps only its earliest deadline.
+            return self.timers.at_latest(Timer::Turn, began + STORE_PATIENCE);
         }
         let is_free = |guid: &mut Guid| {
             awaited

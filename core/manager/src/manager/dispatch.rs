@@ -10,7 +10,7 @@ use super::Manager;
 use super::timers::Timer;
 use crate::api::{Order, Output, SweepKind};
 use crate::diff::{self, Step};
-use crate::election::Role;
+use crate::election::{Contest, Role};
 use crate::jobs::{self, Checks, Known, Line, Next, Outcome, Task};
 use crate::model::{Audit, Depth, Item, JobId, PortKey, Queue, Urgency};
 use crate::rollout::Terms;
@@ -439,8 +439,11 @@ impl Manager {
         match (&job.purpose, station) {
             (&Purpose::Ask(guid), _) => {
                 self.electorate.abandon(guid);
-                // Only an answer sets the time of a standby's next poll.
-                if matches!(self.role, Role::Standby(_)) {
+                // Only an answer sets the time of the next poll.
+                if matches!(
+                    self.role,
+                    Role::Standby(_) | Role::Master(Contest::Outwaiting { .. })
+                ) {
                     self.timers.at_latest(Timer::Election, self.now);
                 }
             }

@@ -8,7 +8,7 @@ use rsm_wire::Lid;
 use super::Manager;
 use crate::api::{Output, SweepKind};
 use crate::diff;
-use crate::model::{Audit, Depth, Need, Standing, Urgency};
+use crate::model::{Audit, Depth, Item, Need, Standing, Urgency};
 
 /// The switches that are read back after each periodic sweep.
 const PATROL: usize = 16;
@@ -257,7 +257,7 @@ impl Manager {
             health.begin_retry(now);
             if health.is_given_up() && !is_busy {
                 model.visit(station, Depth::Examine, Urgency::Idle);
-            } else if let Some(end) = model.agent(station).filter(|_| !is_busy) {
+            } else if let Some(end) = model.agent(station) {
                 model.stir_node(end.node);
                 if station.number == 0 {
                     model.need_routes(Need::Switches);
@@ -328,6 +328,7 @@ impl Manager {
         for id in self.model.switch_ids() {
             let is_worth = self.model.standing(id.port(0)) >= Standing::Admitted
                 && !self.policy.config.disable_multicast;
+            let is_barred = self.model.bars(id.port(0), Item::Cell((0, 0)));
             let cells = if is_worth {
                 diff::inherited_cells(&self.want(), id).len()
             } else {
@@ -337,7 +338,7 @@ impl Manager {
                 self.timers.set(Timer::Scrub, Some(self.now + SECOND));
                 if left == 0 {
                     break;
-                } else if !self.model.has_missed(id.port(0)) {
+                } else if !self.model.has_missed(id.port(0)) && !is_barred {
                     self.model.audit(id.port(0), Audit::Inherited);
                     left = left.saturating_sub(cells);
                 }

@@ -24,6 +24,9 @@ impl Manager {
     pub(super) fn turn(&mut self) {
         self.drop_cancelled();
         self.follow_managers();
+        if let Some(local) = self.model.local {
+            self.identity.1 = self.model.info(local).lid();
+        }
         if self.role.is_surveying() && !self.is_cut_off {
             self.survey();
         }
@@ -104,6 +107,14 @@ impl Manager {
             self.follow_managers();
         }
         let has_seen_all = is_quiet && self.has_seen_all();
+        if is_quiet && !has_seen_all {
+            let ends = self.jobs.iter().map(|(_, job)| job.hides_until);
+            let next = ends
+                .filter(|&end| end > self.now && end < Duration::MAX)
+                .min();
+            next.into_iter()
+                .for_each(|end| self.timers.at_latest(Timer::Turn, end));
+        }
         self.elect(is_quiet, has_seen_all);
         if !(self.term.may_write || self.is_dry && self.has_discovered) {
             return;

@@ -30,6 +30,7 @@ impl Merge<'_> {
         let far_key = (node.node_guid(), node.local_port());
         if self.model.damper.is_damped(far_key) {
             // The far end may be out of the model, so only this one can bring the link back.
+            self.model.claims.remove(&near);
             let near = self.model.key(near);
             return self.model.damper.spread(far_key, near);
         }

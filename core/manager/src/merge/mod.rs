@@ -121,9 +121,12 @@ impl Merge<'_> {
             if let Some(before) = self.model.before(station) {
                 self.model.visit(before.port(0), Depth::Poll, Urgency::Now);
             }
-        } else if !was_silent {
-            self.model.stir(station);
-            if station.number == 0 {
+        } else {
+            self.model.claims.remove(&station);
+            if !was_silent {
+                self.model.stir(station);
+            }
+            if !was_silent && station.number == 0 {
                 self.model.need_routes(Need::Switches);
             }
         }
@@ -167,6 +170,7 @@ impl Merge<'_> {
             }
         };
         for station in stations {
+            self.model.claims.remove(&station);
             let health = self.model.health_mut(station);
             health.note_answer();
             health.condemn(self.now, verdict.clone());

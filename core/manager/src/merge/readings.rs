@@ -70,7 +70,10 @@ impl Merge<'_> {
         // A reset of the manager's own adapter may show nowhere else.
         let own = model.peer(near).filter(|&far| model.local == Some(far));
         if let Some(own) = own.filter(|_| had_change && !model.is_active(near)) {
-            model.port_mut(own).into_iter().for_each(|port| port.doubt_tables());
+            model
+                .port_mut(own)
+                .into_iter()
+                .for_each(|port| port.doubt_tables());
             model.stir(own);
         }
         let is_given_up = model

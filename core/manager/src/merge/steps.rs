@@ -265,7 +265,10 @@ impl Merge<'_> {
         };
         let has_addresses = !is_end_port
             || (shown.lid(), shown.master_sm_lid()) == (asked.lid(), asked.master_sm_lid());
-        let has_state = asked.state() < PortState::ARMED || shown.state() >= asked.state();
+        let has_state = match asked.state() {
+            PortState::DOWN if !is_end_port => shown.state() <= PortState::INIT,
+            state => state < PortState::ARMED || shown.state() >= state,
+        };
         let is_taken = failure.is_none() && has_addresses && has_state;
         let was_current = self.want().port_info(id, before)
             == asked

@@ -192,7 +192,12 @@ impl Problems {
         let mut problems = Vec::from_iter(warnings.map(problem));
         if want.routing.is_some_and(|it| it.verdict.stalled > 0) {
             let text = "some routes wait for a switch whose table cannot be changed";
-            problems.push(Problem::new(ProblemKind::Routing, None, text, "restart that switch"));
+            problems.push(Problem::new(
+                ProblemKind::Routing,
+                None,
+                text,
+                "restart that switch",
+            ));
         }
         if let Some(Healing::Blocked { share }) = want.routing.map(|routing| routing.healing()) {
             let text = format!(

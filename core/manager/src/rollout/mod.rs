@@ -118,7 +118,8 @@ impl Rollout {
     }
 
     fn is_frozen(&self, model: &Model, id: NodeId) -> bool {
-        self.index(model, id).is_some_and(|(routing, index)| routing.fabric.switches[index].is_frozen)
+        self.index(model, id)
+            .is_some_and(|(routing, index)| routing.fabric.switches[index].is_frozen)
     }
 
     /// Whether the routes count on the cable at a switch's port.

@@ -1,11 +1,13 @@
 //! When routes are planned or improved, and from what. Repairs go first.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rsm_routing::{External, Fabric, Healing, Intent, Options, Peer, Routing};
+use rsm_routing::{External, Fabric, Forest, Healing, Intent, Options, Peer, Routing};
 use rsm_subnet::NodeId;
 use rsm_wire::NO_ROUTE;
+use rsm_wire::{Guid, Lid};
 
 use super::Rollout;
 use super::describe::{Description, Premises, describe};
@@ -162,6 +164,14 @@ impl Planner {
         }
         self.error = planned.result.as_ref().err().map(ToString::to_string);
         let routing = Arc::new(planned.result.ok()??);
+        let is_undrained = |guid: &Guid| {
+            let health = model.find(*guid).and_then(|id| model.health(id.port(0)));
+            health.is_some_and(|it| it.is_silent())
+                && !options.intent.drained_switches.contains(guid)
+        };
+        if blockers(&routing).iter().any(is_undrained) {
+            model.need_routes(Need::Switches);
+        }
         // A new cable is taken into use at once.
         if matches!(routing.healing(), Healing::Moving { .. }) {
             self.heal_at = now + STEP_PAUSE;
@@ -180,6 +190,7 @@ impl Planner {
         // The default engine needs one lane, and must not start afresh when the count changes.
         let asks_for_lanes = !want.policy.config.routing_engine.is_empty();
         let mut lanes = Vec::new();
+        let blockers = want.routing.map(blockers).unwrap_or_default();
         for (switch, &id) in fabric.switches.iter().zip(switches) {
             let trunks = switch
                 .peers()
@@ -194,13 +205,29 @@ impl Planner {
                 .model
                 .health(id.port(0))
                 .is_some_and(|health| health.is_silent());
-            if is_silent && switch.weight() == 0 {
+            let is_in_the_way = self.options.intent.drained_switches.contains(&switch.guid)
+                || blockers.contains(&switch.guid);
+            if is_silent && (switch.weight() == 0 || is_in_the_way) {
                 options.intent.drained_switches.insert(switch.guid);
             }
         }
         options.lanes = lanes.into_iter().min().unwrap_or(1);
         options
     }
+}
+
+/// The frozen switches that are another's only way up, and so must leave the routes' order.
+fn blockers(routing: &Routing) -> BTreeSet<Guid> {
+    let switches = &routing.fabric.switches;
+    let has_frozen = switches.iter().any(|switch| switch.is_frozen);
+    let mlids = (Lid::FIRST_MULTICAST.0..).take(if has_frozen { Forest::TREES } else { 0 });
+    let trees = mlids.filter_map(|mlid| routing.trees().tree(Lid(mlid)));
+    let links = trees.flat_map(|tree| (0..switches.len()).filter_map(move |at| tree.parent(at)));
+    let parents = links.map(|(_, parent, _)| &switches[parent]);
+    parents
+        .filter(|it| it.is_frozen)
+        .map(|it| it.guid)
+        .collect()
 }
 
 /// The tables in the switches, unless they are those of `last`.

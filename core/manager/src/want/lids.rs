@@ -97,6 +97,12 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
         ..
     } = *terms;
     let mut applicants = applicants(model, ports, terms);
+    // A silent host holds its LID until it answers, and applies for it.
+    let silent = model
+        .absent
+        .iter()
+        .filter(|&(&near, host)| host.left_at.is_none() && model.peer(near).is_none());
+    let silent = Vec::from_iter(silent.map(|(_, host)| host.lid));
     // A port that only returns needs no look at the others.
     let returning = |port: &Applicant| {
         let grant = port.grant(
@@ -105,7 +111,7 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
         );
         let is_whole = stored.lids.get(&port.guid) == Some(&grant.1);
         let fits = usize::from(grant.1.1.0) < limit && usize::from(grant.1.0.0) % port.count == 0;
-        (is_running && is_whole && fits).then_some(grant)
+        (is_running && is_whole && fits && !silent.contains(&grant.1.0)).then_some(grant)
     };
     if let Some(granted) = applicants.iter().map(returning).collect() {
         return Allotment {
@@ -123,11 +129,8 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
             .range(port.lid, 1 << lmc_of(model, config, id))
             .fill(Use::Taken);
     }
-    // A silent host holds its LID until it answers, and applies for it.
-    for (&near, host) in &model.absent {
-        if host.left_at.is_none() && model.peer(near).is_none() {
-            space.range(host.lid, 1 << config.lmc).fill(Use::Taken);
-        }
+    for lid in silent {
+        space.range(lid, 1 << config.lmc).fill(Use::Taken);
     }
     // A Set that goes astray carries a LID that is on record for another port. So in a running
     // subnet such a LID counts as none, unless a stranger has come with traffic on it.

@@ -31,6 +31,8 @@ pub(crate) struct Seat {
 pub(crate) struct Trees {
     /// It gives the trees.
     routing: Option<Arc<Routing>>,
+    /// Switches that are sent nothing, since their old masks could send it round in a loop.
+    walled: BTreeSet<Guid>,
     groups: BTreeMap<u16, Group>,
     switches: BTreeMap<Guid, Branches>,
     /// The blocks whose wanted masks have changed, by switch.
@@ -96,6 +98,8 @@ impl Trees {
         );
         if let Some(seat) = seat {
             members.0[usize::from(seat.receives)].insert(port, seat.at);
+            // Even a sender that changes no mask must not find an earlier master's tree.
+            self.changed.insert((seat.at.0, group / GROUPS));
         }
         if had_receivers == members.0[1].is_empty() {
             concerned.extend(members.0[0].values());
@@ -133,10 +137,14 @@ impl Trees {
                 .flat_map(|(ports, receives)| ports.values().map(move |&at| Seat { at, receives }));
             (*group, Vec::from_iter(seats))
         };
+        let walled = self.walled_under(routing);
+        if walled != self.walled {
+            moved.extend(self.groups.keys());
+        }
         let moved: Vec<_> = moved.iter().map(seats).collect();
         for arrives in [false, true] {
             if arrives {
-                self.routing = Some(Arc::clone(routing));
+                (self.routing, self.walled) = (Some(Arc::clone(routing)), walled.clone());
             }
             for (group, seats) in &moved {
                 seats
@@ -145,6 +153,24 @@ impl Trees {
                 self.refresh(*group, seats.iter().map(|seat| seat.at));
             }
         }
+    }
+
+    /// The frozen switches whose links in the trees are not those that their masks were written for.
+    fn walled_under(&self, new: &Routing) -> BTreeSet<Guid> {
+        let (old, switches) = (self.routing.as_deref(), &new.fabric.switches);
+        let frozen = switches.iter().filter(|it| it.is_frozen);
+        let frozen = BTreeSet::from_iter(frozen.map(|it| it.guid));
+        let mut moved = self.walled.clone();
+        for switch in switches.iter().filter(|_| !frozen.is_empty()) {
+            for tree in 0..Forest::TREES as u16 {
+                let links = [old, Some(new)].map(|routing| uplink(routing, tree, switch.guid));
+                if links[0] != links[1] {
+                    let parents = links.into_iter().flatten().map(|(_, parent)| parent.0);
+                    moved.extend(parents.chain([switch.guid]));
+                }
+            }
+        }
+        &moved & &frozen
     }
 
     fn count(&mut self, group: u16, seat: Seat, arrives: bool) {
@@ -181,8 +207,12 @@ impl Trees {
                     .get(&switch)
                     .and_then(|it| it.tallies.get(&group));
                 let [members, hearers] = tally.copied().unwrap_or_default();
-                self.set(group, (switch, own), members > 0 && receivers > hearers);
-                self.set(group, parent, hearers > 0 && senders + receivers > members);
+                let goes_up =
+                    members > 0 && receivers > hearers && !self.walled.contains(&parent.0);
+                let goes_down =
+                    hearers > 0 && senders + receivers > members && !self.walled.contains(&switch);
+                self.set(group, (switch, own), goes_up);
+                self.set(group, parent, goes_down);
                 switch = parent.0;
             }
         }

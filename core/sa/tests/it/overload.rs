@@ -31,7 +31,8 @@ fn one_client_s_writes_take_effect_in_order() {
             .into_iter()
             .map(|(_, reply)| Header::read(&reply).unwrap());
         // A join's reply waits for its tree. A leave that overtook its join would be refused.
-        let mut replies = Vec::from_iter(replies.map(|reply| (reply.transaction_id(), reply.status())));
+        let mut replies =
+            Vec::from_iter(replies.map(|reply| (reply.transaction_id(), reply.status())));
         replies.sort_by_key(|&(id, _)| id);
         assert_eq!(replies, sent);
         assert_eq!(

@@ -129,10 +129,9 @@ impl Island<'_> {
         {
             // A switch with no hosts has only to answer hosts and the master.
             let is_asked_by_all = end.port != 0 || end == self.master.end;
-            for &(start, _) in switches
-                .iter()
-                .filter(|&&(node, has_hosts)| (is_asked_by_all || has_hosts) && !self.catches(node, lid))
-            {
+            for &(start, _) in switches.iter().filter(|&&(node, has_hosts)| {
+                (is_asked_by_all || has_hosts) && !self.catches(node, lid)
+            }) {
                 let mut at = End {
                     node: start,
                     port: 0,

@@ -263,10 +263,17 @@ fn a_switch_that_falls_silent_is_routed_around() {
     let named = problem(&world, ProblemKind::Silent).place.unwrap();
     assert_eq!(named.name, "spine0");
     let fabric = world.sim.fabric();
-    for (near, far) in fabric.topology().cables().flat_map(|(near, link)| [(near, link.peer), (link.peer, near)]) {
+    for (near, far) in fabric
+        .topology()
+        .cables()
+        .flat_map(|(near, link)| [(near, link.peer), (link.peer, near)])
+    {
         let table = fabric.nodes()[near.node].unicast_table();
         let carried = table.iter().filter(|&&port| port == near.port).count();
-        assert!(far.node != cable.node || carried <= 1, "only its own LID leads there");
+        assert!(
+            far.node != cable.node || carried <= 1,
+            "only its own LID leads there"
+        );
     }
 }
 

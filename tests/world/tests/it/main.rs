@@ -3,8 +3,8 @@
 mod bring_up;
 mod chaos;
 mod checks;
-mod counters;
 mod cost;
+mod counters;
 mod disks;
 mod election;
 mod faults;
