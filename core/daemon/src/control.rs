@@ -1,6 +1,9 @@
 //! Answers every request, whoever carried it here.
 
+mod drains;
 mod health;
+mod jobs;
+mod steering;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,6 +23,7 @@ use crate::bus::{Recent, Subscription};
 use crate::runtime::{Calls, Runner};
 use crate::state::cabling::Memory;
 use crate::state::intent::Intent;
+use crate::state::orders::Orders;
 use crate::{fabric, services, worker};
 
 /// What only the program round a daemon can do, since the log is its own.
@@ -39,6 +43,8 @@ struct Shared {
     recent: Arc<Recent>,
     intent: Intent,
     cabling: Memory,
+    /// As they are stored, and as the port's thread has them.
+    orders: Mutex<Orders>,
     reviewing: Mutex<()>,
     flags: Mutex<Flags>,
     /// Held from reading the files until they are in force, so that reloads take effect in order.
@@ -61,7 +67,7 @@ impl Control {
         calls: Calls,
         lock: PassiveLock,
         recent: Arc<Recent>,
-        (intent, cabling): (Intent, Memory),
+        (intent, cabling, orders): (Intent, Memory, Orders),
         flags: Flags,
         process: Box<dyn Process>,
     ) -> Self {
@@ -71,6 +77,7 @@ impl Control {
             recent,
             intent,
             cabling,
+            orders: Mutex::new(orders),
             reviewing: Mutex::default(),
             flags: Mutex::new(flags),
             reloading: Mutex::default(),
@@ -100,6 +107,25 @@ impl Control {
             Request::Reload { wait_seconds } => self.reload(wait_seconds).map(Response::Reloaded),
             Request::Handover { wait_seconds } => self.hand_over(wait_seconds),
             Request::Takeover { wait_seconds } => self.take_over(wait_seconds),
+            Request::Drain {
+                name,
+                dry_run,
+                wait_seconds,
+            } => self
+                .drain(&name, dry_run, wait_seconds)
+                .map(Response::Drained),
+            Request::Undrain { name, wait_seconds } => self.undrain(&name, wait_seconds),
+            Request::Reroute { wait_seconds } => self.reroute(wait_seconds),
+            Request::AddJob {
+                name,
+                traffic,
+                wait_seconds,
+            } => self.add_job(name, traffic, wait_seconds),
+            Request::RemoveJob { name, wait_seconds } => self.remove_job(&name, wait_seconds),
+            Request::ReplanJobs { wait_seconds } => self.replan_jobs(wait_seconds),
+            Request::Jobs => Ok(Response::Jobs(
+                self.describe_jobs(self.routing()?.as_deref()),
+            )),
             Request::Service { name, words, json } => {
                 self.ask_service(&name, &words, json).map(Response::Service)
             }

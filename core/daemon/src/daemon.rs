@@ -15,6 +15,7 @@ use crate::control::{Control, Process};
 use crate::runtime::{Calls, OpenPort, Runner};
 use crate::state::cabling::Memory;
 use crate::state::intent::Intent;
+use crate::state::orders::Orders;
 use crate::worker::Worker;
 use crate::{api, worker};
 
@@ -52,8 +53,12 @@ impl Daemon {
         log_plugins(&registry);
         // To run without it would silently undo what was ordered.
         let stores = Intent::open(folder.as_deref())
-            .and_then(|intent| Memory::open(&intent).map(|cabling| (intent, cabling)))
+            .and_then(|intent| {
+                let (cabling, orders) = (Memory::open(&intent)?, Orders::load(&intent)?);
+                Ok((intent, cabling, orders))
+            })
             .map_err(|error| Error::invalid(format!("cannot read the stored orders in {error}")))?;
+        let orders = stores.2.clone();
         let setup = Setup {
             policy: settings.policy,
             dry_run: settings.dry_run,
@@ -74,7 +79,7 @@ impl Daemon {
         let open_port: OpenPort = Box::new(open_port);
         // A manager cannot move between threads, so it is made on its own.
         let thread = worker::spawn("manager", move || {
-            let mut runner = Runner::new(open_port, setup, &registry, folder, bus)?;
+            let mut runner = Runner::new(open_port, setup, &registry, folder, orders, bus)?;
             let _ = started.send(());
             let outcome = runner.run(&queue, &pulse);
             outcome.inspect_err(|error| _ = failure.set(error.to_string()))

@@ -58,6 +58,11 @@ impl Routing {
         &self.memory.trees
     }
 
+    /// What these routes were laid for.
+    pub fn options(&self) -> &Options {
+        &self.memory.options
+    }
+
     /// How far healing has come. It changes once more when `improve` finds no step from here.
     pub fn healing(&self) -> Healing {
         self.memory.course().healing()

@@ -4,3 +4,4 @@ pub(crate) mod address;
 pub(crate) mod attach;
 pub(crate) mod plugins;
 pub(crate) mod port_menu;
+pub(crate) mod wait;

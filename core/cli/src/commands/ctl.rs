@@ -5,13 +5,14 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use log::LevelFilter;
-use rsm_daemon::api::{self, MOST_WAIT_SECONDS, Request, WAIT_SECONDS};
+use rsm_daemon::api::{self, Request};
 use rsm_topology::Cabling;
 
+use crate::args::wait::Wait;
 use crate::client::Target;
 use crate::render;
 
-/// Tell a running manager to sweep, reload or hand over; trace a route; follow events
+/// Tell a running manager to sweep, reload, drain or hand over; trace a route; follow events
 ///
 /// `rsm ctl NAME WORD...` gives a command to the service plugin NAME, as `rsm ctl counters help` does.
 #[derive(clap::Args)]
@@ -37,6 +38,27 @@ enum Order {
     /// End a handover, and be master again unless the present one outranks this manager
     #[command(alias = "take-over")]
     Takeover(Wait),
+    /// Move all traffic off a switch, chassis or cable; returns when it is safe to unplug
+    Drain {
+        /// A switch, a chassis, or NODE:PORT for a cable
+        #[arg(value_name = "NAME[:PORT]")]
+        name: String,
+        /// Tell the cost, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        wait: Wait,
+    },
+    /// End a drain
+    Undrain {
+        /// As it was drained, or another name for it
+        #[arg(value_name = "NAME[:PORT]")]
+        name: String,
+        #[command(flatten)]
+        wait: Wait,
+    },
+    /// Heal the routes now, without pauses; where no safe step is left, packets are lost briefly
+    Reroute(Wait),
     /// Take the present cables between switches, or a plan, as the expected ones
     Expect {
         /// A list of cables, NODE:PORT NODE:PORT on each line; or a dump, a net file or a spec
@@ -58,23 +80,6 @@ enum Order {
     Events,
     #[command(external_subcommand)]
     Service(Vec<String>),
-}
-
-#[derive(clap::Args)]
-struct Wait {
-    /// Exit 1 if the order has not taken effect after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = WAIT_SECONDS)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_WAIT_SECONDS)))]
-    timeout: u32,
-    /// Return as soon as the manager has taken the order
-    #[arg(long, conflicts_with = "timeout")]
-    no_wait: bool,
-}
-
-impl Wait {
-    fn seconds(self) -> u32 {
-        if self.no_wait { 0 } else { self.timeout }
-    }
 }
 
 fn levels() -> impl TypedValueParser<Value = LevelFilter> {
@@ -124,6 +129,22 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             wait_seconds: wait.seconds(),
         },
         Order::Takeover(wait) => Request::Takeover {
+            wait_seconds: wait.seconds(),
+        },
+        Order::Drain {
+            name,
+            dry_run,
+            wait,
+        } => Request::Drain {
+            name,
+            dry_run,
+            wait_seconds: wait.seconds(),
+        },
+        Order::Undrain { name, wait } => Request::Undrain {
+            name,
+            wait_seconds: wait.seconds(),
+        },
+        Order::Reroute(wait) => Request::Reroute {
             wait_seconds: wait.seconds(),
         },
         Order::Expect { file } => Request::Expect {

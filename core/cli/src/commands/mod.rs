@@ -10,6 +10,7 @@ mod decode;
 mod doctor;
 mod exec;
 mod history;
+mod job;
 mod man;
 mod plugins;
 mod ports;
@@ -47,6 +48,7 @@ commands! {
     Show => show,
     Topology => topology,
     Ctl => ctl,
+    Job => job,
     History => history,
     Check => check,
     Route => route,

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use rsm_daemon::api::{Change, Problem, Status, Sweep};
+use rsm_daemon::api::{Change, Healing, Problem, Status, Sweep};
 
 /// Text shows this many items of each kind. JSON has them all.
 const SHOWN: usize = 20;
@@ -11,6 +11,7 @@ pub(super) fn write(out: &mut impl Write, status: &Status) -> Result<()> {
     if let Some(changes) = &status.changes {
         writeln!(out, "Dry run:    nothing was written")?;
         write_fabric(out, status)?;
+        write_steering(out, status)?;
         write_problems(out, &status.problems)?;
         return write_changes(out, changes);
     }
@@ -20,6 +21,7 @@ pub(super) fn write(out: &mut impl Write, status: &Status) -> Result<()> {
         status.role, status.priority, status.port_guid, status.lid
     )?;
     write_fabric(out, status)?;
+    write_steering(out, status)?;
     writeln!(out, "Groups:     {} for multicast", status.multicast_groups)?;
     if let Some(sweep) = &status.last_sweep {
         write_sweep(out, sweep)?;
@@ -65,6 +67,21 @@ fn write_fabric(out: &mut impl Write, status: &Status) -> Result<()> {
         lanes.unwrap_or_default(),
         routing.why
     )
+}
+
+/// Only what there is to say.
+fn write_steering(out: &mut impl Write, status: &Status) -> Result<()> {
+    if let Some(healing @ (Healing::Moving { .. } | Healing::Blocked { .. })) = status.healing {
+        writeln!(out, "Healing:    {healing}")?;
+    }
+    for (index, drain) in status.drains.iter().enumerate() {
+        let heading = if index == 0 { "Drained:" } else { "" };
+        writeln!(out, "{heading:<12}{drain}, since {:.0}", drain.since.0)?;
+    }
+    match status.jobs {
+        0 => Ok(()),
+        count => writeln!(out, "Jobs:       {count}, which `rsm job list` shows"),
+    }
 }
 
 fn write_sweep(out: &mut impl Write, sweep: &Sweep) -> Result<()> {

@@ -51,14 +51,28 @@ pub enum Error {
     NotHeld { seconds: u32, devices: Vec<Place> },
     #[error("the order is not taken, since it cannot be stored in {cause}")]
     NotStored { cause: String },
+    #[error("without it, these hosts would be cut off: {}", some_of(hosts))]
+    WouldCutOff { hosts: Vec<String> },
+    /// The routes cannot be as ordered.
+    #[error("{cause}")]
+    Routing { cause: String },
     #[error("no standby manager is known, so this one stays master")]
     NoStandby,
     #[error("this manager is still {role} after {seconds} s; see its log")]
     RoleKept { seconds: u32, role: Role },
 }
 
+const SHOWN: usize = 20;
+
+fn some_of(names: &[String]) -> String {
+    let shown = names[..names.len().min(SHOWN)].join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more, which --json lists"),
+    }
+}
+
 fn listed(devices: &[Place]) -> String {
-    const SHOWN: usize = 20;
     let lines = devices.iter().take(SHOWN);
     let lines: String = lines.map(|place| format!("\n  {place}")).collect();
     match devices.len() {
@@ -70,6 +84,13 @@ fn listed(devices: &[Place]) -> String {
 
 impl From<rsm_topology::NameError> for Error {
     fn from(error: rsm_topology::NameError) -> Self {
+        let cause = error.to_string();
+        Self::Name { cause }
+    }
+}
+
+impl From<rsm_routing::NamedError> for Error {
+    fn from(error: rsm_routing::NamedError) -> Self {
         let cause = error.to_string();
         Self::Name { cause }
     }

@@ -9,6 +9,7 @@ mod event;
 mod problem;
 mod shown;
 mod status;
+mod steering;
 mod values;
 
 use rsm_topology::{Cabling, Topology};
@@ -20,6 +21,7 @@ pub use event::{Detail, Event};
 pub use problem::{HostKind, Problem, Severity};
 pub use shown::{Group, Job, JobLink, Shown, ShownNode, ShownPort};
 pub use status::{Change, Manager, Phase, Reloads, Routing, Status, Sweep, Totals};
+pub use steering::{AnnouncedJob, Drain, Drained, Healing, Traffic};
 use values::AsText;
 pub use values::{Place, Role, Time};
 
@@ -71,6 +73,35 @@ pub enum Request {
     Takeover {
         wait_seconds: u32,
     },
+    /// Moves all traffic off what `name` stands for, as in [`Request::Show`].
+    Drain {
+        name: String,
+        dry_run: bool,
+        wait_seconds: u32,
+    },
+    Undrain {
+        name: String,
+        wait_seconds: u32,
+    },
+    /// Heals the routes now.
+    Reroute {
+        wait_seconds: u32,
+    },
+    /// Lays routes for a job's traffic. It replaces any job of that name.
+    AddJob {
+        name: String,
+        traffic: Traffic,
+        wait_seconds: u32,
+    },
+    RemoveJob {
+        name: String,
+        wait_seconds: u32,
+    },
+    /// Plans the routes of all jobs again, together.
+    ReplanJobs {
+        wait_seconds: u32,
+    },
+    Jobs,
     /// A command of a service plugin's own.
     Service {
         name: String,
@@ -97,6 +128,8 @@ pub enum Response {
     /// One that was followed, or the one that shows an order to have taken effect.
     Event(Event),
     Reloaded(Reloaded),
+    Drained(Drained),
+    Jobs(Vec<AnnouncedJob>),
     Done(Done),
     /// Lines of text, or one JSON value if that was asked for.
     Service(String),

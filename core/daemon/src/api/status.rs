@@ -8,6 +8,7 @@ use rsm_wire::{Guid, Printable};
 use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
+use super::steering::{Drain, Healing};
 use super::values::{AsText, Place, Role, seconds};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +33,13 @@ pub struct Status {
     pub active_links: usize,
     pub lids: usize,
     pub routing: Option<Routing>,
+    #[serde(default)]
+    pub healing: Option<Healing>,
+    #[serde(default)]
+    pub drains: Vec<Drain>,
+    /// How many were announced.
+    #[serde(default)]
+    pub jobs: usize,
     pub multicast_groups: usize,
     pub last_sweep: Option<Sweep>,
     /// The worst first, and then kind by kind.
@@ -148,6 +156,9 @@ impl Status {
                 why: Printable(&routing.why).to_string(),
                 lanes: routing.lanes,
             }),
+            healing: None,
+            drains: Vec::new(),
+            jobs: 0,
             multicast_groups: totals.sa.groups,
             last_sweep: status.last_sweep.map(|sweep| Sweep {
                 seconds_ago: Some(ago(sweep.started + sweep.took)),

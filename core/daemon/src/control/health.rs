@@ -105,6 +105,7 @@ impl Control {
         while let Ok(event) = events.next(patience) {
             match event.as_ref().map(|event| &event.detail) {
                 Some(Detail::Role { role: Role::Master }) => {
+                    self.load_orders();
                     if let Err(error) = memory.load(intent) {
                         log::warn!("cannot read the expected cabling again from {error}");
                     }

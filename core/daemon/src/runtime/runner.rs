@@ -20,6 +20,7 @@ use crate::plugins::routing_engines;
 use crate::services::Naming;
 use crate::stack::{Output, Stack, plugin_options};
 use crate::state::keeper::{self, Keeper};
+use crate::state::orders::Orders;
 use crate::state::problems::Source;
 
 /// Nothing interrupts a wait on a port, so other threads' news waits this long at most.
@@ -45,6 +46,7 @@ pub(crate) struct Runner {
     lock: PassiveLock,
     planner: Planner,
     keeper: Option<Keeper>,
+    orders: Orders,
     waiting: Vec<Call>,
     is_dry_run: bool,
     /// Whether an event has come that a waiting call may want.
@@ -63,6 +65,7 @@ impl Runner {
         mut setup: Setup,
         registry: &Registry,
         state_folder: Option<PathBuf>,
+        orders: Orders,
         mut bus: Bus,
     ) -> Result<Self> {
         let (policy, lock, is_dry_run) =
@@ -105,6 +108,7 @@ impl Runner {
                 .filter(|_| !is_dry_run)
                 .map(|folder| Keeper::start(folder, loaded))
                 .transpose()?,
+            orders: Orders::default(),
             waiting: Vec::new(),
             is_dry_run,
             has_news: false,
@@ -113,6 +117,10 @@ impl Runner {
             stop_by: None,
             has_stopped: false,
         };
+        // Before the first routing, which would else put traffic back on what was drained.
+        if orders != runner.orders {
+            runner.follow(orders);
+        }
         // Here, so that a port which another manager holds fails the start.
         runner.obey_stack()?;
         Ok(runner)
@@ -185,6 +193,22 @@ impl Runner {
         self.stack.command(now, command)
     }
 
+    pub(crate) fn orders(&self) -> &Orders {
+        &self.orders
+    }
+
+    pub(crate) fn follow(&mut self, orders: Orders) -> Order {
+        self.orders = orders;
+        self.intend()
+    }
+
+    /// Gives the manager the operator's orders and the services' advice, as one intent.
+    fn intend(&mut self) -> Order {
+        let (mut intent, cables) = (self.orders.intent(), self.stack.services.avoided_cables());
+        intent.avoided_cables = cables.iter().map(|end| (end.node, end.port)).collect();
+        self.command(Command::Intend(intent))
+    }
+
     pub(crate) fn status(&mut self) -> Status {
         let totals = |manager| Totals {
             manager,
@@ -203,14 +227,20 @@ impl Runner {
         // Some problems end with time alone.
         self.problems_changed = true;
         let problems = self.problems(|_| true);
-        Status::new(
-            manager,
-            self.port.now(),
-            seen_at,
-            self.is_dry_run,
-            problems,
-            totals,
-        )
+        let routing = self.stack.manager().routing();
+        Status {
+            healing: routing.map(|routing| routing.healing().into()),
+            drains: self.orders.drains.values().cloned().collect(),
+            jobs: self.orders.jobs.len(),
+            ..Status::new(
+                manager,
+                self.port.now(),
+                seen_at,
+                self.is_dry_run,
+                problems,
+                totals,
+            )
+        }
     }
 
     pub(crate) fn problems(&mut self, is_wanted: impl Fn(&Problem) -> bool) -> Vec<Problem> {
@@ -238,6 +268,7 @@ impl Runner {
         if news.cables_changed {
             let cables = self.stack.services.avoided_cables();
             log::info!("services advise routes to avoid {} cables", cables.len());
+            self.intend();
         }
         if news.problems_changed {
             let found = self.stack.services.problems();

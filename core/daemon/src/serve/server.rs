@@ -103,9 +103,15 @@ impl Server {
         };
         let seat = match request {
             Request::Events => (self.following.take(), drop(seat)).0,
-            Request::Sweep { .. } | Request::Reload { .. } | Request::Service { .. } => {
-                (self.waiting.take(), drop(seat)).0
-            }
+            Request::Sweep { .. }
+            | Request::Reload { .. }
+            | Request::Drain { .. }
+            | Request::Undrain { .. }
+            | Request::Reroute { .. }
+            | Request::AddJob { .. }
+            | Request::RemoveJob { .. }
+            | Request::ReplanJobs { .. }
+            | Request::Service { .. } => (self.waiting.take(), drop(seat)).0,
             _ => Ok(seat),
         };
         match (&seat, request) {

@@ -3,4 +3,5 @@
 pub(crate) mod cabling;
 pub mod intent;
 pub(crate) mod keeper;
+pub(crate) mod orders;
 pub(crate) mod problems;

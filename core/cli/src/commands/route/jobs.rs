@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use rsm_routing::{Fabric, Job, Options, Pattern, Previous, Routing, job_bandwidths, route};
 use rsm_topology::Topology;
-use rsm_wire::{Guid, Printable};
+use rsm_wire::Printable;
 use serde::Serialize;
 
 use super::rounded;
@@ -38,60 +38,16 @@ pub(super) struct Gain {
 
 impl JobArgs {
     pub(super) fn jobs(&self, topology: &Topology) -> Result<Vec<Job>> {
-        let (names, mut jobs) = (topology.names(), Vec::new());
+        let mut jobs = Vec::new();
         for hostlist in &self.job {
-            // Each server, and its ports with their adapters' descriptions.
-            let mut servers: Vec<(Option<&str>, Vec<_>)> = Vec::new();
-            for end in names.ports(hostlist)? {
-                let node = &topology.nodes[end.node];
-                if node.is_switch() {
-                    bail!(
-                        "{} is a switch, and a job runs on hosts",
-                        Printable(&node.description)
-                    );
-                }
-                let port = (&*node.description, topology.port(end).guid);
-                match servers.last_mut() {
-                    Some((server @ Some(_), ports)) if *server == node.server() => ports.push(port),
-                    _ => servers.push((node.server(), vec![port])),
-                }
-            }
-            let rails = |(_, mut ports): (_, Vec<(&str, Guid)>)| {
-                ports.sort_by_key(|port| (port.0.len(), port.0));
-                ports.into_iter().map(|port| port.1).collect()
-            };
-            let servers: Vec<Vec<Guid>> = servers.into_iter().map(rails).collect();
-            jobs.push(
-                Job::new(hostlist.clone(), &servers, self.pattern)
-                    .with_context(|| Printable(hostlist).to_string())?,
-            );
+            let job = Job::of_hostlist(hostlist.clone(), topology, hostlist, self.pattern);
+            jobs.push(job.with_context(|| Printable(hostlist).to_string())?);
         }
         for path in &self.flows {
             let name = super::shown(path);
             let text =
                 std::fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
-            let mut flows = Vec::new();
-            for (number, line) in (1..).zip(text.trim_start_matches('\u{FEFF}').lines()) {
-                let words = line
-                    .split('#')
-                    .next()
-                    .unwrap_or_default()
-                    .split(|c: char| c == ',' || c.is_whitespace());
-                let guid = |word| {
-                    names
-                        .port(word)
-                        .map(|end| topology.port(end).guid)
-                        .with_context(|| format!("{name}:{number}"))
-                };
-                match Vec::from_iter(words.filter(|word| !word.is_empty()))[..] {
-                    [] => {}
-                    [from, to] => flows.push((guid(from)?, guid(to)?)),
-                    _ => bail!(
-                        "{name}:{number}: expected a sender and a receiver, as in \"node01/mlx5_0 node02/mlx5_0\""
-                    ),
-                }
-            }
-            jobs.push(Job::of_flows(name.clone(), flows).context(name)?);
+            jobs.push(Job::of_text(name.clone(), topology, &name, &text)?);
         }
         Ok(jobs)
     }

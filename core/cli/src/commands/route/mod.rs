@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use rsm_config::{Config, Policy};
-use rsm_routing::{Options, Previous, fabric_of, quality, route, weigh};
+use rsm_routing::{Intent, Options, Previous, fabric_of, quality, route, weigh};
 use rsm_topology::Topology;
 use rsm_wire::Printable;
 
@@ -129,8 +129,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let topology = Topology::load(&args.fabric)?;
     let mut whole = fabric_of(&topology, args.lmc)?;
     let (removed, drained) = (
-        what_if::parts(&topology, &args.remove)?,
-        what_if::parts(&topology, &args.drain)?,
+        Intent::draining(&topology, &args.remove)?,
+        Intent::draining(&topology, &args.drain)?,
     );
     if !args.drain.is_empty()
         && let hosts @ [_, ..] =

@@ -1,0 +1,114 @@
+//! What drains and jobs share: an order is stored, given to the manager, and waited for.
+
+use std::sync::Arc;
+
+use rsm_manager::{Command, Order};
+use rsm_routing::Routing;
+use rsm_topology::Topology;
+
+use super::{Control, as_master, done};
+use crate::api::{Error, Healing, Place, Response, Result, Role};
+use crate::runtime::Runner;
+use crate::state::orders::Orders;
+
+impl Control {
+    /// The master's fabric, and its routes.
+    pub(super) fn routed(&self) -> Result<(Topology, Arc<Routing>)> {
+        let topology = self.fabric()?.topology();
+        Ok((topology, self.routing()?.ok_or(Error::NotReady)?))
+    }
+
+    /// Changes the orders, first on disk. No other change comes between `edit` and its effect.
+    pub(super) fn amend<T>(
+        &self,
+        edit: impl FnOnce(&mut Orders) -> Result<T>,
+    ) -> Result<(Order, T)> {
+        let mut orders = self.0.orders.lock();
+        let mut new = orders.clone();
+        let value = edit(&mut new)?;
+        new.save(&orders, &self.0.intent)
+            .map_err(|error| Error::NotStored {
+                cause: error.to_string(),
+            })?;
+        orders.clone_from(&new);
+        Ok((self.0.calls.call(|runner| runner.follow(new))?, value))
+    }
+
+    /// The last master's store may have been copied here while this manager stood by.
+    pub(super) fn load_orders(&self) {
+        let mut orders = self.0.orders.lock();
+        match Orders::load(&self.0.intent) {
+            Ok(stored) if (&stored.drains, &stored.jobs) == (&orders.drains, &orders.jobs) => {}
+            Ok(stored) => {
+                orders.clone_from(&stored);
+                let _ = self.0.calls.call(|runner| runner.follow(stored));
+            }
+            Err(error) => log::warn!("cannot read the drains and jobs again from {error}"),
+        }
+    }
+
+    /// The routes, once the switches hold them. Unlike a reload, it waits for no host, and for no
+    /// switch that is drained.
+    pub(super) fn await_routes(&self, order: Order, seconds: u32) -> Result<Arc<Routing>> {
+        self.wait(seconds, move |runner, is_late| {
+            runner.check_reach()?;
+            let (role, manager) = (runner.ledger.role, runner.stack.manager());
+            if role != Role::Master {
+                return Err(Error::RoleChanged { role });
+            }
+            let wanted = runner.orders().intent();
+            let matters = |place: &Place| {
+                place.port == 0 && !wanted.drained_switches.contains(&place.node_guid)
+            };
+            let lagging = manager.lagging();
+            let devices = Vec::from_iter(lagging.iter().map(Place::from).filter(matters));
+            // The manager also comes to rest when it has found no new routes.
+            let obeys = |routing: &Arc<Routing>| {
+                let intent = &routing.options().intent;
+                intent
+                    .drained_switches
+                    .is_superset(&wanted.drained_switches)
+                    && intent.drained_cables == wanted.drained_cables
+                    && (&intent.jobs, intent.replans) == (&wanted.jobs, wanted.replans)
+            };
+            let is_written = runner.ledger.settled >= order && devices.is_empty();
+            match manager.routing().filter(|it| is_written && obeys(it)) {
+                None if is_late => Err(Error::NotHeld { seconds, devices }),
+                routing => Ok(routing),
+            }
+        })
+    }
+
+    /// Ends an order that a standby takes too, though it has no routes to wait for.
+    pub(super) fn conclude(&self, order: Order, seconds: u32, text: String) -> Result<Response> {
+        log::info!("{text}");
+        if seconds > 0 && self.0.calls.call(|runner| runner.ledger.role)? == Role::Master {
+            self.await_routes(order, seconds)?;
+        }
+        Ok(done(text))
+    }
+
+    pub(super) fn reroute(&self, seconds: u32) -> Result<Response> {
+        let order =
+            |runner: &mut Runner| as_master(runner).map(|()| runner.command(Command::Reroute));
+        let order = self.0.calls.call(order)??;
+        if seconds == 0 {
+            return Ok(done("healing will follow"));
+        }
+        let healing = Healing::from(self.await_routes(order, seconds)?.healing());
+        match healing {
+            Healing::Settled => Ok(done(format!("the routes are healed: {healing}"))),
+            _ => Err(refused(format!("the routes are not healed: {healing}"))),
+        }
+    }
+}
+
+pub(super) fn refused(cause: impl ToString) -> Error {
+    let cause = cause.to_string();
+    Error::Routing { cause }
+}
+
+/// To three places, which is all that a model is good for.
+pub(super) fn rounded(share: f64) -> f64 {
+    (share * 1e3).round() / 1e3
+}
