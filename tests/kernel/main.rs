@@ -35,4 +35,6 @@ scenarios! {
     failover,
     bad_day,
     retries,
+    first_packet,
+    new_tenant,
 }

@@ -27,7 +27,7 @@ pub enum Token {
 #[derive(Debug)]
 pub enum Output {
     /// Work for another thread: [`Job::run`], then [`Stack::handle_planned`].
-    Plan(Job),
+    Plan(Box<Job>),
     /// What the next run should start from. [`Stack::handle_stored`] answers it.
     Store {
         serial: u64,
@@ -276,7 +276,7 @@ impl Stack {
                 self.manager.command(now, Command::Remind(lids));
                 None
             }
-            manager::Output::Plan(job) => Some(Output::Plan(job)),
+            manager::Output::Plan(job) => Some(Output::Plan(Box::new(job))),
             manager::Output::Store { serial, stored } => Some(Output::Store { serial, stored }),
             manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
             manager::Output::Event(event) => {

@@ -318,7 +318,7 @@ impl Runner {
             self.port.send(&mut self.stack)?;
             match (output, &mut self.keeper) {
                 (None, _) => return Ok(()),
-                (Some(Output::Plan(job)), _) => self.planner.submit(job),
+                (Some(Output::Plan(job)), _) => self.planner.submit(*job),
                 (Some(Output::Store { serial, stored }), Some(keeper)) => {
                     keeper.store(serial, stored)
                 }

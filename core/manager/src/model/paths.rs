@@ -70,7 +70,11 @@ impl Model {
             }
         }
         [near, far].into_iter().for_each(|end| self.stir(end));
-        if self.is_trunk(near) {
+        // Any other host that moves is admitted anew, and gets its routes then.
+        let is_own = self.local.is_some_and(|own| {
+            [near, far].contains(&own) && self.standing(own) >= Standing::Admitted
+        });
+        if self.is_trunk(near) || is_own {
             self.need_routes(Need::Switches);
         }
         self.spread([near.node, far.node], &BTreeSet::new());

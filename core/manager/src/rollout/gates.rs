@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{MulticastBlock, PortInfo, PortState};
+use rsm_wire::{Lid, MulticastBlock, NO_ROUTE, PortInfo, PortState};
 
 use super::Rollout;
 use crate::diff::{self, Step};
@@ -330,7 +330,11 @@ impl Rollout {
         let may_open = match (model.is_switch(id.node), model.is_switch(far.node)) {
             _ if far == id => is_ready_here,
             (true, true) => is_ready_here && is_ready(far) && self.uses(model, id),
-            (true, false) => is_ready_here && model.standing(far) >= Standing::Routed,
+            (true, false) => {
+                is_ready_here
+                    && model.standing(far) >= Standing::Routed
+                    && (!self.is_frozen(model, id.node) || leads_to(model, id, far))
+            }
             // The switch's end goes first, so that the way is open when the host sees Active.
             (false, true) => standing >= Standing::Routed && model.is_active(far),
             (false, false) => standing.min(model.standing(far)) >= Standing::Routed,
@@ -397,6 +401,20 @@ impl Rollout {
             }
         }
     }
+}
+
+/// Whether a switch's table leads to the host at `near`, and from there to the manager.
+fn leads_to(model: &Model, near: PortId, host: PortId) -> bool {
+    let exit = |lid: Lid| {
+        model
+            .switch(near.node)?
+            .table
+            .last()
+            .get(usize::from(lid.0))
+            .copied()
+    };
+    exit(model.lid(host)) == Some(near.number)
+        && exit(model.own_lid()).is_some_and(|port| port != NO_ROUTE)
 }
 
 /// Whether a switch port has yet to be written, and is likely to be.

@@ -261,7 +261,7 @@ impl Rollout {
                     .for_each(|id| model.stir_station(id.port(0)));
             }
         }
-        if !(routing.is_reordered && !self.waves.is_done()) {
+        if !routing.is_reordered || self.waves.is_done() {
             self.planting.grow(model);
         }
         let is_written = self

@@ -10,9 +10,12 @@ pub(super) struct Waves {
     chains: BTreeMap<u16, Chain>,
     /// By wave: its writes that are not confirmed.
     open: Vec<usize>,
-    /// By switch and block: the last write that was let go, if any, and whether it is awaited.
-    staged: BTreeMap<(usize, u16), Option<([u8; BLOCK], bool)>>,
+    /// By switch and block: the last write that was let go, if any.
+    staged: BTreeMap<(usize, u16), Option<Released>>,
 }
+
+/// A write's entries, and whether it is awaited.
+type Released = ([u8; BLOCK], bool);
 
 #[derive(Default)]
 struct Chain {

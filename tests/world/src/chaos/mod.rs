@@ -5,7 +5,6 @@ mod fabrics;
 mod repair;
 mod silence;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -19,7 +18,7 @@ use crate::{Disk, World, policy, secs};
 /// Long enough for a damped link to return, or for a light sweep and the retries after it.
 const CALM: Duration = secs(45);
 /// The least bandwidth, as a share of what a fresh start on the same cables gives.
-const LEAST_BALANCE: f64 = 0.75;
+const LEAST_BALANCE: f64 = 0.95;
 
 pub struct Chaos {
     pub world: World,
@@ -155,26 +154,15 @@ impl Chaos {
         }
     }
 
-    /// A new master keeps sound routes however poor. It must then say so, and SIGHUP must cure it.
+    /// Healing may find no safe step. The master must then say so, and a reroute must cure it.
     fn balance(&mut self, master: usize) -> f64 {
         let (manager, balance) = (&self.world.managers[master], self.world.balance(master));
-        let is_adopted = manager
-            .stack()
-            .manager()
-            .routing()
-            .is_some_and(|routing| routing.adopted);
         let problems = manager.status().problems;
-        if balance >= LEAST_BALANCE
-            || !is_adopted
-            || !problems
-                .iter()
-                .any(|problem| problem.kind == ProblemKind::Routing)
-        {
+        let is_owned_up = problems.iter().any(|it| it.kind == ProblemKind::Routing);
+        if balance >= LEAST_BALANCE || !is_owned_up {
             return balance;
         }
-        self.world
-            .command(master, Command::Reload(Arc::clone(&manager.policy)));
-        self.world.command(master, Command::Sweep);
+        self.world.command(master, Command::Reroute);
         self.world.check_after(CALM);
         self.world.balance(master)
     }
