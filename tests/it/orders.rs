@@ -152,10 +152,14 @@ fn a_file_that_hangs_holds_up_neither_a_later_reload_nor_sigterm() {
 #[test]
 fn a_frozen_manager_is_not_answering_but_a_slow_order_is_waited_for() {
     let fabric = Served::new("ft2:4");
-    let mut manager = Controlled::start(fabric.rsm("h0").args(["-t", "50"]));
+    let file = fabric.folder().join("partitions");
+    fs::write(&file, "Default=0x7fff:ALL=full;\n").unwrap();
+    let mut manager = Controlled::start(fabric.rsm("h0").args(["-t", "50", "-P"]).arg(&file));
     manager.wait_role("master");
     manager.wait_status("every link", |status| status["active_links"] == 16);
     fabric.order("silence h3");
+    fs::write(&file, "Default=0x7fff:ALL=full;\nblue=0x11:ALL=full;\n").unwrap();
+    manager.ask("ctl reload --no-wait").succeeds();
     let mut waiting = manager.ask("ctl sweep --timeout 600").start();
     let slow = error_of(&mut manager.ask("ctl sweep --timeout 6"), 1);
     assert_eq!(slow["kind"], "not_held");
