@@ -212,7 +212,10 @@ fn rsm_reaches_protected_ports_with_the_keys_that_opensm_stored() {
     assert_has(&manager.run().expect(0).stderr, "6 switches, 8 host ports");
     // With no `m_key` line, the ports keep their key.
     let mut keyless = fabric.command("h1", "smpquery");
-    keyless.args(["-t", "50", "-D", "nodedesc", "0,1"]).run().expect(255);
+    keyless
+        .args(["-t", "50", "-D", "nodedesc", "0,1"])
+        .run()
+        .expect(255);
     let keyed = fabric.run("h1", "smpquery -y 0x1234 -D nodedesc 0,1");
     assert_eq!(field(&keyed, "Node Description"), "leaf0");
 }

@@ -57,11 +57,13 @@ impl Lane {
     fn start(name: &str, keeps_to_itself: bool) -> Result<Self> {
         let ((jobs, queue), (done, results)) = (unbounded::<Job>(), unbounded());
         let work = move || {
-            let this_thread = rayon::ThreadPoolBuilder::new()
-                .num_threads(1)
-                .use_current_thread();
-            let _pool = keeps_to_itself.then(|| this_thread.build());
-            queue.iter().try_for_each(|job| done.send(job.run()).ok());
+            let serve = || _ = queue.iter().try_for_each(|job| done.send(job.run()).ok());
+            if !keeps_to_itself {
+                return serve();
+            }
+            // A thread that cannot start shows in `poll`.
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(1);
+            let _ = pool.build_scoped(|thread| thread.run(), |pool| pool.install(serve));
         };
         Ok(Self {
             jobs,

@@ -333,7 +333,9 @@ impl Rollout {
             (true, false) => {
                 // Between waves, or after a thaw, the table is not yet that of the routes.
                 let is_final = self.waves.is_done() && !self.is_frozen(model, id.node);
-                is_ready_here && model.standing(far) >= Standing::Routed && (is_final || leads_to(model, id, far))
+                is_ready_here
+                    && model.standing(far) >= Standing::Routed
+                    && (is_final || leads_to(model, id, far))
             }
             // The switch's end goes first, so that the way is open when the host sees Active.
             (false, true) => standing >= Standing::Routed && model.is_active(far),
