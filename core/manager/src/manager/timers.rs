@@ -117,6 +117,16 @@ impl Manager {
         );
     }
 
+    /// With sweeps off and nobody to take over, a master need only know that it was not frozen.
+    fn beat(&mut self) {
+        let is_alone = self.term.may_write && self.electorate.guids().is_empty();
+        if is_alone && self.policy.config.sweep_interval == 0 {
+            self.lease.renew(self.now);
+        } else {
+            self.read_own_port(Urgency::Idle);
+        }
+    }
+
     pub(super) fn fire_timers(&mut self) {
         self.note_overdue();
         while let Some(timer) = self.timers.take_due(self.now) {
@@ -126,7 +136,7 @@ impl Manager {
             }
             match timer {
                 Timer::Election => self.election_is_due(),
-                Timer::Heartbeat => self.read_own_port(Urgency::Idle),
+                Timer::Heartbeat => self.beat(),
                 Timer::Sweep => self.sweep_lightly(),
                 Timer::KeyLeases => _ = self.term.heavy.get_or_insert(false),
                 Timer::Retry => self.retry(|due| due),
