@@ -2,6 +2,7 @@
 
 mod admission;
 mod dispatch;
+mod handover;
 mod requests;
 mod roles;
 mod timers;
