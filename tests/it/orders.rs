@@ -199,6 +199,32 @@ fn errors_are_json_too_and_trouble_in_a_comparison_exits_2() {
 }
 
 #[test]
+fn a_standby_that_takes_over_does_not_give_a_revoked_key_back() {
+    let fabric = Served::new("ft2:4");
+    let file = fabric.folder().join("partitions");
+    let base = "Default=0x7fff:ALL=limited,SELF=full;\n";
+    fs::write(&file, format!("{base}blue=0x11:ALL=full;\n")).unwrap();
+    let start = |node, priority, role| {
+        let mut manager =
+            Controlled::start(fabric.rsm(node).args(["-p", priority, "-P"]).arg(&file));
+        manager.wait_role(role);
+        manager
+    };
+    let (mut master, mut standby) = (start("h0", "9", "master"), start("h7", "1", "standby"));
+    master.wait_status("the standby", |status| {
+        status["other_managers"][0]["role"] == "standby"
+    });
+    master.ask("ctl trace h1 h3").succeeds();
+    fs::write(&file, base).unwrap();
+    master.ask("ctl reload").succeeds();
+    master.ask("ctl handover").succeeds();
+    standby.wait_role("master");
+    standby.ask("ctl sweep").succeeds();
+    standby.ask("ctl trace h7 h3").succeeds();
+    standby.ask("ctl trace h1 h3").run().expect(1);
+}
+
+#[test]
 fn a_standby_says_that_its_fabric_is_not_current() {
     let fabric = Served::new("ft2:4");
     let (master, standby) = pair(&fabric, &[]);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::bounded;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rsm_config::{Finding, Flags, Policy, Severity};
 use rsm_manager::{Command, Order, ProblemKind, Progress};
 use rsm_routing::Routing;
@@ -290,40 +290,42 @@ impl Control {
 
     /// Reads the files and puts them in force, or else keeps the last good policy.
     fn load(&self, seconds: u32) -> Result<(Order, Arc<Policy>, bool)> {
-        let deadline = Instant::now() + limit(seconds);
+        let (_turn, read) = self.read_files(self.policy()?, limit(seconds));
+        self.0.calls.call(move |runner| {
+            let (order, policy) = runner.take_reload(read)?;
+            Ok((order, policy, runner.ledger.role == Role::Master))
+        })?
+    }
+
+    /// The policy that the files give now, or why there is none. Reloads wait for the guard.
+    pub(crate) fn read_files(
+        &self,
+        running: Arc<Policy>,
+        patience: Duration,
+    ) -> (Option<MutexGuard<'_, ()>>, Result<Policy, String>) {
+        let deadline = Instant::now() + patience;
         let turn = self.0.reloading.try_lock_until(deadline);
-        let (flags, running, (sender, read)) =
-            (self.0.flags.lock().clone(), self.policy()?, bounded(1));
+        let (flags, (sender, read)) = (self.0.flags.lock().clone(), bounded(1));
         // On a thread that is left behind if a file hangs, as one on a dead NFS server does.
         let reader = turn.as_ref().map(|_| {
             worker::spawn("reload", move || {
                 sender.send(flags.reload(&running)).is_ok()
             })
         });
-        let cause = match (reader, read.recv_deadline(deadline)) {
+        let read = match (reader, read.recv_deadline(deadline)) {
             (_, Ok(Ok(policy))) => {
                 self.0.process.reloaded(&policy);
                 log_findings(&policy.findings);
-                let policy = Arc::new(policy);
-                return self.0.calls.call(move |runner| {
-                    log::info!("reloaded the configuration");
-                    runner.ledger.accept_reload(Arc::clone(&policy));
-                    let order = runner.command(Command::Reload(Arc::clone(&policy)));
-                    (order, policy, runner.ledger.role == Role::Master)
-                });
+                Ok(policy)
             }
-            (_, Ok(Err(error))) => error.to_string(),
-            (Some(Err(error)), _) => error.to_string(),
-            _ => format!(
-                "the files could not be read within {seconds} s; see whether their disk or server answers"
-            ),
+            (_, Ok(Err(error))) => Err(error.to_string()),
+            (Some(Err(error)), _) => Err(error.to_string()),
+            _ => Err(format!(
+                "the files could not be read within {} s; see whether their disk or server answers",
+                patience.as_secs_f32()
+            )),
         };
-        cause.lines().for_each(|line| log::error!("{line}"));
-        log::error!("the reload is refused, and the last good policy stays");
-        self.0.calls.call(move |runner| {
-            runner.ledger.refuse_reload(&cause);
-            Err(Error::ReloadRefused { cause })
-        })?
+        (turn, read)
     }
 
     fn hand_over(&self, seconds: u32) -> Result<Response> {

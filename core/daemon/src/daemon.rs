@@ -77,9 +77,11 @@ impl Daemon {
         );
         let (pulse, failure) = (Arc::clone(&calls.pulse), Arc::clone(&calls.failure));
         let open_port: OpenPort = Box::new(open_port);
+        let reader = control.clone();
+        let reread = Box::new(move |running, patience| reader.read_files(running, patience).1);
         // A manager cannot move between threads, so it is made on its own.
         let thread = worker::spawn("manager", move || {
-            let mut runner = Runner::new(open_port, setup, &registry, folder, orders, bus)?;
+            let mut runner = Runner::new(open_port, setup, &registry, folder, orders, bus, reread)?;
             let _ = started.send(());
             let outcome = runner.run(&queue, &pulse);
             outcome.inspect_err(|error| _ = failure.set(error.to_string()))

@@ -56,6 +56,10 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
     let absent =
         absent.flat_map(|gap| [(gap.ports[0], gap.ports[1]), (gap.ports[1], gap.ports[0])]);
     let absent: HashMap<End, End> = absent.collect();
+    let is_cabled = |end: End| {
+        let port = fabric.nodes[end.node].ports.get(usize::from(end.port));
+        port.is_some_and(|port| port.link.is_some())
+    };
     let of_problem = |problem: &Problem| {
         let remembered = problem
             .place
@@ -70,6 +74,8 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
             _ if problem.kind == HostKind::MISSING.name && lost.contains_key(&problem.subject) => {
                 lost[&problem.subject].clone()
             }
+            // What hangs on a device that cannot be read is not known.
+            [only] if only.port != 0 && !is_cabled(only) => Servers::default(),
             [only] => survey.servers_behind(only),
             ref ends => survey.servers_below(ends.iter().map(|end| end.node)),
         };

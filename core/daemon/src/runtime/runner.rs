@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::Receiver;
+use rsm_config::Policy;
 use rsm_engine::{Error, Limits, Listeners, Registry, Result};
 use rsm_manager::{Command, Event, Order, ProblemKind, Setup};
 use rsm_subnet::PassiveLock;
+use rsm_wire::SmState;
 
 use super::ledger::Ledger;
 use super::planner::Planner;
@@ -34,6 +36,12 @@ const REVIEW: Duration = Duration::from_millis(100);
 /// How long a stop may spend on handing over.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
 
+/// How long a standby that may become master waits for its files.
+const REREAD_PATIENCE: Duration = Duration::from_millis(500);
+
+/// Reads the files again within a time, given the policy in force.
+pub(crate) type Reread = Box<dyn Fn(Arc<Policy>, Duration) -> Result<Policy, String> + Send>;
+
 /// Says whether it is done. If not, it is run again after news, and at each review.
 pub(crate) type Call = Box<dyn FnMut(&mut Runner) -> bool + Send>;
 
@@ -47,6 +55,7 @@ pub(crate) struct Runner {
     planner: Planner,
     keeper: Option<Keeper>,
     orders: Orders,
+    reread: Reread,
     waiting: Vec<Call>,
     is_dry_run: bool,
     /// Whether an event has come that a waiting call may want.
@@ -67,6 +76,7 @@ impl Runner {
         state_folder: Option<PathBuf>,
         orders: Orders,
         mut bus: Bus,
+        reread: Reread,
     ) -> Result<Self> {
         let (policy, lock, is_dry_run) =
             (Arc::clone(&setup.policy), setup.lock.clone(), setup.dry_run);
@@ -109,6 +119,7 @@ impl Runner {
                 .map(|folder| Keeper::start(folder, loaded))
                 .transpose()?,
             orders: Orders::default(),
+            reread,
             waiting: Vec::new(),
             is_dry_run,
             has_news: false,
@@ -337,13 +348,41 @@ impl Runner {
         self.has_stopped |= matches!(event, Event::Stopped);
         self.problems_changed |= matches!(event, Event::ProblemsChanged);
         self.has_news |= matches!(event, Event::Role(_) | Event::Swept(_) | Event::Settled(_));
-        // The master's guid2lid may have been copied here while this manager stood by.
-        if was_standby
-            && matches!(event, Event::Role(_))
-            && self.ledger.policy.config.honor_guid2lid_file
+        if was_standby && matches!(event, Event::Role(SmState::MASTER | SmState::DISCOVERING)) {
+            self.catch_up();
+        }
+    }
+
+    /// Before any write, or a key that was revoked while this manager stood by would come back.
+    fn catch_up(&mut self) {
+        let read = (self.reread)(Arc::clone(&self.ledger.policy), REREAD_PATIENCE);
+        // A refusal is logged, and is a problem.
+        let _ = self.take_reload(read);
+        // The master's guid2lid may have been copied here too.
+        if self.ledger.policy.config.honor_guid2lid_file
             && let Some(keeper) = &self.keeper
         {
             self.command(Command::Restore(keeper::load(keeper.folder())));
+        }
+    }
+
+    /// Puts what was read in force, or else keeps the last good policy.
+    pub(crate) fn take_reload(
+        &mut self,
+        read: Result<Policy, String>,
+    ) -> api::Result<(Order, Arc<Policy>)> {
+        match read.map(Arc::new) {
+            Ok(policy) => {
+                log::info!("reloaded the configuration");
+                self.ledger.accept_reload(Arc::clone(&policy));
+                Ok((self.command(Command::Reload(Arc::clone(&policy))), policy))
+            }
+            Err(cause) => {
+                cause.lines().for_each(|line| log::error!("{line}"));
+                log::error!("the reload is refused, and the last good policy stays");
+                self.ledger.refuse_reload(&cause);
+                Err(api::Error::ReloadRefused { cause })
+            }
         }
     }
 }
