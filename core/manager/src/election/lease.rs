@@ -15,6 +15,8 @@ pub(crate) struct Lease {
     pub(crate) is_revoked: bool,
     /// Whether it ran out, so that another master may have come and gone.
     pub(crate) has_lapsed: bool,
+    /// Whether it stands by the clock alone, so that an answer must come before the next write.
+    pub(crate) is_dormant: bool,
 }
 
 impl Lease {
@@ -37,6 +39,11 @@ impl Lease {
     /// An answer proves nothing of the time after its request.
     pub(crate) fn renew(&mut self, asked_at: Duration) {
         self.until = self.until.max(asked_at + self.length);
+        self.is_dormant = false;
+    }
+
+    pub(crate) fn doze(&mut self, now: Duration) {
+        (self.until, self.is_dormant) = (now + self.length, true);
     }
 
     /// Says whether it has just run out.

@@ -139,7 +139,14 @@ impl Manager {
             if !self.window.has_room() {
                 return None;
             }
-            if self.start_from(&[Queue::Visits(Urgency::Now), Queue::Writes]) {
+            if self.lease.is_dormant && !self.model.agenda.is_empty(Queue::Writes) {
+                if self.jobs.is_empty() {
+                    self.read_own_port(Urgency::Idle);
+                }
+                if self.start_from(&[Queue::Visits(Urgency::Now), Queue::Visits(Urgency::Idle)]) {
+                    continue;
+                }
+            } else if self.start_from(&[Queue::Visits(Urgency::Now), Queue::Writes]) {
                 continue;
             }
             // What the last decisions have made possible comes before idle work.

@@ -120,8 +120,8 @@ impl Manager {
     /// With sweeps off and nobody to take over, a master need only know that it was not frozen.
     fn beat(&mut self) {
         let is_alone = self.term.may_write && self.electorate.guids().is_empty();
-        if is_alone && self.policy.config.sweep_interval == 0 {
-            self.lease.renew(self.now);
+        if is_alone && self.policy.config.sweep_interval == 0 && self.jobs.is_empty() {
+            self.lease.doze(self.now);
         } else {
             self.read_own_port(Urgency::Idle);
         }

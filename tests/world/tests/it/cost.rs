@@ -31,9 +31,8 @@ fn cost(world: &mut World, change: impl FnOnce(&mut World)) -> Cost {
     let (rested, before) = (totals(world), totals(world));
     change(world);
     let after = totals(world);
-    // One beat more may fall into the second span.
-    let heartbeats = before.0 - rested.0;
-    let heartbeats = heartbeats + heartbeats.min(1);
+    // One beat more may fall into the second span, or come before its first Set.
+    let heartbeats = before.0 - rested.0 + 1;
     assert!(heartbeats <= 100, "{heartbeats} SMPs at rest");
     Cost {
         smps: (after.0 - before.0).saturating_sub(heartbeats),
