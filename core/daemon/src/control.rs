@@ -88,11 +88,14 @@ impl Control {
     pub fn answer(&self, request: Request) -> Result<Response> {
         match request {
             Request::Status => {
-                // So that it shows a loss which the sweep before it found. A standby reviews nothing.
-                if let Err(error @ Error::NotAnswering { .. }) = self.review() {
-                    return Err(error);
+                let mut status = self.status()?;
+                // Afterwards, so that the problems are no older than the counts.
+                match self.review() {
+                    Ok(_) => status.problems = self.0.calls.call(|it| it.problems(|_| true))?,
+                    Err(error @ Error::NotAnswering { .. }) => return Err(error),
+                    Err(_) => {}
                 }
-                Ok(Response::Status(Box::new(self.status()?)))
+                Ok(Response::Status(Box::new(status)))
             }
             Request::Doctor => self.doctor().map(Response::Diagnosis),
             Request::Show { name, json } => self.show(&name, json).map(Response::Shown),

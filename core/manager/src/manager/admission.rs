@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use rsm_config::{Key, Stored};
-use rsm_routing::BLOCK;
 use rsm_subnet::PortId;
 use rsm_wire::{Guid, Lid};
 
@@ -111,8 +110,11 @@ impl Manager {
                     .is_none_or(|it| !it.is_silent() && it.blames().next().is_none())
             })
         };
-        let is_unread =
-            |&end: &PortId| Rollout::awaits_keys(&self.want(), end) && is_answering(end);
+        let is_unread = |&end: &PortId| {
+            let routes = self.term.rollout.unread_routes(model, end);
+            (Rollout::awaits_keys(&self.want(), end) || routes.is_some_and(|it| !it.is_empty()))
+                && is_answering(end)
+        };
         if !self.term.has_admitted && ports.iter().any(is_unread) {
             return;
         }
@@ -129,6 +131,7 @@ impl Manager {
         if is_afresh {
             records.stored.lids.clear();
             self.model.absent.clear();
+            self.model.unseen.clear();
         }
         let (limit, is_running) = (lids::limit(&self.model), self.term.has_admitted);
         let terms = Terms {
@@ -224,84 +227,6 @@ impl Manager {
         !small.is_empty()
     }
 
-    /// Before a master's first write: looks at what the fabric holds. Says whether that is done.
-    fn inherit(&mut self, ports: &[PortId]) -> bool {
-        if let Some(problem) = self.withheld().filter(|_| !self.is_dry) {
-            self.withhold(&problem);
-            return false;
-        }
-        let model = &mut self.model;
-        if self.term.rollout.inherited_blocks.is_none() {
-            let held = ports
-                .iter()
-                .map(|&end| model.info(end).lid())
-                .filter(|lid| lid.is_unicast());
-            let last = held
-                .chain(self.records.stored.lids.values().map(|range| range.1))
-                .max();
-            // One more, for a silent host's LID.
-            self.term.rollout.inherited_blocks =
-                Some(last.unwrap_or_default().0 / BLOCK as u16 + 2);
-            let switches = model
-                .switches()
-                .filter(|(_, switch)| switch.has_inherited_routes);
-            let switches = Vec::from_iter(switches.map(|(id, _)| id));
-            switches
-                .iter()
-                .for_each(|id| model.stir_station(id.port(0)));
-            if !switches.is_empty() {
-                return false;
-            }
-        }
-        self.keep_silent_hosts(ports);
-        true
-    }
-
-    /// A host whose agent is silent still has its LID, and its switch's table shows which.
-    fn keep_silent_hosts(&mut self, ports: &[PortId]) {
-        let (model, count) = (&mut self.model, 1 << self.policy.config.lmc);
-        let mut held = BTreeSet::from_iter(ports.iter().map(|&end| model.info(end).lid()));
-        let silent = model.health.iter().filter(|(_, health)| health.is_silent());
-        for near in Vec::from_iter(silent.map(|(&near, _)| near).filter(|&near| {
-            near.number != 0 && model.is_active(near) && model.peer(near).is_none()
-        })) {
-            let table = model
-                .switch(near.node)
-                .map(|switch| switch.table.last().clone())
-                .unwrap_or_default();
-            let lids = Vec::from_iter(
-                (0..)
-                    .zip(table.iter())
-                    .filter(|&(_, &port)| port == near.number)
-                    .map(|(lid, _)| lid),
-            );
-            if let Some(&first) = lids.first()
-                && first % count == 0
-                && lids.iter().copied().eq(first..first + count)
-                && lids.iter().all(|&lid| held.insert(Lid(lid)))
-            {
-                let owner = self
-                    .records
-                    .stored
-                    .lids
-                    .iter()
-                    .find(|(_, range)| range.0 == Lid(first));
-                let guid = owner
-                    .map(|(&guid, _)| guid)
-                    .filter(|&guid| model.find_port(guid).is_none())
-                    .unwrap_or_default();
-                let host = Absent {
-                    guid,
-                    lid: Lid(first),
-                    rate: model.rate(near),
-                    is_aggregation_node: false,
-                    left_at: None,
-                };
-                model.absent.insert(near, host);
-            }
-        }
-    }
-
     /// Admits the ports whose LIDs are stored, or cannot be.
     pub(super) fn follow_store(&mut self) {
         let oldest = self.records.unanswered.front().copied();
@@ -384,6 +309,7 @@ impl Manager {
             .absent
             .values()
             .map(|host| Lid(host.lid.0 + (1 << config.lmc) - 1))
+            .chain(model.unseen.last().copied())
             .fold(last, Lid::max);
         let before = (self.term.wishes.top, self.term.wishes.blocks());
         self.term.wishes.reach(last, lids::limit(model));

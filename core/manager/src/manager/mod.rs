@@ -3,6 +3,7 @@
 mod admission;
 mod dispatch;
 mod handover;
+mod inheritance;
 mod requests;
 mod roles;
 mod timers;
@@ -376,10 +377,11 @@ impl Manager {
 
     /// The devices that do not hold what is wanted now.
     pub fn lagging(&self) -> Vec<Place> {
-        let ends = self.term.rollout.lagging(&self.want());
-        let ends = ends.into_iter().take_while(|_| self.role.is_master());
-        ends.map(|end| self.model.place(&self.policy, end))
-            .collect()
+        let want = self.want();
+        let ends = self.term.rollout.lagging(&want).into_iter();
+        let places = ends.map(|end| self.model.place(&self.policy, end));
+        let places = places.chain(want.cut_off_with_revoked_keys());
+        places.take_while(|_| self.role.is_master()).collect()
     }
 
     pub fn status(&self) -> Status {

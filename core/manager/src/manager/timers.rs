@@ -139,7 +139,7 @@ impl Manager {
                 Timer::Heartbeat => self.beat(),
                 Timer::Sweep => self.sweep_lightly(),
                 Timer::KeyLeases => _ = self.term.heavy.get_or_insert(false),
-                Timer::Retry => self.retry(|due| due),
+                Timer::Retry => self.retry(Urgency::Idle),
                 Timer::Damper => {
                     for (node, _) in self.model.damper.release(self.now) {
                         let id = self.model.find(node);
@@ -219,6 +219,7 @@ impl Manager {
         } else {
             self.term.patrolled + PATROL
         };
+        model.cut_off.retain(|_, host| now < host.since + ABSENCE);
         let gone = model.absent.extract_if(.., |_, host| {
             host.left_at.is_some_and(|then| now >= then + ABSENCE)
         });
@@ -231,7 +232,7 @@ impl Manager {
     pub(super) fn sweep_heavily(&mut self, audits: bool) {
         self.journal.begin(SweepKind::Heavy, self.now);
         self.visit_switches(Depth::Deep, Urgency::Sweep);
-        self.retry(|_| true);
+        self.retry(Urgency::Sweep);
         self.electorate.canvass(false);
         let model = &mut self.model;
         for id in model.ids() {
@@ -254,19 +255,19 @@ impl Manager {
         }
     }
 
-    /// Tries again the troubled devices that are `chosen`, given whether each is due.
-    fn retry(&mut self, chosen: impl Fn(bool) -> bool) {
-        let (model, now) = (&mut self.model, self.now);
+    /// Tries again the troubled devices that are due, or for a sweep all of them.
+    fn retry(&mut self, urgency: Urgency) {
+        let (model, now, is_sweep) = (&mut self.model, self.now, urgency != Urgency::Idle);
         let due = model
             .health
             .iter()
-            .filter(|(_, health)| health.retry_at.is_some_and(|at| chosen(at <= now)));
+            .filter(|(_, health)| health.retry_at.is_some_and(|at| is_sweep || at <= now));
         for station in Vec::from_iter(due.map(|(&station, _)| station)) {
             let is_busy = model.station(station).is_some_and(|it| it.is_visited);
             let health = model.health_mut(station);
             health.begin_retry(now);
-            if health.is_given_up() && !is_busy {
-                model.visit(station, Depth::Examine, Urgency::Idle);
+            if health.is_given_up() && (is_sweep || !is_busy) {
+                model.visit(station, Depth::Examine, urgency);
             } else if let Some(end) = model.agent(station) {
                 model.stir_node(end.node);
                 if station.number == 0 {

@@ -293,6 +293,7 @@ impl Manager {
         self.model.health.retain(|_, health| !health.is_clear());
         if self.role.is_master() {
             self.store_keys();
+            self.forget_the_unseen();
             if std::mem::take(&mut self.model.news.has_unknown_cells)
                 && !self.timers.is_set(Timer::Scrub)
             {

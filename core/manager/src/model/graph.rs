@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::Policy;
+use rsm_routing::BLOCK;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{
-    Capabilities, Guid, Lid, NodeDescription, NodeInfo, PKey, PortInfo, PortState, Rate,
+    Capabilities, Guid, Lid, NO_ROUTE, NodeDescription, NodeInfo, PKey, PortInfo, PortState, Rate,
 };
 use slab::Slab;
 
@@ -36,6 +38,10 @@ pub(crate) struct Model {
     pub(crate) formerly: BTreeMap<PortId, Former>,
     /// Hosts that keep their routes although they are not in the model, by switch port.
     pub(crate) absent: BTreeMap<PortId, Absent>,
+    /// The LIDs that lay behind silent devices when this master began. Their entries stay as they are.
+    pub(crate) unseen: BTreeSet<Lid>,
+    /// Hosts that were in use when their switch was lost, by port GUID. They may still talk.
+    pub(crate) cut_off: BTreeMap<Guid, CutOff>,
     /// Switches that no known cable leads to.
     pub(super) stranded: BTreeSet<NodeId>,
     /// Switches whose PortStateChange was left for the master of the time.
@@ -105,6 +111,14 @@ pub(crate) struct Absent {
     pub(crate) is_aggregation_node: bool,
     /// `None` while its link is Active and its agent silent.
     pub(crate) left_at: Option<Duration>,
+}
+
+pub(crate) struct CutOff {
+    pub(crate) node: NodeInfo,
+    pub(crate) port: u8,
+    pub(crate) description: NodeDescription,
+    pub(crate) keys: Arc<[PKey]>,
+    pub(crate) since: Duration,
 }
 
 pub(crate) fn is_up(info: &PortInfo) -> bool {
@@ -313,6 +327,30 @@ impl Model {
         self.health(station).is_some_and(Health::has_missed)
     }
 
+    /// The switch ports that carry traffic to a device which has never answered.
+    pub(crate) fn blind_links(&self) -> impl Iterator<Item = PortId> {
+        let silent = self.health.iter().filter(|(_, health)| health.is_silent());
+        (silent.map(|(&near, _)| near))
+            .filter(|&near| near.number != 0 && self.is_active(near) && self.peer(near).is_none())
+    }
+
+    /// Whether what lies behind a switch port keeps its routes, although it cannot be seen.
+    pub(crate) fn keeps_in_use(&self, near: PortId) -> bool {
+        let is_blind = self.is_active(near) && self.health(near).is_some_and(Health::is_silent);
+        (self.absent.get(&near)).is_some_and(|host| host.left_at.is_none())
+            || is_blind && !self.unseen.is_empty()
+    }
+
+    /// A block of a switch's table as it is to be written: `wanted`, with the unseen LIDs left alone.
+    pub(crate) fn sparing(&self, switch: &Switch, block: u16, wanted: &[u8; BLOCK]) -> [u8; BLOCK] {
+        let (mut entries, first) = (*wanted, block * BLOCK as u16);
+        for lid in self.unseen.range(Lid(first)..Lid(first + BLOCK as u16)) {
+            let held = switch.table.last().get(usize::from(lid.0));
+            entries[usize::from(lid.0 - first)] = held.copied().unwrap_or(NO_ROUTE);
+        }
+        entries
+    }
+
     /// Whether a device is not to be written that item for now.
     pub(crate) fn bars(&self, id: PortId, item: Item) -> bool {
         let health = self.station_of(id).and_then(|station| self.health(station));
@@ -365,6 +403,7 @@ impl Model {
             self[id].stations = vec![Station::default(); self[id].ports.len()];
         }
         self.by_port_guid.insert(node.port_guid(), end);
+        self.cut_off.remove(&node.port_guid());
         self.applicants.insert(end);
         if info.capabilities().contains(Capabilities::IS_SM) {
             self.news.managers.insert(node.port_guid());

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use rsm_routing::is_aggregation_node;
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::DirectedPath;
+use rsm_wire::{DirectedPath, PortState};
 
 use super::agenda::{Depth, Urgency};
 use super::device::{Standing, Way};
-use super::graph::{Absent, Former, Model, Need};
+use super::graph::{Absent, CutOff, Former, Model, Need};
 
 impl Model {
     /// The path to the device at a station.
@@ -141,7 +141,21 @@ impl Model {
         let cables: Vec<_> = cables
             .filter(|&(near, _)| self.end_port_of(near) == end)
             .collect();
-        for &(near, _) in &cables {
+        for &(near, far) in &cables {
+            let host = self
+                .port(far)
+                .filter(|_| end.number == 0 && self.agent(near) == Some(far));
+            let host = host.filter(|host| host.state() == PortState::ACTIVE);
+            if let Some((guid, Some(keys))) = host.map(|it| (it.guid, it.keys.last().clone())) {
+                let host = CutOff {
+                    node: self[far.node].info,
+                    port: far.number,
+                    description: self[far.node].description,
+                    keys,
+                    since: now,
+                };
+                self.cut_off.insert(guid, host);
+            }
             self.cut(now, near);
         }
         if self.port(end).is_some() {

@@ -2,7 +2,7 @@
 
 use rsm_routing::{Fabric, Peer, Routing, Switch};
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::Guid;
+use rsm_wire::{Guid, Lid};
 
 use crate::model::{Item, Model, PortKey, Standing};
 use crate::want::Want;
@@ -118,6 +118,17 @@ pub(super) fn describe(want: &Want, is_patient: bool) -> Description {
         switches,
         premises,
     }
+}
+
+pub(super) fn lids_of(fabric: &Fabric) -> impl Iterator<Item = Lid> {
+    let ranges = fabric.switches.iter().flat_map(|switch| {
+        let hosts = switch.peers().filter_map(|(_, peer)| match peer {
+            Peer::Host { lid, lmc, .. } => Some((lid, lmc)),
+            _ => None,
+        });
+        hosts.chain([(switch.lid, switch.lmc)])
+    });
+    ranges.flat_map(|(first, lmc)| (first.0..).take(1 << lmc).map(Lid))
 }
 
 /// The switches that usable cables join to the manager. One that is stuck counts only if it forwards

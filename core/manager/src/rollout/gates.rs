@@ -2,6 +2,7 @@
 //! neighbours: a link goes Active when the keys, LIDs and tables that govern it are confirmed.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rsm_subnet::{NodeId, PortId};
@@ -158,19 +159,22 @@ impl Rollout {
             && !want.policy.states_partitions()
     }
 
+    /// The blocks that are yet to be read of a table which may be kept.
+    pub(crate) fn unread_routes(&self, model: &Model, end: PortId) -> Option<Range<u16>> {
+        let is_of_this_subnet = self.routing.is_none() || !model.unseen.is_empty();
+        let switch =
+            (model.switch(end.node)).filter(|it| it.has_inherited_routes && is_of_this_subnet)?;
+        let blocks = switch.info.last().linear_fdb_top().0 / rsm_routing::BLOCK as u16 + 1;
+        Some(switch.blocks_read..blocks.min(self.inherited_blocks?))
+    }
+
     /// Reads what a new master may have to keep.
     fn read_inheritance(&self, want: &Want, end: PortId, steps: &mut Vec<Step>) {
         if Self::awaits_keys(want, end) {
             steps.extend(diff::read_keys(want, end));
         }
-        let switch = want
-            .model
-            .switch(end.node)
-            .filter(|it| it.has_inherited_routes && self.routing.is_none());
-        if let Some((switch, most)) = switch.zip(self.inherited_blocks) {
-            let blocks =
-                most.min(switch.info.last().linear_fdb_top().0 / rsm_routing::BLOCK as u16 + 1);
-            steps.extend((switch.blocks_read..blocks).map(Step::get_routes));
+        if let Some(unread) = self.unread_routes(want.model, end) {
+            steps.extend(unread.map(Step::get_routes));
             // The first block has the broadcast groups, and so shows which hosts have clients.
             let hosts = want
                 .model
@@ -353,10 +357,7 @@ impl Rollout {
             && model.peer(id).is_none()
             && model.state(id) > PortState::INIT
             && model.health(id).is_some_and(|health| health.is_given_up())
-            && model
-                .absent
-                .get(&id)
-                .is_none_or(|host| host.left_at.is_some())
+            && !model.keeps_in_use(id)
     }
 
     /// Takes note of what a decision has found.
@@ -377,10 +378,15 @@ impl Rollout {
         }
         let (guid, routed) = (model[station.node].guid(), self.index(model, station.node));
         let routed = routed.map(|(routing, index)| (Arc::clone(&routing.tables[index]), index));
-        let Some(switch) = model
-            .switch_mut(station.node)
-            .filter(|_| station.number == 0)
-        else {
+        let Some(switch) = model.switch(station.node).filter(|_| station.number == 0) else {
+            return;
+        };
+        if let Some((_, index)) = routed {
+            self.may_release |= self.waves.confirm(index, |block, entries| {
+                switch.table.confirmed(block) == Some(&model.sparing(switch, block, entries))
+            });
+        }
+        let Some(switch) = model.switch_mut(station.node) else {
             return;
         };
         if decision.is_planted {
@@ -389,10 +395,7 @@ impl Rollout {
                 switch.stirred_blocks = Some(BTreeSet::new());
             }
         }
-        let Some((table, index)) = routed else { return };
-        self.may_release |= self.waves.confirm(index, |block, entries| {
-            switch.table.confirmed(block) == Some(entries)
-        });
+        let Some((table, _)) = routed else { return };
         if decision.is_behind {
             self.behind.insert(guid);
         } else {

@@ -18,7 +18,7 @@ use rsm_wire::{Guid, NO_ROUTE};
 pub(crate) use gates::{Terms, port_steps};
 pub(crate) use planner::Planner;
 
-use self::describe::{Premises, is_open, is_stuck, is_usable};
+use self::describe::{Premises, is_open, is_stuck, is_usable, lids_of};
 use self::planting::Planting;
 use self::waves::{Staged, Waves};
 use crate::api::Order;
@@ -73,6 +73,10 @@ impl Rollout {
 
     fn adopt(&mut self, model: &mut Model, routing: Arc<Routing>, premises: Option<Premises>) {
         let old = self.routing.replace(Arc::clone(&routing));
+        if !model.unseen.is_empty() {
+            let routed = BTreeSet::from_iter(lids_of(&routing.fabric));
+            model.unseen.retain(|lid| !routed.contains(lid));
+        }
         self.waves = Waves::new(&routing.waves);
         let premises = premises.unwrap_or_else(|| std::mem::take(&mut self.premises));
         self.reopen(premises);
@@ -170,7 +174,11 @@ impl Rollout {
                 }
                 _ => last.unwrap_or(&[NO_ROUTE; BLOCK]),
             };
-            steps.extend(diff::routes(switch, block, wanted));
+            steps.extend(diff::routes(
+                switch,
+                block,
+                &want.model.sparing(switch, block, wanted),
+            ));
         }
     }
 

@@ -5,6 +5,8 @@ use rsm_subnet::PortId;
 use rsm_wire::PKey;
 
 use super::Want;
+use crate::api::Place;
+use crate::model::place;
 
 /// The keys for one table.
 pub(crate) struct Keys {
@@ -47,6 +49,27 @@ impl Want<'_> {
         };
         let is_governed = self.policy.states_partitions() || !port.keeps_keys;
         is_governed.then(|| self.policy.keys_for(&facts))
+    }
+
+    /// The hosts that are out of reach, and hold a key that the policy no longer gives them.
+    pub(crate) fn cut_off_with_revoked_keys(&self) -> impl Iterator<Item = Place> {
+        let hosts = (self.model.cut_off.iter()).filter(|&(&port_guid, host)| {
+            let given = self.policy.keys_for(&PortFacts {
+                port_guid,
+                node_type: host.node.node_type(),
+                is_self: false,
+            });
+            let is_given = |key: &PKey| given.contains(key) || given.contains(&key.full());
+            let is_revoked = |key: &PKey| key.is_valid() && !is_given(key);
+            self.policy.states_partitions() && host.keys.iter().any(is_revoked)
+        });
+        hosts.map(|(_, host)| {
+            place(
+                self.policy,
+                (host.node.node_guid(), host.port),
+                &host.description,
+            )
+        })
     }
 
     /// `None` if the table does not matter, or is to be left as it is.

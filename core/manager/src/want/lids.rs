@@ -45,7 +45,7 @@ type Ground<'a> = &'a dyn Fn(&Applicant) -> Option<Lid>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Use {
     Free,
-    /// Stored for a port that is away.
+    /// Stored for a port that is away, or routed to one that cannot be seen.
     Reserved,
     Taken,
 }
@@ -123,6 +123,9 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
     let mut space = Space(vec![Use::Free; limit]);
     for &range in stored.lids.values() {
         space.stored(range).fill(Use::Reserved);
+    }
+    for &lid in &model.unseen {
+        space.range(lid, 1).fill(Use::Reserved);
     }
     for (id, port) in model.end_ports().filter(|(_, port)| port.lid.0 != 0) {
         space

@@ -155,3 +155,91 @@ fn a_silent_switch_is_one_problem_and_its_hosts_traffic_goes_on() {
         assert_eq!(world.managers[0].status().problems, []);
     }
 }
+
+#[test]
+fn a_manager_that_starts_beside_a_silent_switch_cuts_off_nobody() {
+    let cases = [
+        ("ft2:4", "leaf2"),
+        ("ft2:4", "spine1"),
+        ("ft3:4", "leaf2_1"),
+        ("torus:3x3", "sw2_2"),
+    ];
+    for ((spec, name), forgets) in cases.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let mut world = World::up(spec, "lmc 1");
+        let (lids, late) = (world.lids(), world.end("h1"));
+        world.sim.inject(world.node(name), Fault::Silent);
+        world.kill(0);
+        if forgets {
+            world.managers[0].stored = Default::default();
+        }
+        world.launch(0);
+        world.watch(secs(5), assert_all_hosts_talk);
+        assert!(world.managers[0].is_master());
+
+        // A host with no LID takes none that lies behind the switch.
+        world.reset(late.node);
+        world.run(secs(1));
+        assert_all_hosts_talk(&world);
+        world.sim.heal(world.node(name));
+        // A switch that joins a torus may change the order of its routes, which is a counted loss.
+        if spec.starts_with("ft") {
+            world.watch(secs(15), assert_all_hosts_talk);
+        }
+        world.check_after(secs(30));
+        assert_eq!(world.lids(), lids);
+        assert_eq!(world.managers[0].status().problems, []);
+    }
+}
+
+#[test]
+fn a_silent_switch_that_was_never_seen_may_go_for_good() {
+    let mut world = World::up("ft2:8", "");
+    let (leaf, lid) = (world.node("leaf2"), world.lid(world.end("h9")));
+    let spine = world.node("spine0");
+    world.sim.inject(leaf, Fault::Silent);
+    world.kill(0);
+    world.launch(0);
+    world.run(secs(10));
+    assert!(world.sim.fabric().nodes()[spine].route(lid).is_some());
+    world.sim.power_off(leaf);
+    world.check_after(secs(5));
+    assert_eq!(world.sweep(0), 0);
+}
+
+#[test]
+fn a_sweep_waits_for_a_switch_that_was_left_out() {
+    let mut world = World::cold("ft2:4");
+    let leaf = world.node("leaf2");
+    world.sim.inject(leaf, Fault::Silent);
+    world.start("h0", "");
+    world.run(secs(40));
+    world.sim.heal(leaf);
+    world.settle(0, Command::Sweep);
+    assert_all_hosts_talk(&world);
+}
+
+#[test]
+fn a_host_that_is_cut_off_with_a_revoked_key_is_named() {
+    let with = |members| DEFAULT_FOR_ALL.to_owned() + &tenant(&World::cold("ft2:4"), 0x11, members);
+    let mut world = up_with("ft2:4", "", &with(&["h1", "h4", "h5"]));
+    let uplinks = ["leaf2:3", "leaf2:4"].map(|name| world.end(name));
+    assert!(uplinks.into_iter().all(|end| world.sim.pull(end)));
+    world.run(secs(1));
+    let lagging = |world: &World| {
+        Vec::from_iter(
+            world.managers[0]
+                .stack()
+                .manager()
+                .lagging()
+                .into_iter()
+                .map(|it| it.name),
+        )
+    };
+    assert_eq!(lagging(&world), [""; 0]);
+    world.command(0, Command::Reload(policy("", &with(&["h1", "h4"]))));
+    world.run(secs(1));
+    assert_eq!(lagging(&world), ["h5"]);
+    assert!(uplinks.into_iter().all(|end| world.sim.restore(end)));
+    world.check_after(secs(2));
+    assert_eq!(lagging(&world), [""; 0]);
+}
