@@ -8,7 +8,7 @@ use rsm_wire::{
     Capabilities, Lid, MulticastBlock, PKey, PKeyBlock, PortInfo, PortState, SwitchInfo,
 };
 
-use crate::model::{Audit, Cell, Item, Model, Port, Switch};
+use crate::model::{Audit, Cell, Device, Item, Model, Port, Switch};
 use crate::want::{GROUPS, Want, positions};
 
 /// The modifier bit by which a switch that allows it takes one SL-to-VL table for every input port.
@@ -225,6 +225,22 @@ pub(crate) fn routes(switch: &Switch, block: u16, wanted: &[u8; BLOCK]) -> Optio
     differs.then(|| Step::set(Item::Routes(block), block.into(), wanted))
 }
 
+/// The cells of these blocks, as far as the switch has them.
+fn cells_of(
+    device: &Device,
+    switch: &Switch,
+    blocks: impl IntoIterator<Item = u16>,
+) -> impl Iterator<Item = Cell> {
+    let capacity = switch.info.last().multicast_fdb_cap().div_ceil(GROUPS);
+    let (blocks, ports) = (
+        blocks
+            .into_iter()
+            .take_while(move |&block| block < capacity),
+        device.info.port_count(),
+    );
+    blocks.flat_map(move |block| positions(ports).map(move |at| (block, at)))
+}
+
 /// The blocks of groups that a switch forwards by its MulticastFDBTop; `None` if that sets no bound.
 pub(crate) fn multicast_bound(model: &Model, id: NodeId) -> Option<u16> {
     let takes_top =
@@ -263,10 +279,8 @@ pub(crate) fn cells(want: &Want, id: NodeId, switch: &Switch) -> Vec<(Cell, Mult
         let cells = trees.cells(device.guid()).chain(switch.cells.touched());
         BTreeSet::from_iter(cells.map(|(block, _)| block))
     });
-    let blocks = blocks.range(..switch.info.last().multicast_fdb_cap().div_ceil(GROUPS));
-    let cells =
-        blocks.flat_map(|&block| positions(device.info.port_count()).map(move |at| (block, at)));
-    let wanted = cells.map(|cell| (cell, trees.masks(device.guid(), cell)));
+    let wanted =
+        cells_of(device, switch, blocks).map(|cell| (cell, trees.masks(device.guid(), cell)));
     wanted
         .filter(|&(cell, masks)| switch.cells.confirmed(cell) != Some(masks))
         .collect()
@@ -280,9 +294,7 @@ pub(crate) fn inherited_cells(want: &Want, id: NodeId) -> Vec<Step> {
     };
     let unbounded = (2 * want.model.inherited_blocks + 1).max(want.wishes.trees.blocks);
     let blocks = multicast_bound(want.model, id).unwrap_or(unbounded);
-    let blocks = 0..blocks.min(switch.info.last().multicast_fdb_cap().div_ceil(GROUPS));
-    let cells = blocks
-        .flat_map(|block| positions(want.model[id].info.port_count()).map(move |at| (block, at)));
+    let cells = cells_of(&want.model[id], switch, 0..blocks);
     let unknown = cells.filter(|&cell| switch.cells.confirmed(cell).is_none());
     unknown.map(Step::get_cell).collect()
 }
@@ -308,7 +320,16 @@ pub(crate) fn audit(want: &Want, end: PortId, audit: Audit) -> Vec<Step> {
         let blocks =
             (0..want.wishes.blocks()).filter(|&block| switch.table.confirmed(block).is_some());
         steps.extend(blocks.map(Step::get_routes));
-        steps.extend(switch.cells.touched().map(Step::get_cell));
+        // A Set that went astray may have landed in any cell that a group uses.
+        let blocks = 0..want
+            .wishes
+            .trees
+            .blocks
+            .min(multicast_bound(model, end.node).unwrap_or(u16::MAX));
+        let in_use = cells_of(&model[end.node], switch, blocks);
+        let in_use = in_use.filter(|&cell| switch.cells.confirmed(cell).is_some());
+        let cells = BTreeSet::from_iter(in_use.chain(switch.cells.touched()));
+        steps.extend(cells.into_iter().map(Step::get_cell));
     }
     steps.retain(|step| !step.is_set());
     steps

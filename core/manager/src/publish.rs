@@ -10,6 +10,7 @@ use rsm_subnet::{KnownManager, Node, NodeId, PassiveLock, Port, PortId, Subnet, 
 
 use crate::api::{Census, Event, Place};
 use crate::model::{self, Model, PortKey, Standing};
+use crate::want::lids::lmc_of;
 
 #[derive(Default)]
 pub(crate) struct Publisher {
@@ -85,9 +86,15 @@ impl View<'_> {
                 .aliases
                 .iter()
                 .filter_map(|(&block, held)| Some((block, *held.confirmed()?)));
+            // A LID that is held by mistake is another port's, which must not lose it here.
+            let mut info = *port.info.last();
+            if self.is_masters && port.lid.is_unicast() {
+                info.set_lid(port.lid);
+                info.set_lmc(lmc_of(self.model, &self.policy.config, id.port(number)));
+            }
             Some(Port {
                 guid: port.guid,
-                info: *port.info.last(),
+                info,
                 peer: port.peer.filter(|&far| self.shows(far)),
                 pkeys: port.keys.last().clone(),
                 guid_blocks: aliases.collect(),

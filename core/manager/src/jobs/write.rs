@@ -10,14 +10,16 @@ use crate::diff::Step;
 use crate::model::Item;
 use crate::smp::{Failure, Request};
 
-/// What must be as believed before the first step.
+/// What must be as believed, or the steps count for nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Checks {
     /// The port GUID: a cable may have moved unseen.
     pub(crate) identity: Option<Guid>,
-    /// A switch or host that restarted after it was written would take Armed and Active too. The
-    /// switch's PortStateChange shows both.
-    pub(crate) switch: Option<SwitchInfo>,
+    /// A device that restarted after it was written would take Armed and Active too, and only the
+    /// switch's SwitchInfo shows that. So it is read between the two: before a host's link goes
+    /// Active, and after a cable between switches is armed.
+    pub(crate) switch_before: Option<SwitchInfo>,
+    pub(crate) switch_after: Option<SwitchInfo>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,29 +48,25 @@ fn stage(step: &Step) -> u8 {
     }
 }
 
-async fn pass(line: &Line, checks: Checks) -> Result<(), Fault> {
+async fn check_switch(line: &Line, known: Option<SwitchInfo>) -> Result<(), Fault> {
+    let Some(known) = known else { return Ok(()) };
+    let info = switch_info(&line.get(AttributeId::SWITCH_INFO, 0).await?);
+    let is_stale = info.port_state_change() && !known.port_state_change()
+        || info.linear_fdb_top() != known.linear_fdb_top();
+    if is_stale { Err(Fault::Stale) } else { Ok(()) }
+}
+
+pub(crate) async fn write(
+    mut line: Line,
+    mut checks: Checks,
+    steps: Rc<[Step]>,
+) -> Result<Vec<Reply>, Fault> {
     if let Some(guid) = checks.identity
         && line.node_info().await?.port_guid() != guid
     {
         return Err(Fault::Astray);
     }
-    if let Some(known) = checks.switch {
-        let info = switch_info(&line.get(AttributeId::SWITCH_INFO, 0).await?);
-        if info.port_state_change() && !known.port_state_change()
-            || info.linear_fdb_top() != known.linear_fdb_top()
-        {
-            return Err(Fault::Stale);
-        }
-    }
-    Ok(())
-}
-
-pub(crate) async fn write(
-    mut line: Line,
-    checks: Checks,
-    steps: Rc<[Step]>,
-) -> Result<Vec<Reply>, Fault> {
-    pass(&line, checks).await?;
+    check_switch(&line, checks.switch_before).await?;
     let mut replies = vec![Reply::UNSENT; steps.len()];
     for number in 0..=4 {
         let mut indexes =
@@ -116,12 +114,17 @@ pub(crate) async fn write(
                 (Item::Port(0), Some(value), Ok(_)) => {
                     line.target.m_key = PortInfo::from(value).m_key()
                 }
+                (Item::Settings, _, Ok(shown)) => {
+                    let top = switch_info(&shown).linear_fdb_top();
+                    checks.switch_after = checks.switch_after.map(|it| it.with_linear_fdb_top(top));
+                }
                 _ => {}
             }
         }
-        if must_stop {
-            break;
+        if must_stop && number < 4 {
+            return Ok(replies);
         }
     }
+    check_switch(&line, checks.switch_after).await?;
     Ok(replies)
 }

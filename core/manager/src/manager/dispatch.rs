@@ -329,7 +329,7 @@ impl Manager {
             Purpose::Audit(Rc::clone(&steps), audit),
             Checks {
                 identity,
-                switch: None,
+                ..Checks::default()
             },
         );
         (!steps.is_empty()).then(|| self.spawn_steps(purpose, station, target, checks, steps))

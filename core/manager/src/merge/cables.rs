@@ -41,8 +41,10 @@ impl Merge<'_> {
                     && (rival.is_some()
                         || holder.number != 0 && !self.model.is_switch(holder.node)) =>
             {
-                self.model.evict(self.now, self.model.end_port_of(holder));
-                self.model.visit(near, Depth::Examine, Urgency::Now);
+                let stations = self.model.evict(self.now, self.model.end_port_of(holder));
+                for station in stations.into_iter().chain([near]) {
+                    self.model.visit(station, Depth::Examine, Urgency::Now);
+                }
             }
             Some(far) if rival.is_none() && far != near && self.may_take(near, far) => {
                 self.unplug(far);

@@ -67,15 +67,6 @@ impl Merge<'_> {
         if !is_up(&model.info(near)) || model.damper.is_damped(model.key(near)) {
             return;
         }
-        // A reset of the manager's own adapter may show nowhere else.
-        let own = model.peer(near).filter(|&far| model.local == Some(far));
-        if let Some(own) = own.filter(|_| had_change && !model.is_active(near)) {
-            model
-                .port_mut(own)
-                .into_iter()
-                .for_each(|port| port.doubt_tables());
-            model.stir(own);
-        }
         let is_given_up = model
             .health(near)
             .is_some_and(|health| health.is_given_up());
@@ -185,6 +176,12 @@ impl Merge<'_> {
         let is_behind = model
             .peer(id)
             .is_some_and(|far| model.is_active(far) && model.is_trunk(id));
+        // No probe follows a reset of the manager's own adapter, and no switch reports one of a
+        // host that is cabled to it. So their tables are read again once they are armed.
+        let is_unwatched = id.number != 0
+            && model
+                .station_of(id)
+                .is_some_and(|it| !model.is_switch(it.node));
         let Some(port) = model.port_mut(id) else {
             return false;
         };
@@ -199,6 +196,11 @@ impl Merge<'_> {
         if fell {
             port.doubt_tables();
             (port.settled, port.is_told) = (0, false);
+        } else if is_unwatched
+            && info.state() == PortState::ARMED
+            && before.state() != PortState::ARMED
+        {
+            port.doubt_tables();
         }
         if model.end_port_of(id) == id {
             let changes = before.capabilities() ^ info.capabilities();

@@ -123,9 +123,12 @@ impl Rollout {
                     decision
                         .steps
                         .push(Step::set_port(model, id, info.with_state(state)));
-                    let switch = model.switch(id.node).filter(|_| state == PortState::ACTIVE);
-                    decision.checks.switch =
-                        decision.checks.switch.or(switch.map(|it| *it.info.last()));
+                    let switch = model.switch(id.node).map(|it| *it.info.last());
+                    match (state, model.is_trunk(id)) {
+                        (PortState::ARMED, true) => decision.checks.switch_after = switch,
+                        (PortState::ACTIVE, false) => decision.checks.switch_before = switch,
+                        _ => {}
+                    }
                 }
             }
         }
@@ -137,7 +140,9 @@ impl Rollout {
         };
         decision.plants_all &= may_write;
         decision.steps.retain(|step| !is_held(step));
-        decision.checks.switch.take_if(|_| !may_write);
+        if !may_write {
+            decision.checks = Checks::default();
+        }
         let gives_keys = decision
             .steps
             .iter()
@@ -335,11 +340,7 @@ impl Rollout {
             _ if far == id => is_ready_here,
             (true, true) => is_ready_here && is_ready(far) && self.uses(model, id),
             (true, false) => {
-                // Between waves, or after a thaw, the table is not yet that of the routes.
-                let is_final = self.waves.is_done() && !self.is_frozen(model, id.node);
-                is_ready_here
-                    && model.standing(far) >= Standing::Routed
-                    && (is_final || leads_to(model, id, far))
+                is_ready_here && model.standing(far) >= Standing::Routed && leads_to(model, id, far)
             }
             // The switch's end goes first, so that the way is open when the host sees Active.
             (false, true) => standing >= Standing::Routed && model.is_active(far),

@@ -124,9 +124,6 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
     for &range in stored.lids.values() {
         space.stored(range).fill(Use::Reserved);
     }
-    for &lid in &model.unseen {
-        space.range(lid, 1).fill(Use::Reserved);
-    }
     for (id, port) in model.end_ports().filter(|(_, port)| port.lid.0 != 0) {
         space
             .range(port.lid, 1 << lmc_of(model, config, id))
@@ -143,6 +140,11 @@ pub(crate) fn allot(model: &Model, ports: &[PortId], terms: &Terms) -> Allotment
         if is_anothers && (port.stored.is_some() || !port.is_in_use) {
             port.held = Lid(0);
         }
+    }
+
+    for &lid in &model.unseen {
+        let uses = space.range(lid, 1).iter_mut();
+        uses.for_each(|used| *used = Use::Reserved.max(*used));
     }
 
     // Where two ports want one LID, the earlier ground wins.

@@ -63,10 +63,12 @@ impl Island<'_> {
             Some(guard) => Err(Discard::Partition(guard)),
             None => return,
         };
-        let passage = self
-            .fabric
-            .trace(sender, self.world.lid(receiver), 0, key)
-            .map(drop);
+        let lid = self.world.lid(receiver);
+        let passage = match self.fabric.trace(sender, lid, 0, key) {
+            // It has passed the first switch, and the check of the routes allows the rest.
+            Err(Discard::NoRoute(at)) if self.catches(at.node, lid) => Ok(()),
+            passage => passage.map(drop),
+        };
         assert_eq!(
             passage,
             expected,

@@ -100,7 +100,7 @@ impl Island<'_> {
 
     /// Whether a switch drops a LID that a silent neighbour sends it, which could close a credit loop
     /// if it went on. The master must own up to that.
-    fn catches(&self, node: usize, lid: Lid) -> bool {
+    pub(super) fn catches(&self, node: usize, lid: Lid) -> bool {
         let sends_here = |&silent: &usize| {
             let port = self.fabric.nodes()[silent].route(lid);
             let far = port.and_then(|port| self.fabric.peer(End { node: silent, port }));

@@ -29,9 +29,15 @@ impl World {
         }
         assert!(
             answer.status == Status::SUCCESS,
-            "a valid join is refused: {} gets {} for {mgid}",
+            "a valid join is refused: {} gets {} for {mgid}: {:?}",
             self.name(host),
-            answer.status
+            answer.status,
+            manager
+                .stack()
+                .sa()
+                .refused_joins(self.now())
+                .last()
+                .map(ToString::to_string)
         );
         if let Some(mlid) = answer.interest.mlid {
             self.judge_tree(master, answer, mlid, &island);
@@ -41,7 +47,13 @@ impl World {
 
     /// Whether nothing can have taken the host out of a group that it has joined.
     fn is_lasting_member(&self, master: usize, host: End, pkey: PKey) -> bool {
+        // One that was cut off is no member until the master has found it again.
+        let way = self
+            .sim
+            .fabric()
+            .follow(self.managers[master].end, self.lid(host));
         self.doubts.is_plain(host.node)
+            && way == Ok(host)
             && (self.keys_by_each(master, host).iter()).all(|keys| covers(keys, pkey.base()))
     }
 
