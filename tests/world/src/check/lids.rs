@@ -74,10 +74,11 @@ impl Island<'_> {
             // that of a port which it could not see.
             let mut held = (old.lid.0..).take(self.lids(end).count());
             let ports = self.world.end_ports();
+            let records = self.world.managers.iter().flat_map(|it| &it.stored.lids);
+            let others = records.filter(|(guid, _)| **guid != self.world.guid(end));
             let is_taken = held.any(|lid| {
-                ports
-                    .iter()
-                    .any(|&port| self.fabric.port(port).owns(Lid(lid)))
+                (ports.iter()).any(|&port| self.fabric.port(port).owns(Lid(lid)))
+                    || (others.clone()).any(|(_, range)| (range.0..=range.1).contains(&Lid(lid)))
             });
             assert!(
                 old.rule != rule
