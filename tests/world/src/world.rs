@@ -225,10 +225,16 @@ impl World {
             }
             if self.managers[index].has_overslept(self.sim.now()) {
                 let known = self.managers[index].status().other_managers;
-                let mut masters = self.managers.iter().filter(|other| other.is_master());
+                // It cannot ask one that no cable leads to, or that a lossy wire hides.
+                let island = self.reach(self.managers[index].end);
+                let is_in_reach = |end| island.contains(&end) && self.sim.conditions().loss == 0.0;
+                let masters = self.managers.iter().filter(|other| other.is_master());
+                let mut masters = masters.filter(|other| is_in_reach(other.end));
                 let knows_the_master = masters
                     .any(|master| known.iter().any(|each| each.guid == self.guid(master.end)));
-                self.managers[index].wake(knows_the_master);
+                // Any other holds nothing stale, and goes through an election like one that starts.
+                let was_master = self.managers[index].is_master();
+                self.managers[index].wake(knows_the_master && was_master);
             }
         }
     }

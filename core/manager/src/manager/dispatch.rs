@@ -29,7 +29,7 @@ pub(super) struct Running {
     started: Duration,
     /// Since when it has waited too long. Nothing but a sweep's report then waits for it.
     pub(super) late_since: Option<Duration>,
-    /// Until when no LID is given out, as it may yet find a device that holds one.
+    /// Until when it may yet find a device that holds a LID, or another master.
     pub(super) hides_until: Duration,
 }
 
@@ -227,7 +227,10 @@ impl Manager {
         };
         let hides_until = match urgency {
             Urgency::Now if is_dry || is_new && is_in_use => Duration::MAX,
-            Urgency::Now if !self.term.has_admitted && !model.has_missed(station) => {
+            Urgency::Now
+                if (!self.term.has_admitted || self.lease.has_lapsed)
+                    && !model.has_missed(station) =>
+            {
                 self.now + self.window.timeout()
             }
             _ => Duration::ZERO,
@@ -235,6 +238,14 @@ impl Manager {
         let purpose = Purpose::Visit(depth, urgency);
         let id = if station.number == 0 {
             let (end, port) = agent?;
+            let has_change = model
+                .switch(end.node)
+                .is_some_and(|it| it.has_unread_change);
+            let depth = if has_change {
+                depth.max(Depth::Examine)
+            } else {
+                depth
+            };
             let may_clear = self.term.may_write && self.term.has_admitted;
             // The bit belongs to the master, unless the fabric has never had one.
             let is_cold = !model.seems_managed
@@ -407,6 +418,9 @@ impl Manager {
                 Some(station),
                 _,
             ) => {
+                if matches!(job.purpose, Purpose::Visit(..)) {
+                    self.model.presume_change(station);
+                }
                 self.merge().fail(station, fault);
             }
             _ => {}
@@ -455,9 +469,8 @@ impl Manager {
                 }
             }
             (&Purpose::Visit(depth, urgency), Some(station)) if is_wanted => {
-                // It may have cleared PortStateChange already.
-                self.model
-                    .visit(station, depth.max(Depth::Examine), urgency);
+                self.model.presume_change(station);
+                self.model.visit(station, depth, urgency);
             }
             (&Purpose::Audit(_, audit), Some(station)) => self
                 .model

@@ -177,7 +177,6 @@ impl Manager {
             return;
         };
         let info = self.model.info(local);
-        self.identity.1 = info.lid();
         let master = info.master_sm_lid();
         let names_another = master.is_unicast()
             && ![before.master_sm_lid(), self.model.own_lid()].contains(&master);
@@ -386,7 +385,7 @@ impl Manager {
     }
 
     /// Decides who leads, as far as the survey allows, and so whether this manager may write.
-    pub(super) fn elect(&mut self, is_quiet: bool, has_seen_all: bool) {
+    pub(super) fn elect(&mut self, has_seen_all: bool) {
         if has_seen_all && !self.term.has_admitted {
             // Those that were known before the model was wiped may have gone.
             self.model.news.managers.extend(self.electorate.guids());
@@ -417,7 +416,7 @@ impl Manager {
             }
             _ => {}
         }
-        if self.lease.is_revoked && is_quiet && is_informed && !self.is_own_port_in_doubt() {
+        if self.lease.is_revoked && has_seen_all && is_informed && !self.is_own_port_in_doubt() {
             (self.lease.is_revoked, self.lease.has_lapsed) = (false, false);
         }
         let is_unopposed = matches!(self.role, Role::Master(Contest::None | Contest::Abdicating));

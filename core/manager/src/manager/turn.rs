@@ -115,7 +115,7 @@ impl Manager {
             next.into_iter()
                 .for_each(|end| self.timers.at_latest(Timer::Turn, end));
         }
-        self.elect(is_quiet, has_seen_all);
+        self.elect(has_seen_all);
         if !(self.term.may_write || self.is_dry && self.has_discovered) {
             return;
         }

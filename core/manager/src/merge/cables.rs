@@ -130,12 +130,15 @@ impl Merge<'_> {
         holder.filter(|&holder| Some(holder) != known.map(|port| model.end_port_of(port)))
     }
 
-    /// Whether the device that would confirm a port's cable cannot be asked.
+    /// Whether the device that would confirm a port's cable cannot be asked. A link that has stayed
+    /// in use vouches for a silent host.
     fn is_out_of_reach(&self, port: PortId) -> bool {
         self.model.station_of(port).is_none_or(|station| {
             let switch = station.node.port(0);
+            let is_silent = |station| self.model.health(station).is_some_and(|it| it.is_silent());
             self.model.path(switch).is_none()
-                || self.model.health(switch).is_some_and(|it| it.is_silent())
+                || is_silent(switch)
+                || is_silent(station) && !self.model.is_active(station)
         })
     }
 

@@ -13,8 +13,12 @@ fn addresses(info: &PortInfo) -> impl PartialEq + use<> {
 }
 
 impl Merge<'_> {
-    pub(crate) fn examined(&mut self, id: NodeId, findings: Findings) {
+    pub(crate) fn examined(&mut self, id: NodeId, mut findings: Findings) {
         self.hear(id.port(0));
+        let is_presumed =
+            (self.model.switch_mut(id)).is_some_and(|it| std::mem::take(&mut it.has_unread_change));
+        let mut is_explained = !findings.had_change;
+        findings.had_change |= is_presumed;
         let device = &mut self.model[id];
         let before = (device.description, device.info);
         device.description = findings.description.unwrap_or(device.description);
@@ -25,7 +29,6 @@ impl Merge<'_> {
         if let Some(info) = findings.switch {
             self.note_switch(id, info, &findings);
         }
-        let mut is_explained = !findings.had_change;
         for &(number, info) in &findings.ports {
             is_explained |= self.note_port(id.port(number), info);
         }

@@ -99,6 +99,8 @@ pub(crate) struct Switch {
     pub(crate) info: Belief<SwitchInfo>,
     /// Whether its ports have been read, rather than inferred from its neighbours.
     pub(crate) is_read: bool,
+    /// Whether its PortStateChange may have been cleared with its ports unread.
+    pub(crate) has_unread_change: bool,
     /// Whether it was found with routes, which a new master may keep.
     pub(crate) has_inherited_routes: bool,
     /// How far those have been read.

@@ -381,6 +381,16 @@ impl Model {
         }
     }
 
+    /// A visit that was cut short may have cleared PortStateChange, so the next takes it as set.
+    pub(crate) fn presume_change(&mut self, station: PortId) {
+        if let Some(switch) = self
+            .switch_mut(station.node)
+            .filter(|_| station.number == 0)
+        {
+            switch.has_unread_change = true;
+        }
+    }
+
     pub(crate) fn need_routes(&mut self, need: Need) {
         self.news.routes = self.news.routes.max(Some(need));
     }

@@ -343,7 +343,9 @@ impl Rollout {
                 is_ready_here && model.standing(far) >= Standing::Routed && leads_to(model, id, far)
             }
             // The switch's end goes first, so that the way is open when the host sees Active.
-            (false, true) => standing >= Standing::Routed && model.is_active(far),
+            (false, true) => {
+                standing >= Standing::Routed && model.is_active(far) && leads_to(model, far, id)
+            }
             (false, false) => standing.min(model.standing(far)) >= Standing::Routed,
         };
         (state == PortState::ARMED && model.state(far) >= PortState::ARMED && may_open)

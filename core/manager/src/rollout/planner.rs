@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rsm_routing::{External, Fabric, Forest, Healing, Intent, Options, Peer, Routing};
+use rsm_routing::{External, Fabric, Forest, Healing, Intent, Options, Peer, Routing, Switch};
 use rsm_subnet::NodeId;
 use rsm_wire::NO_ROUTE;
 use rsm_wire::{Guid, Lid};
 
 use super::Rollout;
-use super::describe::{Description, Premises, describe};
+use super::describe::{Description, Premises, describe, lids_of};
 use crate::api::{Job, Planned, Start, routing_options};
 use crate::model::{Model, Need};
 use crate::want::Want;
@@ -216,7 +216,8 @@ impl Planner {
     }
 }
 
-/// The frozen switches that are another's only way up, and so must leave the routes' order.
+/// The frozen switches that must leave the routes' order: they are another's only way up, or send
+/// it a LID that it must drop, lest traffic through them close a credit loop.
 fn blockers(routing: &Routing) -> BTreeSet<Guid> {
     let switches = &routing.fabric.switches;
     let has_frozen = switches.iter().any(|switch| switch.is_frozen);
@@ -224,8 +225,19 @@ fn blockers(routing: &Routing) -> BTreeSet<Guid> {
     let trees = mlids.filter_map(|mlid| routing.trees().tree(Lid(mlid)));
     let links = trees.flat_map(|tree| (0..switches.len()).filter_map(move |at| tree.parent(at)));
     let parents = links.map(|(_, parent, _)| &switches[parent]);
-    parents
-        .filter(|it| it.is_frozen)
+    let misleads = |&(switch, table): &(&Switch, &Arc<[u8]>)| {
+        let is_dropped = |lid: Lid| {
+            let port = table
+                .get(usize::from(lid.0))
+                .filter(|&&port| port != NO_ROUTE);
+            matches!(port.map(|&port| switch.peer(port)), Some(Peer::Switch { index, .. })
+                if routing.tables[index].get(usize::from(lid.0)) == Some(&NO_ROUTE))
+        };
+        switch.is_frozen && routing.verdict.stalled > 0 && lids_of(&routing.fabric).any(is_dropped)
+    };
+    let misleading = switches.iter().zip(&routing.tables).filter(misleads);
+    (parents.filter(|it| it.is_frozen))
+        .chain(misleading.map(|(switch, _)| switch))
         .map(|it| it.guid)
         .collect()
 }

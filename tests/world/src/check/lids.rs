@@ -80,9 +80,12 @@ impl Island<'_> {
                 (ports.iter()).any(|&port| self.fabric.port(port).owns(Lid(lid)))
                     || (others.clone()).any(|(_, range)| (range.0..=range.1).contains(&Lid(lid)))
             });
+            // A part that another master has ruled may bring the LID with it, in use.
+            let has_lost_it = old.was_reset && is_taken && self.world.terms() > 1;
             assert!(
-                old.rule != rule
-                    && (old.was_reset || is_taken || self.policy().config.reassign_lids),
+                has_lost_it
+                    || old.rule != rule
+                        && (old.was_reset || is_taken || self.policy().config.reassign_lids),
                 "the LID of {} changed from {} to {lid}",
                 self.name(end),
                 old.lid

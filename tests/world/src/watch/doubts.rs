@@ -90,6 +90,8 @@ impl World {
                 let hosts = ends.iter().filter(|end| !self.is_vital(end.node));
                 let hosts = Vec::from_iter(hosts.map(|end| end.node));
                 self.doubts.is_confused |= hosts.is_empty();
+                // A Set that was meant for another may take its LID away.
+                hosts.iter().for_each(|&host| self.ledger.note_reset(host));
                 self.doubts.moved.extend(hosts);
             }
             Change::Restarted(node) => self.doubts.is_unsteady |= self.is_vital(node),

@@ -74,7 +74,11 @@ impl Gate<'_> {
         let (world, host) = (self.world, self.near);
         let (fabric, lid) = (world.sim.fabric(), world.lid(host));
         let told = fabric.port(host).info().master_sm_lid();
-        if self.is_switch(self.far) {
+        // A repair may clear entries for a moment, which it counts, while that Set is on its way.
+        let routing = world.managers[self.writer].stack().manager().routing();
+        let is_clearing =
+            routing.is_some_and(|it| it.withdrawn > 0) && !world.is_steady(self.writer);
+        if self.is_switch(self.far) && !is_clearing {
             let switch = &fabric.nodes()[self.far.node];
             self.require(
                 switch.route(lid) == Some(self.far.port) && switch.route(told).is_some(),
