@@ -6,6 +6,7 @@
 mod artefacts;
 mod c;
 mod exec;
+mod http;
 mod lab;
 mod mlx;
 mod process;
@@ -15,6 +16,7 @@ mod wait;
 
 pub use artefacts::{build_dir, checkout, library, plugin, rsm, rsm_path};
 pub use c::compile_c;
+pub use http::{Answer, Web};
 pub use lab::{Counts, Lab, Manager, Verdict, field, lab_tool};
 pub use mlx::mlx_libraries;
 pub use process::{Finished, Process, Run};

@@ -37,7 +37,7 @@ pub use node::{Node, Port};
 pub use performance::CounterModel;
 pub use shared::{SharedSimulator, SimPort};
 pub use simulator::{Counters, Simulator};
-pub use transport::SimTransport;
+pub use transport::{SimTransport, command_newest};
 
 /// The `sim` transport.
 pub static PLUGIN: rsm_plugin::Plugin =

@@ -1,6 +1,6 @@
 //! A simulator on the real clock, which threads share.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -21,13 +21,23 @@ struct Shared {
     start: Instant,
 }
 
+/// A transport is reached only through the plugin ABI, which has no place for commands.
+static NEWEST: Mutex<Weak<Shared>> = Mutex::new(Weak::new());
+
 impl SharedSimulator {
+    /// The one that this process made last, while it is in use.
+    pub(crate) fn newest() -> Option<Self> {
+        NEWEST.lock().upgrade().map(Self)
+    }
+
     pub fn new(simulator: Simulator) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             simulator: Mutex::new(simulator),
             changed: Condvar::new(),
             start: Instant::now(),
-        }))
+        });
+        *NEWEST.lock() = Arc::downgrade(&shared);
+        Self(shared)
     }
 
     /// Runs `call` on the simulator as it is now, and wakes those who wait on its ports.

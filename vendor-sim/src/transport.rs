@@ -5,6 +5,7 @@ use std::time::Duration;
 use rsm_plugin::{Error, ErrorKind, Options, PortAttributes, Result, Transport};
 use rsm_topology::{End, Topology};
 
+use crate::socket::commands;
 use crate::{Conditions, SharedSimulator, SimPort, Simulator};
 
 /// Each node that the option `node` names is a local adapter: `sim0`, `sim1` and so on.
@@ -20,6 +21,13 @@ impl SimTransport {
     pub fn simulator(&self) -> &SharedSimulator {
         &self.simulator
     }
+}
+
+/// Gives one of [`crate::socket::COMMANDS`] to the fabric of the `sim` transport that was started last.
+pub fn command_newest(line: &str) -> Result<String, String> {
+    let simulator = SharedSimulator::newest().ok_or("no simulator runs in this process")?;
+    let said = simulator.with(|simulator| commands::run(simulator, line))?;
+    said.ok_or_else(|| "this simulator ends only with its manager".into())
 }
 
 impl Transport for SimTransport {

@@ -26,11 +26,21 @@ use crate::state::intent::Intent;
 use crate::state::orders::Orders;
 use crate::{fabric, services, worker};
 
-/// What only the program round a daemon can do, since the log is its own.
+/// What only the program round a daemon can do, since the log, the page and the transport are its own.
 pub trait Process: Send + Sync {
     /// A new policy is about to take effect.
     fn reloaded(&self, policy: &Policy);
     fn set_log_level(&self, level: log::LevelFilter);
+
+    /// See [`Request::Url`].
+    fn link(&self) -> Result<String> {
+        Err(Error::NoPage)
+    }
+
+    /// See [`Request::Simulate`].
+    fn simulate(&self, _command: &str) -> Result<String> {
+        Err(Error::NotSimulated)
+    }
 }
 
 /// Reaches a daemon from any thread. Once that has ended, calls fail with [`Error::Stopped`].
@@ -132,6 +142,8 @@ impl Control {
             Request::Service { name, words, json } => {
                 self.ask_service(&name, &words, json).map(Response::Service)
             }
+            Request::Url => self.0.process.link().map(done),
+            Request::Simulate { command } => self.0.process.simulate(&command).map(done),
             Request::LogLevel { level } => {
                 self.0.process.set_log_level(level);
                 Ok(done(format!(

@@ -28,4 +28,4 @@ pub use names::{
     is_called, server_name,
 };
 pub use survey::{Flaw, FlawKind, Servers, Survey};
-pub use write::Format;
+pub use write::{FabricJson, Format};

@@ -1,6 +1,7 @@
 //! Nodes, ports and the cables between them.
 
 use rsm_wire::{Guid, Lid, NodeType, Speed, Width};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::sample::Sampler;
@@ -66,7 +67,9 @@ pub struct Link {
 }
 
 /// A port's place in a [`Topology`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct End {
     /// An index into [`Topology::nodes`].
     pub node: usize,

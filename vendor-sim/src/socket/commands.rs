@@ -32,7 +32,7 @@ quit                      Stop the simulator
 type Outcome<T = ()> = Result<T, String>;
 
 /// What the command has to say, or `None` if it is `quit`.
-pub(super) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<String>> {
+pub(crate) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<String>> {
     let line = line.trim();
     let (verb, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let (verb, rest) = (verb.to_ascii_lowercase(), rest.trim());

@@ -5,7 +5,7 @@
 //! whatever ends the connection frees its bindings and IsSM.
 
 mod codec;
-mod commands;
+pub(crate) mod commands;
 mod connection;
 mod counter_commands;
 mod protocol;

@@ -10,6 +10,7 @@ use rsm_engine::{
     ErrorKind, Options, Port, PortAttributes, PortChoice, Purpose, Registry, TransportPlugin,
     capture, choose_port,
 };
+use rsm_vendor_sim::socket::Console;
 
 use crate::args::plugins::PluginArgs;
 
@@ -49,6 +50,23 @@ pub(crate) struct Attachment {
     pub(crate) port: PortAttributes,
     transport: TransportPlugin,
     capture: Option<PathBuf>,
+}
+
+/// The way to give commands to the simulated fabric behind a transport.
+pub(crate) enum SimulatorAccess {
+    InProcess,
+    Served(PathBuf),
+}
+
+impl SimulatorAccess {
+    pub(crate) fn run(&self, line: &str) -> Result<String, String> {
+        match self {
+            Self::InProcess => rsm_vendor_sim::command_newest(line),
+            Self::Served(socket) => Console::open(socket)
+                .and_then(|console| console.run(line))
+                .map_err(|error| error.to_string()),
+        }
+    }
 }
 
 impl TransportArgs {
@@ -110,6 +128,12 @@ impl AttachArgs {
     /// Whether the host's own files are none of this fabric's business.
     pub(crate) fn is_simulated(&self) -> bool {
         self.transport.is_simulated()
+    }
+
+    pub(crate) fn simulator(&self) -> Option<SimulatorAccess> {
+        let served = self.transport.socket.as_ref();
+        let served = served.map(|socket| SimulatorAccess::Served(socket.into()));
+        served.or(self.is_private().then_some(SimulatorAccess::InProcess))
     }
 
     /// Whether the fabric exists in this process alone.

@@ -78,6 +78,8 @@ enum Order {
     },
     /// Print events as they happen
     Events,
+    /// Print the link that signs a browser in to the page of --http
+    Url,
     #[command(external_subcommand)]
     Service(Vec<String>),
 }
@@ -153,6 +155,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         Order::LogLevel { level } => Request::LogLevel { level },
         Order::Trace { from, to } => Request::Trace { from, to },
         Order::Events => Request::Events,
+        Order::Url => Request::Url,
         Order::Service(words) => for_service(words, &mut args.target, &mut args.json)?,
     };
     let mut answers = args.target.send(&request)?;

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! signals and events --> main thread;  SIGHUP --> reload thread --.
-//! control and metrics clients ------------------------------------+--> the daemon's Control
+//! control and HTTP clients ---------------------------------------+--> the daemon's Control
 //! every thread -----> log thread;  main thread --> dump thread
 //! ```
 
@@ -16,6 +16,7 @@ mod progress;
 mod state_folder;
 mod supervisor;
 mod systemd;
+mod web;
 
 use std::env;
 use std::io::{self, Write};
@@ -27,14 +28,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use rsm_config::{Config, Flags, Stored};
-use rsm_daemon::api::Request;
+use rsm_daemon::api::{self, Request};
 use rsm_daemon::serve::{self, SocketFile};
 use rsm_daemon::{Daemon, Settings, log_findings};
 use rsm_engine::{PortAttributes, PortChoice, Purpose};
 use rsm_wire::Guid;
 
 use crate::args::address::parse_address;
-use crate::args::attach::AttachArgs;
+use crate::args::attach::{AttachArgs, SimulatorAccess};
 use crate::args::port_menu;
 use crate::render;
 use dumps::Dumps;
@@ -45,7 +46,7 @@ use supervisor::{Ending, Signals, Supervisor};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Discover the fabric, report what would change, and exit; sends no Set and leaves IsSM alone
-    #[arg(long, conflicts_with_all = ["daemon", "control", "metrics"])]
+    #[arg(long, conflicts_with_all = ["daemon", "control", "metrics", "http"])]
     dry_run: bool,
     /// Print the report of --once or --dry-run as JSON
     #[arg(long)]
@@ -59,10 +60,15 @@ pub(crate) struct Args {
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
+    web: web::Args,
+    #[command(flatten)]
     attach: AttachArgs,
 }
 
-struct ThisProcess;
+struct ThisProcess {
+    link: Option<String>,
+    simulator: Option<SimulatorAccess>,
+}
 
 impl rsm_daemon::Process for ThisProcess {
     fn reloaded(&self, policy: &rsm_config::Policy) {
@@ -71,6 +77,17 @@ impl rsm_daemon::Process for ThisProcess {
 
     fn set_log_level(&self, level: log::LevelFilter) {
         logging::force_level(level);
+    }
+
+    fn link(&self) -> api::Result<String> {
+        self.link.clone().ok_or(api::Error::NoPage)
+    }
+
+    fn simulate(&self, command: &str) -> api::Result<String> {
+        let simulator = self.simulator.as_ref().ok_or(api::Error::NotSimulated)?;
+        simulator
+            .run(command)
+            .map_err(|cause| api::Error::Simulator { cause })
     }
 }
 
@@ -115,6 +132,7 @@ fn manage(
     let pid_path = config.pidfile.as_deref().filter(|_| !args.dry_run);
     let _pid_file = pid_path.map(PidFile::create).transpose()?;
     let metrics_listener = args.metrics.map(listen_for_metrics).transpose()?;
+    let web_listener = args.web.listen()?;
     let named_control = args.control.as_deref().map(bind_control).transpose()?;
 
     let attachment = args
@@ -144,13 +162,19 @@ fn manage(
         true => StateFolder::find(Stored::folder(), port.port_guid),
         false => StateFolder::claim(Stored::folder(), port.port_guid, &others, is_named),
     });
+    let state_folder = state.as_ref().map(|state| state.path.clone());
+    let web = web_listener.map(|listener| args.web.server(listener, state_folder.as_deref()));
+    let web = web.transpose()?;
     let settings = Settings {
         policy: Arc::clone(&policy),
         registry: attachment.registry.clone(),
         dry_run: args.dry_run,
-        state_folder: state.as_ref().map(|state| state.path.clone()),
+        state_folder,
         flags: args.flags,
-        process: Box::new(ThisProcess),
+        process: Box::new(ThisProcess {
+            link: web.as_ref().map(rsm_http::Server::link),
+            simulator: args.attach.simulator(),
+        }),
     };
     let daemon = Daemon::start(attachment.opener(), settings)?;
     log.begin();
@@ -164,7 +188,10 @@ fn manage(
     };
     if let Some(listener) = metrics_listener {
         log::info!("metrics are at http://{}/metrics", listener.local_addr()?);
-        rsm_http::serve(listener, daemon.control().clone())?;
+        rsm_http::serve_metrics(listener, daemon.control().clone())?;
+    }
+    if let Some(server) = web {
+        web::serve(server, daemon.control().clone(), is_simulated)?;
     }
     let dumps = (!args.dry_run).then(|| Dumps::start(daemon.control().clone(), owns_system_files));
     let dumps = dumps.transpose()?;

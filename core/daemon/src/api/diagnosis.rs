@@ -1,12 +1,13 @@
 //! What `rsm doctor` says.
 
 use rsm_topology::Servers;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Severity;
 use super::values::{Place, Time};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
     /// Whether any finding is more than advice.
     pub needs_action: bool,
@@ -19,7 +20,7 @@ pub struct Diagnosis {
 }
 
 /// A problem, or a weakness of the cabling or the options.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub kind: String,
     pub severity: Severity,

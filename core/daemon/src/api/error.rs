@@ -1,12 +1,13 @@
 //! Why a request was not met.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{Place, Role};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Error {
@@ -32,6 +33,13 @@ pub enum Error {
     ServiceUsage { cause: String },
     #[error("{cause}")]
     Service { cause: String },
+    #[error("this manager serves no page; start it with --http ADDRESS")]
+    NoPage,
+    #[error("this fabric is not simulated")]
+    NotSimulated,
+    /// The simulator has refused a command.
+    #[error("{cause}")]
+    Simulator { cause: String },
     #[error("{port} has no LID")]
     NoLid { port: Place },
     #[error("no route leads from {from} to {to}; `rsm status` shows what is wrong")]

@@ -1,13 +1,14 @@
 //! Something that happened.
 
 use rsm_wire::{Guid, Notice};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
 use super::status::Sweep;
 use super::values::{AsText, Place, Role, Time};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Counts from 1 in each run. A remark to one reader has that of the event before it.
     pub sequence: u64,
@@ -19,7 +20,7 @@ pub struct Event {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Detail {
     /// A remark: the first line of every stream.

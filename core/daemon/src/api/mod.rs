@@ -2,6 +2,9 @@
 //!
 //! The names in its JSON are released: add to them, and never rename or remove one. Every text in
 //! it is safe to print.
+//!
+//! The HTTP API and its OpenAPI document come from these types' schemas. A request that changes
+//! nothing says so with `x-reads`, which lets it be a GET. `x-answers` names its [`Response`]s.
 
 mod diagnosis;
 mod error;
@@ -12,7 +15,8 @@ mod status;
 mod steering;
 mod values;
 
-use rsm_topology::{Cabling, Topology};
+use rsm_topology::{Cabling, FabricJson, Topology};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use diagnosis::{Diagnosis, Finding};
@@ -32,95 +36,97 @@ pub const MOST_WAIT_SECONDS: u32 = 3600;
 
 /// An order succeeds once it has taken effect, and fails if it has not after `wait_seconds`. With
 /// 0 it succeeds once it has been taken.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "request", rename_all = "snake_case")]
 pub enum Request {
+    #[schemars(extend("x-reads" = true, "x-answers" = ["status"]))]
     Status,
+    #[schemars(extend("x-reads" = true, "x-answers" = ["topology"]))]
     Topology,
+    #[schemars(extend("x-reads" = true, "x-answers" = ["diagnosis"]))]
     Doctor,
     /// `name` is anything that [`rsm_topology::Names::select`] takes. `json` is passed to the
     /// services.
-    Show {
-        name: String,
-        json: bool,
-    },
+    #[schemars(extend("x-reads" = true, "x-answers" = ["shown"]))]
+    Show { name: String, json: bool },
     /// Replaces the expected cabling by a plan, or else by the present cables between switches.
-    Expect {
-        plan: Option<Cabling>,
-    },
+    #[schemars(extend("x-answers" = ["expected"]))]
+    Expect { plan: Option<Cabling> },
     /// Each end is anything that [`rsm_topology::Names::port`] takes.
-    Trace {
-        from: String,
-        to: String,
-    },
+    #[schemars(extend("x-reads" = true, "x-answers" = ["trace"]))]
+    Trace { from: String, to: String },
     /// Answered by [`Detail::Following`]. A server then sends what [`crate::Control::events`] gives.
+    #[schemars(extend("x-reads" = true, "x-answers" = ["event"]))]
     Events,
     /// Reads every port, and mends what differs.
+    #[schemars(extend("x-answers" = ["event", "done"]))]
     Sweep {
         wait_seconds: u32,
         /// Whether every table is then read back too, in idle time.
         audits: bool,
     },
     /// Reads the files again, and writes the difference.
-    Reload {
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["reloaded"]))]
+    Reload { wait_seconds: u32 },
     /// Makes the best standby master.
-    Handover {
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["event", "done"]))]
+    Handover { wait_seconds: u32 },
     /// Ends a handover.
-    Takeover {
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["event", "done"]))]
+    Takeover { wait_seconds: u32 },
     /// Moves all traffic off what `name` stands for, as in [`Request::Show`].
+    #[schemars(extend("x-answers" = ["drained"]))]
     Drain {
         name: String,
         dry_run: bool,
         wait_seconds: u32,
     },
-    Undrain {
-        name: String,
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["done"]))]
+    Undrain { name: String, wait_seconds: u32 },
     /// Heals the routes now.
-    Reroute {
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["done"]))]
+    Reroute { wait_seconds: u32 },
     /// Lays routes for a job's traffic. It replaces any job of that name.
+    #[schemars(extend("x-answers" = ["jobs"]))]
     AddJob {
         name: String,
         traffic: Traffic,
         wait_seconds: u32,
     },
-    RemoveJob {
-        name: String,
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["done"]))]
+    RemoveJob { name: String, wait_seconds: u32 },
     /// Plans the routes of all jobs again, together.
-    ReplanJobs {
-        wait_seconds: u32,
-    },
+    #[schemars(extend("x-answers" = ["jobs"]))]
+    ReplanJobs { wait_seconds: u32 },
+    #[schemars(extend("x-reads" = true, "x-answers" = ["jobs"]))]
     Jobs,
     /// A command of a service plugin's own.
+    #[schemars(extend("x-answers" = ["service"]))]
     Service {
         name: String,
         words: Vec<String>,
         json: bool,
     },
+    /// The link that signs a browser in to the page. It holds the token.
+    #[schemars(extend("x-reads" = true, "x-answers" = ["done"]))]
+    Url,
+    /// Gives a simulated fabric one of the commands of `rsm sim`, such as `pull leaf0:3`.
+    #[schemars(extend("x-answers" = ["done"]))]
+    Simulate { command: String },
     /// Holds until the next reload.
+    #[schemars(extend("x-answers" = ["done"]))]
     LogLevel {
         #[serde(with = "AsText")]
         level: log::LevelFilter,
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Response {
     Status(Box<Status>),
     /// Its descriptions are raw text, which [`Topology::display`] escapes.
-    Topology(Topology),
+    Topology(#[schemars(with = "FabricJson<'static>")] Topology),
     Diagnosis(Diagnosis),
     Expected(Expected),
     Shown(Shown),
@@ -135,12 +141,12 @@ pub enum Response {
     Service(String),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Done {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Expected {
     pub nodes: usize,
     pub cables: usize,
@@ -148,7 +154,7 @@ pub struct Expected {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Reloaded {
     /// Whether the fabric is known to hold the new policy, which only a master that waited knows.
     pub is_held: bool,
@@ -160,7 +166,7 @@ pub struct Reloaded {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
     pub from: Place,
     pub from_lid: u16,
@@ -171,7 +177,7 @@ pub struct Trace {
     pub hops: Vec<Cable>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Cable {
     pub from: Place,
     pub to: Place,

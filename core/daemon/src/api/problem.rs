@@ -3,11 +3,12 @@
 use std::fmt;
 
 use rsm_wire::Printable;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{Place, Time};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub kind: String,
     pub severity: Severity,
@@ -24,7 +25,9 @@ pub struct Problem {
     pub(crate) subject: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Advice,

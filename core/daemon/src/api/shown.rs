@@ -1,13 +1,14 @@
 //! What `rsm show` says.
 
 use rsm_wire::Guid;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::diagnosis::Finding;
 use super::values::{AsText, Place};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
     pub nodes: Vec<ShownNode>,
     /// For several servers.
@@ -20,7 +21,7 @@ pub struct Shown {
     pub history: Option<Value>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ShownNode {
     pub name: String,
     #[serde(with = "AsText")]
@@ -29,7 +30,7 @@ pub struct ShownNode {
     pub ports: Vec<ShownPort>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ShownPort {
     pub port: u8,
     pub state: String,
@@ -43,13 +44,13 @@ pub struct ShownPort {
 }
 
 /// A multicast group.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
     pub mgid: String,
     pub mlid: u16,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Job {
     pub servers: usize,
     /// The cables on the routes between any two of its ports.
@@ -63,7 +64,7 @@ pub struct Job {
     pub unrouted: Vec<[Place; 2]>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobLink {
     pub from: Place,
     pub to: Place,

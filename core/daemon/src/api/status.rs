@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use rsm_manager::SweepReport;
 use rsm_wire::{Guid, Printable};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
 use super::steering::{Drain, Healing};
 use super::values::{AsText, Place, Role, seconds};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub version: String,
     pub role: Role,
@@ -68,7 +69,7 @@ pub struct Reloads {
     pub refused: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Manager {
     pub role: Role,
     #[serde(with = "AsText")]
@@ -78,14 +79,14 @@ pub struct Manager {
     pub place: Place,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Routing {
     pub engine: String,
     pub why: String,
     pub lanes: u8,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Sweep {
     pub kind: String,
     pub whole: bool,
@@ -97,14 +98,14 @@ pub struct Sweep {
     pub phases: Vec<Phase>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Phase {
     pub phase: String,
     pub seconds: f64,
     pub smps: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub kind: String,
     pub place: Place,

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{Place, Time};
 
 /// A switch, whose `place` has port 0, or a cable.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Drain {
     pub place: Place,
     pub far: Option<Place>,
@@ -27,7 +28,7 @@ impl fmt::Display for Drain {
 }
 
 /// What a drain costs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Drained {
     /// Whether the switches are known to hold the new routes, so that it is safe to unplug.
     pub is_held: bool,
@@ -42,7 +43,7 @@ pub struct Drained {
 }
 
 /// Who sends to whom in a job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Traffic {
     /// `pattern` is `ring`, `tree` or `all-to-all`.
@@ -51,7 +52,7 @@ pub enum Traffic {
     Flows { file: String, text: String },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AnnouncedJob {
     pub name: String,
     /// The pattern and the hostlist, or the file.
@@ -74,7 +75,7 @@ impl fmt::Display for AnnouncedJob {
 }
 
 /// How the routes compare with a cold start's. `share` is their bandwidth over that of those.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Healing {
     Settled,

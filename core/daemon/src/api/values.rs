@@ -5,14 +5,36 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use rsm_wire::{Guid, Printable, SmState};
-use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, DisplayFromStr, SerializeDisplay};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_with::{As, DeserializeFromStr, DisplayFromStr, SerializeDisplay};
 
 /// GUIDs are strings in JSON, since many readers hold numbers in 53 bits.
-pub(super) type AsText = serde_with::As<DisplayFromStr>;
+#[derive(JsonSchema)]
+#[schemars(inline, with = "String", description = "")]
+pub(super) struct AsText;
+
+impl AsText {
+    pub(super) fn serialize<S: Serializer>(
+        value: &impl fmt::Display,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_str(value)
+    }
+
+    pub(super) fn deserialize<'de, T, D>(from: D) -> Result<T, D::Error>
+    where
+        T: FromStr<Err: fmt::Display>,
+        D: Deserializer<'de>,
+    {
+        As::<DisplayFromStr>::deserialize(from)
+    }
+}
 
 /// A port, named so that an operator can walk to it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Place {
     pub name: String,
     #[serde(with = "AsText")]
@@ -50,7 +72,7 @@ impl fmt::Display for Place {
 }
 
 /// The numbers are those of SMInfo.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     NotActive = 0,
@@ -81,8 +103,18 @@ impl fmt::Display for Role {
 
 /// A moment by the wall clock, written to the millisecond as in RFC 3339.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    SerializeDisplay,
+    DeserializeFromStr,
+    JsonSchema,
 )]
+#[schemars(with = "String", extend("format" = "date-time"))]
 pub struct Time(pub jiff::Timestamp);
 
 impl Time {

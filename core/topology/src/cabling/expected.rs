@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rsm_wire::{Guid, Printable};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{End, NameError, Node, Servers, Topology};
 
 /// Its JSON is stored, so a field that is added needs a default.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Unchecked")]
 pub struct Cabling {
     pub(super) nodes: Vec<Known>,
@@ -16,7 +17,7 @@ pub struct Cabling {
     pub(super) cables: Vec<[End; 2]>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Unchecked {
     nodes: Vec<Known>,
     cables: Vec<[End; 2]>,
@@ -34,7 +35,7 @@ impl TryFrom<Unchecked> for Cabling {
 }
 
 /// A node that is expected.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Known {
     pub name: String,
     /// Without one, it is whichever node has the name.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::End;
@@ -47,7 +48,7 @@ impl FlawKind {
 }
 
 /// A set of servers. An adapter that is in no named server counts as one, under its GUID.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Servers {
     pub count: usize,
     /// As Slurm and the resolver take it.

@@ -3,17 +3,19 @@
 use std::fmt::{Error, Formatter, Result};
 
 use rsm_wire::Rate;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{End, Node, Topology};
 
-#[derive(Serialize)]
-struct Fabric<'a> {
+/// A fabric's nodes and cables.
+#[derive(Serialize, JsonSchema)]
+pub struct FabricJson<'a> {
     nodes: Vec<NodeEntry<'a>>,
-    cables: Vec<Cable>,
+    cables: Vec<CableEntry>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct NodeEntry<'a> {
     guid: String,
     #[serde(rename = "type")]
@@ -27,7 +29,7 @@ struct NodeEntry<'a> {
     ports: Vec<PortEntry>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct PortEntry {
     port: u8,
     guid: String,
@@ -35,15 +37,15 @@ struct PortEntry {
     lmc: u8,
 }
 
-#[derive(Serialize)]
-struct Cable {
+#[derive(Serialize, JsonSchema)]
+struct CableEntry {
     ends: [Plug; 2],
     width: String,
     speed: String,
     gbps: f64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Plug {
     node: String,
     port: u8,
@@ -73,24 +75,26 @@ fn entry(node: &Node) -> NodeEntry<'_> {
     }
 }
 
+impl<'a> From<&'a Topology> for FabricJson<'a> {
+    fn from(topology: &'a Topology) -> Self {
+        let plug = |end: End| Plug {
+            node: topology.nodes[end.node].guid.to_string(),
+            port: end.port,
+        };
+        let cables = topology.cables().map(|(end, link)| CableEntry {
+            ends: [plug(end), plug(link.peer)],
+            width: link.width.to_string(),
+            speed: link.speed.to_string(),
+            gbps: f64::from(Rate::of_link(link.width, link.speed).mbps()) / 1000.0,
+        });
+        Self {
+            nodes: topology.nodes.iter().map(entry).collect(),
+            cables: cables.collect(),
+        }
+    }
+}
+
 pub(super) fn write(topology: &Topology, out: &mut Formatter<'_>) -> Result {
-    let plug = |end: End| Plug {
-        node: topology.nodes[end.node].guid.to_string(),
-        port: end.port,
-    };
-    let cables = topology.cables().map(|(end, link)| Cable {
-        ends: [plug(end), plug(link.peer)],
-        width: link.width.to_string(),
-        speed: link.speed.to_string(),
-        gbps: f64::from(Rate::of_link(link.width, link.speed).mbps()) / 1000.0,
-    });
-    let fabric = Fabric {
-        nodes: topology.nodes.iter().map(entry).collect(),
-        cables: cables.collect(),
-    };
-    writeln!(
-        out,
-        "{}",
-        serde_json::to_string_pretty(&fabric).map_err(|_| Error)?
-    )
+    let text = serde_json::to_string_pretty(&FabricJson::from(topology));
+    writeln!(out, "{}", text.map_err(|_| Error)?)
 }

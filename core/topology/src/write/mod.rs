@@ -11,6 +11,8 @@ use std::str::FromStr;
 use crate::error::quoted;
 use crate::{Link, Topology};
 
+pub use json::FabricJson;
+
 /// A way to write a fabric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
