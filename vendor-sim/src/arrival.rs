@@ -11,7 +11,7 @@ use rsm_wire::{
 
 use crate::firmware::Firmware;
 use crate::forwarding::Traffic;
-use crate::simulator::Packet;
+use crate::under_way::Packet;
 use crate::{Change, Conditions, Discard, Fault, Simulator};
 
 impl Simulator {

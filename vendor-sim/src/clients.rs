@@ -8,7 +8,7 @@ use rsm_topology::End;
 use rsm_wire::{Address, AttributeId, Capabilities, Class, Header, PKey, Rate, Smp};
 
 use crate::firmware::Firmware;
-use crate::simulator::Packet;
+use crate::under_way::Packet;
 use crate::{ClientId, Delivery, Simulator, directed};
 
 impl Simulator {

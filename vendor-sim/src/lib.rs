@@ -27,6 +27,7 @@ pub mod socket;
 mod traffic;
 mod transport;
 mod traps;
+mod under_way;
 
 pub use fabric::Fabric;
 pub use faults::{Conditions, Fault, Lie};

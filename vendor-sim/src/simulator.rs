@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rsm_topology::{End, Link, Topology};
-use rsm_wire::{Address, AttributeId, Guid, Mtu, PKey, TrapNumber, VirtualLanes};
+use rsm_wire::{AttributeId, Guid, Mtu, VirtualLanes};
 
 use crate::kernel::Kernel;
-use crate::traffic::Load;
-use crate::traps::Traps;
+use crate::under_way::{Event, Load, Packet, Timer, Traps};
 use crate::{Change, Conditions, Fabric, Fault};
 
 /// The most packets under way at once; more are lost.
@@ -65,24 +64,6 @@ impl Counters {
     pub fn all_smps(&self) -> u64 {
         self.gets.values().sum::<u64>() + self.all_sets()
     }
-}
-
-/// When an event is due, and its place among those due at that time.
-pub(crate) type Timer = (Duration, u64);
-
-pub(crate) enum Event {
-    Arrive(Packet),
-    RepeatTrap(End, TrapNumber),
-    Babble(usize),
-}
-
-/// A whole message that has left an end port.
-#[derive(Clone)]
-pub(crate) struct Packet {
-    pub(crate) from: End,
-    pub(crate) to: Address,
-    pub(crate) pkey: PKey,
-    pub(crate) bytes: Vec<u8>,
 }
 
 impl Simulator {

@@ -14,17 +14,6 @@ const PACKET_BYTES: f64 = 4096.0;
 /// The ticks that a port waits in a second in which it can send nothing.
 const TICKS: f64 = 2.5e8;
 
-#[derive(Default)]
-pub(crate) struct Load {
-    /// Bytes a second, from one end port to another.
-    flows: BTreeMap<(End, End), f64>,
-    /// Counts a second.
-    rates: BTreeMap<(End, Counter), f64>,
-    /// What has yet to make a whole count.
-    fractions: BTreeMap<(End, Counter), f64>,
-    counted_until: Duration,
-}
-
 impl Simulator {
     /// Has a port's counter rise steadily. 0 ends that.
     pub fn set_count_rate(&mut self, end: End, counter: Counter, per_second: f64) {

@@ -1,12 +1,11 @@
 //! Traps, which a device repeats until a manager represses them.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rsm_topology::End;
 use rsm_wire::{Address, AttributeId, Guid, Lid, Method, Notice, PKey, Smp, TrapNumber};
 
-use crate::simulator::{Event, Packet, Timer};
+use crate::under_way::{Event, Packet, Pending};
 use crate::{Fault, Simulator};
 
 const REPEAT_INTERVAL: Duration = Duration::from_secs(1);
@@ -15,20 +14,6 @@ const SHORTEST_BABBLE_INTERVAL: Duration = Duration::from_micros(100);
 const URGENT: u8 = 1;
 const SECURITY: u8 = 2;
 const INFORMATIONAL: u8 = 4;
-
-/// A port holds one trap of each number, and a newer one replaces it.
-#[derive(Default)]
-pub(crate) struct Traps {
-    pending: BTreeMap<(End, u16), Pending>,
-    babblers: BTreeMap<usize, Timer>,
-    raised: u64,
-}
-
-struct Pending {
-    transaction_id: u64,
-    notice: Notice,
-    timer: Timer,
-}
 
 impl Simulator {
     /// How many traps no manager has repressed yet.
