@@ -44,6 +44,12 @@ fn damage(count: impl Fn(Counter) -> u64) -> u64 {
         .fold(seen, u64::saturating_add)
 }
 
+/// The errors in a second that a port is forgiven.
+pub(crate) fn allowance(port: &Port, settings: &Settings) -> f64 {
+    let bits = port.link.map_or(0.0, |link| link.rates()[0]);
+    (bits * settings.error_rate).max(FEWEST_ERRORS / FAILING_SECONDS)
+}
+
 pub(crate) fn judge(port: &mut Port, settings: &Settings, now: Duration) {
     port.old_errors.take_if(|(_, since)| now > *since + HOUR);
     if !port.is_fresh {
@@ -51,10 +57,7 @@ pub(crate) fn judge(port: &mut Port, settings: &Settings, now: Duration) {
     }
     let has_retrained =
         std::mem::take(&mut port.has_retrained) || port.rise(Counter::LinkDowns) > 0;
-    let allowance = port
-        .link
-        .map_or(0.0, |link| link.rates()[0] * settings.error_rate);
-    let limit = (allowance * FAILING_SECONDS).max(FEWEST_ERRORS);
+    let limit = allowance(port, settings) * FAILING_SECONDS;
     let most = limit * HOUR.as_secs_f64() / FAILING_SECONDS;
     if port.seconds == 0.0 {
         let old = damage(|counter| port.tally(counter).map_or(0, |tally| tally.total));
@@ -62,7 +65,7 @@ pub(crate) fn judge(port: &mut Port, settings: &Settings, now: Duration) {
     } else if has_retrained || port.link.is_none() {
         (port.excess, port.is_failing, port.old_errors) = (0.0, false, None);
     } else {
-        let allowed = limit / FAILING_SECONDS * port.seconds;
+        let allowed = allowance(port, settings) * port.seconds;
         port.excess =
             (port.excess + damage(|counter| port.rise(counter)) as f64 - allowed).clamp(0.0, most);
         port.is_failing = port.excess > if port.is_failing { 0.0 } else { limit };

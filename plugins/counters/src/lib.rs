@@ -12,6 +12,7 @@ mod commands;
 mod congestion;
 mod drain;
 mod errors;
+mod memory;
 mod metrics;
 mod port;
 mod round;

@@ -10,7 +10,7 @@ pub(crate) struct Tally {
     /// It never falls.
     pub(crate) total: u64,
     /// What the device last said.
-    shown: u64,
+    pub(crate) shown: u64,
     /// What this round has added.
     pub(crate) rise: u64,
     /// The second since 1970 at which it was last seen to rise, or 0.

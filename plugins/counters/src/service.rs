@@ -11,6 +11,7 @@ use rsm_plugin::{
 use serde_json::json;
 
 use crate::agent::Agents;
+use crate::memory::Memory;
 use crate::metrics::Record;
 use crate::port::Port;
 use crate::round::Round;
@@ -32,6 +33,7 @@ pub(crate) struct Counters {
     rounds_begun: u32,
     record: Record,
     drained: BTreeSet<LinkEnd>,
+    memory: Memory,
 }
 
 impl Counters {
@@ -41,12 +43,19 @@ impl Counters {
 
     /// Starts afresh after a change of role or options.
     fn reschedule(&mut self, host: &Host) -> Result<()> {
+        // Until a round says otherwise, so that no routing puts traffic back meanwhile.
+        if !self.may_read(host) || self.agents.0.is_empty() {
+            self.drained = match self.settings.is_on && self.settings.drains {
+                true => self.memory.drained(host),
+                false => BTreeSet::new(),
+            };
+            host.avoid_cables(self.drained.iter().copied());
+        }
         if self.may_read(host) {
             return host.set_timer(NEXT_ROUND, self.settings.interval.min(SETTLING));
         }
         host.cancel_timer(NEXT_ROUND);
-        (self.round, self.drained) = (None, BTreeSet::new());
-        host.avoid_cables([]);
+        self.round = None;
         host.set_problems(&[])
     }
 
@@ -104,6 +113,7 @@ impl Counters {
                 congestion::judge(port, settings);
             }
         }
+        self.memory.restore(&mut self.agents, host, settings);
         errors::tell_rises(&self.agents, host, settings);
         self.raise(host)
     }
@@ -117,6 +127,8 @@ impl Counters {
             &self.drained,
         );
         host.avoid_cables(self.drained.iter().copied());
+        self.memory
+            .keep((agents, host, settings), &failing, &self.drained);
         let problem = |&(near, far): &(LinkEnd, LinkEnd)| {
             let fate = match (self.drained.contains(&near.min(far)), settings.drains) {
                 (true, _) => "; routes are advised to avoid it",
@@ -204,11 +216,15 @@ impl Service for Counters {
             rounds_begun: 0,
             record: Record::default(),
             drained: BTreeSet::new(),
+            memory: Memory::default(),
         })
     }
 
     /// A reload may start it long after the first sweep.
     fn start(&mut self, host: &Host) -> Result<()> {
+        if self.rounds_begun == 0 {
+            self.memory = Memory::load(host);
+        }
         self.has_swept = host.role() == SmState::MASTER
             && host.subnet().is_some_and(|subnet| subnet.node_count() > 0);
         self.reschedule(host)

@@ -16,7 +16,7 @@ const NVIDIA: &str = include_str!("lacking-nvidia.txt");
 pub const NO_VIRTUAL_PORTS: &str = "rsm manages no virtual ports, so the SR-IOV virtual functions \
     of ConnectX-4 and later adapters stay down";
 
-/// What a fabric loses with an option that rsm lacks, where that is more than tuning.
+/// What is lost with an option that rsm lacks, where that is more than tuning.
 pub(super) fn loss_without(name: &str) -> Option<&'static str> {
     Some(match name {
         "sharp_enabled" => {
@@ -28,6 +28,9 @@ pub(super) fn loss_without(name: &str) -> Option<&'static str> {
         }
         "congestion_control" | "mlnx_congestion_control" => {
             "a device that restarts comes back without congestion control"
+        }
+        "event_db_dump_file" => {
+            "no counters are dumped to it; read them with `rsm ctl counters show NAME`, or from /metrics"
         }
         _ => return None,
     })

@@ -103,6 +103,7 @@ fn what_a_fabric_would_lose_is_said() {
         ("routing_engine ar_updn", "no adaptive routing"),
         ("routing_engine ftree,dfp2", "no adaptive routing"),
         ("sharp_enabled 2", "SHARP"),
+        ("event_db_dump_file /var/log/counters", "rsm ctl counters"),
         ("virt_enabled 2", "virtual functions"),
         ("m_key_per_port TRUE", "the same M_Key"),
         (

@@ -292,6 +292,51 @@ fn a_drain_is_on_request_and_takes_no_more_than_a_quarter_of_the_uplinks() {
 }
 
 #[test]
+fn a_drain_outlasts_a_restart_unless_the_cable_was_reseated_or_its_time_is_up() {
+    let (mut world, folder) = (World::cold("ft2:16"), tempfile::tempdir().unwrap());
+    let options = "perfmgr_sweep_time_s 30; counters.drain TRUE";
+    world.install(world.end("h0"), policy(options, ""));
+    world.managers[0].services = Some(Registry::new(&[&rsm_counters::PLUGIN]).unwrap());
+    world.managers[0].state_folder = Some(folder.path().to_owned());
+    world.launch(0);
+    world.run(secs(5));
+    let ports = ["leaf1:9", "leaf2:9"].map(|port| world.end(port));
+    for rate in [100.0, 0.0] {
+        for port in ports {
+            world.sim.set_count_rate(port, Counter::SymbolErrors, rate);
+        }
+        world.run(secs(60));
+    }
+    let drained = |world: &World| world.managers[0].stack().services().avoided_cables();
+    let before = drained(&world);
+    assert_eq!(before.len(), 2);
+
+    world.kill(0);
+    world.launch(0);
+    for time in [ms(1), secs(1), secs(100)] {
+        world.run(time);
+        assert_eq!(drained(&world), before);
+    }
+    assert_eq!(
+        found(&world),
+        ["failing_link leaf1:9", "failing_link leaf2:9"]
+    );
+
+    world.kill(0);
+    world.sim.pull(ports[0]);
+    world.sim.restore(ports[0]);
+    world.launch(0);
+    world.run(secs(10));
+    assert_eq!(drained(&world).len(), 1);
+
+    world.kill(0);
+    world.run(secs(3600));
+    world.launch(0);
+    world.run(ms(1));
+    assert_eq!(drained(&world).len(), 0);
+}
+
+#[test]
 fn silent_devices_slow_no_other() {
     let mut world = counting(
         World::cold("ft2:24"),
