@@ -211,6 +211,79 @@ fn a_silent_switch_is_one_finding_and_a_cut_off_manager_says_so() {
 }
 
 #[test]
+fn a_leaf_that_is_silent_from_the_start_is_named_once_from_memory() {
+    let fabric = Served::new("ft2:8");
+    let mut manager = with_state(&fabric);
+    assert_eq!(missing(&manager), NONE);
+    manager.process.terminate().expect(0);
+    fabric.order("silence leaf3");
+
+    let mut manager = with_state(&fabric);
+    let status = manager.wait_status("one problem", |status| {
+        let problems = status["problems"].as_array().unwrap();
+        matches!(&problems[..], [only] if only["text"].as_str().unwrap().contains("3 more"))
+    });
+    let problem = &status["problems"][0];
+    assert_eq!(
+        (&problem["kind"], &problem["place"]["name"]),
+        (&json!("silent"), &json!("leaf3"))
+    );
+    assert_eq!(
+        findings(&mut manager.ask("doctor"), 1),
+        ["warning silent h[12-15]", "advice no_standby", "advice default_keys"]
+    );
+}
+
+#[test]
+fn a_silent_leaf_that_was_never_seen_has_no_healthy_server_blamed() {
+    let fabric = Served::new("ft2:8");
+    fabric.order("silence leaf3");
+    let mut manager = with_state(&fabric);
+    manager.wait_problem("silent");
+    let found = findings(&mut manager.ask("doctor"), 1);
+    assert!(found.contains(&"warning silent".into()), "{found:?}");
+    assert!(found.iter().all(|line| !line.contains(" h")), "{found:?}");
+}
+
+#[test]
+fn servers_lack_no_rail_for_a_leaf_that_is_missing() {
+    let (mut topology, file) = (
+        Topology::load("ft2:8").unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    for host in 0..32 {
+        let node = topology.find(&format!("h{host}")).unwrap();
+        let (server, rail) = (host / 16 * 4 + host % 4, host / 4 % 4);
+        topology.nodes[node].description = format!("gpu{server} mlx5_{rail}");
+    }
+    fs::write(&file, topology.display(Format::Dump).to_string()).unwrap();
+    let fabric = Served::new(file.path().to_str().unwrap());
+    let manager = fabric.manager("gpu0/mlx5_0", "master");
+    assert_eq!(missing(&manager), NONE);
+    fabric.order("off leaf7");
+    assert_eq!(missing(&manager).len(), 1);
+    assert_eq!(
+        findings(&mut manager.ask("doctor"), 1)[..2],
+        ["error missing gpu[4-7]", "advice no_standby"]
+    );
+}
+
+#[test]
+fn what_was_drained_is_not_missing_until_the_drain_ends() {
+    let fabric = Served::new("ft2:8");
+    let mut manager = with_state(&fabric);
+    manager.ask("ctl drain leaf2:5,spine3").succeeds();
+    fabric.order("pull leaf2:5");
+    fabric.order("off spine3");
+    assert_eq!(missing(&manager), NONE);
+    manager.process.terminate().expect(0);
+    let manager = with_state(&fabric);
+    assert_eq!(missing(&manager), NONE);
+    manager.ask("ctl undrain leaf2:5").succeeds();
+    assert_eq!(missing(&manager), ["leaf2: its cable to spine0:3 is missing"]);
+}
+
+#[test]
 fn a_plan_by_names_is_checked_and_a_bad_one_changes_nothing() {
     let fabric = Served::new("ft2:4");
     let (manager, plan) = (with_state(&fabric), fabric.folder().join("plan"));
@@ -225,7 +298,14 @@ fn a_plan_by_names_is_checked_and_a_bad_one_changes_nothing() {
     assert_eq!((&said["nodes"], &said["cables"]), (&json!(6), &json!(4)));
     let lacking = missing(&manager);
     assert_eq!(lacking.len(), 3, "{lacking:?}");
-    assert!(lacking.contains(&"leaf0: its cable should lead to h2:1, and leads to h1:1".into()));
+    assert!(lacking.contains(&"leaf0: it is cabled to h1:1, but h2:1 is expected".into()));
+    let absent = &said["problems"][0]["place"];
+    assert_eq!(*absent, json!({"name": "leaf8", "node_guid": null, "port": 0}));
+    let text = manager.ask("ctl expect").arg(&plan).succeeds();
+    assert!(
+        text.contains("\"leaf9\": it is missing") && !text.contains("; cabled to"),
+        "{text}"
+    );
     for (text, cause) in [
         ("leaf0:3 spine0", "plan:1"),
         ("leaf0:7 spine0:1", "has no port 7"),

@@ -100,6 +100,35 @@ fn a_switch_has_every_port_a_cable_both_ends_and_a_lost_switch_its_finding() {
 }
 
 #[test]
+fn a_server_that_is_down_is_shown_where_it_was_alone_or_in_a_hostlist() {
+    let fabric = Served::new("ft2:4");
+    let start = || {
+        let mut manager = Controlled::start(fabric.rsm("h0").env("OSM_CACHE_DIR", fabric.folder()));
+        manager.wait_role("master");
+        manager
+    };
+    let mut manager = start();
+    assert_eq!(show(&manager, "h5")["absent"], json!([]));
+    fabric.order("off h5");
+    manager.ask("ctl sweep").succeeds();
+    let text = manager.ask("show h5").succeeds();
+    assert!(text.contains("h5: last seen on \"leaf2\""), "{text}");
+    wait_for("its last change", || {
+        let text = manager.ask("history h[4-5]").succeeds();
+        text.contains("link down").then_some(())
+    });
+    manager.process.terminate().expect(0);
+
+    let manager = start();
+    let shown = show(&manager, "h[3-8]");
+    assert_eq!(shown["job"]["servers"], 4);
+    assert_eq!(port(&shown["absent"][0]["last_seen_on"]), "leaf2:2");
+    assert_eq!(shown["absent"][1], json!({"name": "h8", "last_seen_on": null}));
+    assert!(shown["history"]["entries"].is_array(), "{shown}");
+    assert!(manager.ask("show h[8-9]").fails_with(1).contains("nearest"));
+}
+
+#[test]
 fn a_jobs_shared_links_are_those_that_its_traces_share() {
     let manager = managed(|_| {});
     // Three flows leave one leaf for hosts that the same spine serves.

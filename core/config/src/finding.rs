@@ -4,19 +4,23 @@ use std::fmt;
 use std::path::Path;
 
 use rsm_wire::Printable;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The findings of one severity that are reported for one file. The rest are only counted.
 const MOST_REPORTED: usize = 50;
 
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+/// How much a finding in a file, or a problem in a fabric, matters.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// A setting is obeyed, but another would serve better.
+    /// Nothing is broken, but something else would serve better.
     Advice,
-    /// A setting does not have the effect that its writer may expect.
+    /// Something does not work as one may expect.
     Warning,
-    /// The configuration cannot be used.
+    /// Something does not work. A configuration with one is not used.
     Error,
 }
 
@@ -31,7 +35,7 @@ impl fmt::Display for Severity {
 }
 
 /// One remark on the configuration. It displays as `FILE:LINE: MESSAGE`.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     /// How much it matters.
     pub severity: Severity,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use rsm_config::{Config, Key};
 use rsm_manager::ProblemKind;
-use rsm_topology::{End, Flaw, FlawKind, GapKind, Servers, Survey, Topology};
+use rsm_topology::{End, Flaw, FlawKind, GapKind, Servers, Survey, Topology, expand_hostlist};
 use rsm_wire::Guid;
 
 use crate::api::{Diagnosis, Finding, HostKind, Place, Problem, Role, Severity, Status};
@@ -38,6 +38,16 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
     let mut flaws = survey.flaws();
     flaws
         .retain(|flaw| flaw.kind != FlawKind::FewUplinks || !bereft.contains(&flaw.places[0].node));
+    let lost = review.gaps.iter().filter(|gap| gap.kind == GapKind::Node);
+    let hosts = |servers: &Servers| expand_hostlist(&servers.hostlist).unwrap_or_default();
+    let stranded: HashSet<String> = lost.clone().flat_map(|gap| hosts(&gap.servers)).collect();
+    flaws.retain(|flaw| {
+        flaw.kind != FlawKind::MissingRail
+            || stranded.is_empty()
+            || !hosts(&flaw.servers)
+                .iter()
+                .all(|host| stranded.contains(host))
+    });
     let slow = flaws
         .iter()
         .filter(|flaw| flaw.kind == FlawKind::SlowLink && flaw.needs_action);
@@ -47,7 +57,7 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
         problem.kind == ProblemKind::SlowLink.name() && place.is_some_and(|end| slow.contains(&end))
     };
 
-    let lost = review.gaps.iter().filter(|gap| gap.servers.count > 0);
+    let behind = review.lost_behind();
     let lost: HashMap<String, &Servers> = lost
         .map(|gap| (Review::subject(gap), &gap.servers))
         .collect();
@@ -71,11 +81,12 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
             .or(remembered.map(|far| place(fabric, far)));
         let places = Vec::from_iter(problem.place.iter().chain(&far).cloned());
         let servers = match *Vec::from_iter(places.iter().filter_map(end)) {
-            _ if problem.kind == HostKind::MISSING.name && lost.contains_key(&problem.subject) => {
-                lost[&problem.subject].clone()
+            _ if lost.contains_key(&problem.subject) => lost[&problem.subject].clone(),
+            // What hangs on a device that cannot be read is known only if it is remembered.
+            [only] if only.port != 0 && !is_cabled(only) => {
+                let gap = behind.get(&(fabric.nodes[only.node].guid, only.port));
+                gap.map(|gap| gap.servers.clone()).unwrap_or_default()
             }
-            // What hangs on a device that cannot be read is not known.
-            [only] if only.port != 0 && !is_cabled(only) => Servers::default(),
             [only] => survey.servers_behind(only),
             ref ends => survey.servers_below(ends.iter().map(|end| end.node)),
         };

@@ -36,7 +36,11 @@ impl Live {
 
     /// The resolver. Its numbers for nodes are their [`NodeId`]s.
     pub(crate) fn names(&self) -> Names<'_> {
-        let cards = self.subnet.nodes().iter().map(|(id, node)| {
+        self.cards().collect()
+    }
+
+    pub(crate) fn cards(&self) -> impl Iterator<Item = Card<'_>> {
+        self.subnet.nodes().iter().map(|(id, node)| {
             let mut ports = Vec::from_iter(node.end_ports());
             ports.sort_by_key(|(_, port)| port.peer.is_none());
             let ports = ports.into_iter().map(|(number, port)| EndPort {
@@ -60,8 +64,7 @@ impl Live {
                 port_count: node.info.port_count(),
                 end_ports: ports.collect(),
             }
-        });
-        cards.collect()
+        })
     }
 
     pub(crate) fn trace(&self, from: &str, to: &str) -> Result<Trace> {

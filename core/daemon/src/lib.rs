@@ -23,6 +23,7 @@ mod fabric;
 mod grants;
 pub mod metrics;
 mod plugins;
+mod roster;
 mod runtime;
 pub mod serve;
 mod services;

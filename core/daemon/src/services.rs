@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use rsm_config::{Config, Policy};
 use rsm_engine::{
     Error, ErrorKind, Kind, Options, Reach, Registry, Resolver, Result, Retry, ServiceSettings,
@@ -11,39 +12,54 @@ use rsm_engine::{
 };
 use rsm_plugin::{Command, Finding, LinkEnd};
 use rsm_subnet::{NodeId, PassiveLock, Subnet};
+use rsm_topology::NameError;
 use rsm_wire::{Guid, Printable};
 
 use crate::api::{self, Detail, Place, Problem, Severity, Time};
 use crate::bus::tell_services;
 use crate::fabric::Live;
 use crate::plugins::strays;
+use crate::roster::Roster;
 use crate::stack::{Stack, Token, plugin_options};
+use crate::state::cabling::Review;
 
 /// How long a service may take over a command, and over a scrape.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
 const SCRAPE_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Names as the policy's node-name-map gives them.
-pub(crate) struct Naming(pub(crate) Arc<Policy>);
+/// Names as the policy's node-name-map gives them, and those of the adapters that are gone.
+pub(crate) struct Naming {
+    policy: Arc<Policy>,
+    review: Arc<Mutex<Arc<Review>>>,
+}
 
 impl Resolver for Naming {
     fn select(&self, subnet: &Arc<Subnet>, name: &str) -> Result<Vec<LinkEnd>> {
         let live = Live {
             subnet: Arc::clone(subnet),
-            policy: Arc::clone(&self.0),
+            policy: Arc::clone(&self.policy),
         };
-        let picks = live.names().select(name);
-        let picks = picks.map_err(|error| Error::new(ErrorKind::NotFound, error.to_string()))?;
-        let ends = picks.into_iter().map(|pick| LinkEnd {
+        let review = Arc::clone(&self.review.lock());
+        let roster = Roster::new(&live, &review.seen);
+        let not_found = |error: NameError| Error::new(ErrorKind::NotFound, error.to_string());
+        let selection = roster.select(name).map_err(not_found)?;
+        if let Some(stranger) = selection.strangers.first() {
+            return Err(not_found(roster.unknown(stranger)));
+        }
+        let present = selection.present.iter().map(|pick| LinkEnd {
             node: subnet.nodes()[NodeId(pick.node as u32)].guid(),
             port: pick.port.unwrap_or(0),
         });
-        Ok(ends.collect())
+        let absent = selection.absent.iter().map(|(adapter, _)| LinkEnd {
+            node: Guid(adapter.guid),
+            port: adapter.port,
+        });
+        Ok(present.chain(absent).collect())
     }
 
     fn name_of(&self, subnet: &Subnet, node: Guid) -> Option<String> {
         let description = &subnet.nodes()[subnet.node_by_guid(node)?].description;
-        Some(match self.0.node_names.get(&node) {
+        Some(match self.policy.node_names.get(&node) {
             Some(name) => Printable(name).to_string(),
             None => description.to_string(),
         })
@@ -109,7 +125,8 @@ pub fn service_options(config: &Config) -> Options {
         )
 }
 
-fn settings(registry: &Registry, policy: &Arc<Policy>) -> ServiceSettings {
+fn settings(registry: &Registry, naming: Naming) -> ServiceSettings {
+    let policy = Arc::clone(&naming.policy);
     let (config, mut registry) = (&policy.config, registry.clone());
     registry.set_file_options(&config.plugin_options);
     ServiceSettings {
@@ -119,7 +136,7 @@ fn settings(registry: &Registry, policy: &Arc<Policy>) -> ServiceSettings {
             timeout: Duration::from_millis(config.transaction_timeout.into()),
             retries: config.transaction_retries,
         },
-        resolver: Some(Arc::new(Naming(Arc::clone(policy)))),
+        resolver: Some(Arc::new(naming)),
     }
 }
 
@@ -156,8 +173,15 @@ impl Stack {
             start,
             counters: Arc::clone(self.engine.counters()),
         };
-        self.services = Services::start(&names, settings(registry, &self.policy), around)?;
+        self.services = Services::start(&names, settings(registry, self.naming()), around)?;
         Ok(())
+    }
+
+    pub(crate) fn naming(&self) -> Naming {
+        Naming {
+            policy: Arc::clone(&self.policy),
+            review: Arc::clone(&self.review),
+        }
     }
 
     /// Gives the services the options of the policy in force.
@@ -166,7 +190,7 @@ impl Stack {
             let strays = strays(&hosting.registry, &self.policy.config);
             strays.iter().for_each(|warning| log::warn!("{warning}"));
             self.services
-                .reconfigure(settings(&hosting.registry, &self.policy));
+                .reconfigure(settings(&hosting.registry, self.naming()));
         }
     }
 
@@ -178,7 +202,7 @@ impl Stack {
         let Some(hosting) = self.hosting.as_ref().filter(|hosting| hosting.is_simulated) else {
             return;
         };
-        let (naming, subnet) = (Naming(Arc::clone(&self.policy)), hosting.subnet.current());
+        let (naming, subnet) = (self.naming(), hosting.subnet.current());
         let notes = self.services.news().notes.into_iter();
         let notes = notes.map(|(service, note)| naming.note(&subnet, service, &note));
         for detail in event.and_then(Detail::of).into_iter().chain(notes) {

@@ -6,21 +6,34 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use rsm_manager::ProblemKind;
 use rsm_sa::Sa;
 use rsm_subnet::{NodeId, PortId};
-use rsm_topology::{NameError, Pick, is_aggregation_node, server_name};
+use rsm_topology::{Pick, is_aggregation_node, server_name};
+use rsm_wire::{Guid, Printable};
 
-use crate::api::{Finding, Group, Job, JobLink, Place, Result, Shown, ShownNode, ShownPort};
+use crate::api::{
+    Absent, Finding, Group, Job, JobLink, Place, Result, Shown, ShownNode, ShownPort,
+};
 use crate::fabric::Live;
+use crate::roster::{Roster, Seen, Selection};
 
 impl Live {
-    /// `findings` are all the doctor's.
-    pub(crate) fn show(&self, name: &str, sa: &Sa, mut findings: Vec<Finding>) -> Result<Shown> {
-        let picks = match self.names().select(name) {
-            Ok(picks) => picks,
-            Err(error @ NameError::Unknown { .. }) => {
-                return lost(name, findings).ok_or(error.into());
-            }
-            Err(error) => return Err(error.into()),
-        };
+    /// `findings` are all the doctor's. Also gives a name for the same nodes that holds no stranger.
+    pub(crate) fn show(
+        &self,
+        name: &str,
+        seen: &[Seen],
+        sa: &Sa,
+        mut findings: Vec<Finding>,
+    ) -> Result<(Shown, String)> {
+        let roster = Roster::new(self, seen);
+        let Selection {
+            present: picks,
+            absent,
+            strangers,
+        } = roster.select(name)?;
+        if let ([], [], [stranger, ..]) = (&*picks, &*absent, &*strangers) {
+            let shown = lost(name, findings).ok_or_else(|| roster.unknown(stranger))?;
+            return Ok((shown, name.into()));
+        }
         let nodes = self.subnet.nodes();
         let mut ports = Vec::from_iter(picks.iter().flat_map(|&pick| self.ports_of(pick)));
         let servers = self.servers(&ports);
@@ -46,6 +59,11 @@ impl Live {
                 .chain(leaves)
                 .map(|id| key(id.node.port(0))),
         );
+        concerned.extend(
+            absent
+                .iter()
+                .flat_map(|(_, leaf)| [leaf.port, 0].map(|port| (leaf.node_guid, port))),
+        );
         findings.retain(|finding| {
             let mut places = finding.places.iter();
             places.any(|place| concerned.contains(&(place.node_guid, place.port)))
@@ -64,12 +82,28 @@ impl Live {
                     .collect(),
             }
         });
-        Ok(Shown {
+        let guids = ports.iter().map(|id| nodes[id.node].guid());
+        let guids = guids.chain(absent.iter().map(|(adapter, _)| Guid(adapter.guid)));
+        let known = match strangers.is_empty() {
+            true => name.into(),
+            false => Vec::from_iter(guids.map(|guid| guid.to_string())).join(","),
+        };
+        let absent = absent
+            .iter()
+            .map(|(it, leaf)| (&it.description, Some(leaf.clone())));
+        let absent = absent.chain(strangers.iter().map(|name| (name, None)));
+        let absent = absent.map(|(name, last_seen_on)| Absent {
+            name: Printable(name).to_string(),
+            last_seen_on,
+        });
+        let shown = Shown {
             nodes: shown.collect(),
+            absent: absent.collect(),
             job: job.map(|(job, _)| job),
             findings,
             ..Shown::default()
-        })
+        };
+        Ok((shown, known))
     }
 
     fn ports_of(&self, pick: Pick) -> Vec<PortId> {

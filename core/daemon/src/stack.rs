@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rsm_config::{Config, Policy, Stored};
 use rsm_engine::{
     Claim, Engine, Handle, Input, Limits, Options, Registry, Result, Retry, Transmit,
@@ -13,6 +14,7 @@ use rsm_sa::Sa;
 use rsm_wire::{Address, Guid, SmState, Smp};
 
 use crate::grants::Grants;
+use crate::state::cabling::Review;
 
 /// Whom a transaction belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,8 @@ pub struct Stack {
     manager: Manager,
     sa: Sa,
     pub(crate) policy: Arc<Policy>,
+    /// The newest that a daemon has made.
+    pub(crate) review: Arc<Mutex<Arc<Review>>>,
     is_master: bool,
     pub(crate) services: rsm_engine::Services,
     pub(crate) hosting: Option<crate::services::Hosting>,
@@ -95,6 +99,7 @@ impl Stack {
             manager: Manager::new(setup, now),
             sa,
             policy,
+            review: Arc::default(),
             is_master: false,
             services: Default::default(),
             hosting: None,

@@ -19,13 +19,13 @@ mod sample;
 mod survey;
 mod write;
 
-pub use cabling::{Cabling, Gap, GapKind, Known};
+pub use cabling::{Adapter, Cabling, Gap, GapKind, Known};
 pub use compare::{Changes, Moved, Plug, Replaced, Slower};
 pub use error::Error;
 pub use model::{End, Link, MAX_NODES, MAX_PORTS, MAX_PORTS_IN_ALL, Node, Port, Topology};
 pub use names::{
-    Card, EndPort, NameError, Names, Pick, expand_hostlist, fold_hostlist, is_aggregation_node,
-    is_called, server_name,
+    Card, EndPort, NameError, Names, Pick, expand_hostlist, fold_hostlist, guid_of,
+    is_aggregation_node, is_called, server_name,
 };
 pub use survey::{Flaw, FlawKind, Servers, Survey};
 pub use write::{FabricJson, Format};

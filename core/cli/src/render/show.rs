@@ -18,6 +18,19 @@ pub(super) fn write(out: &mut impl Write, shown: &Shown) -> Result<()> {
             .iter()
             .try_for_each(|node| write_node(out, node)),
     }?;
+    if !shown.absent.is_empty() {
+        writeln!(out, "Absent:     {}", shown.absent.len())?;
+        write_kind(
+            out,
+            "not in the fabric",
+            "",
+            &shown.absent,
+            |absent| match &absent.last_seen_on {
+                Some(place) => format!("{}: last seen on {place}", absent.name),
+                None => format!("{}: never seen under this name", absent.name),
+            },
+        )?;
+    }
     for (heading, report) in [("Counters:", &shown.counters), ("Changes:", &shown.history)] {
         match report.as_ref().and_then(|report| report.as_str()) {
             Some("") => writeln!(out, "{heading:<12}none")?,

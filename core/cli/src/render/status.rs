@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use rsm_daemon::api::{Change, Healing, Problem, Status, Sweep};
+use rsm_daemon::api::{Change, Healing, HostKind, Problem, Status, Sweep};
 
 /// Text shows this many items of each kind. JSON has them all.
 const SHOWN: usize = 20;
@@ -110,7 +110,10 @@ pub(super) fn write_problems(out: &mut impl Write, problems: &[Problem]) -> Resu
     for alike in problems.chunk_by(|a, b| (&a.kind, a.severity) == (&b.kind, b.severity)) {
         let severity = format!(", {}", alike[0].severity);
         write_kind(out, &alike[0].kind, &severity, alike, |problem| {
-            let far = problem.far.iter().map(|far| format!("; cabled to {far}"));
+            // What is missing is not cabled, and its text names the end that is expected.
+            let far = problem.far.iter();
+            let far = far.filter(|_| problem.kind != HostKind::MISSING.name);
+            let far = far.map(|far| format!("; cabled to {far}"));
             let cure = Some(&problem.cure).filter(|cure| !cure.is_empty());
             let cure = cure.map(|cure| format!("\n      cure: {cure}"));
             let more: String = far.chain(cure).collect();

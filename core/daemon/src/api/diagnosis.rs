@@ -1,10 +1,10 @@
 //! What `rsm doctor` says.
 
+use rsm_config::Severity;
 use rsm_topology::Servers;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::problem::Severity;
 use super::values::{Place, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

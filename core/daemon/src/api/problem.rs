@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rsm_config::Severity;
 use rsm_wire::Printable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,16 +24,6 @@ pub struct Problem {
     /// Tells it from others of its kind, and stays while its text changes.
     #[serde(skip)]
     pub(crate) subject: String,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Advice,
-    Warning,
-    Error,
 }
 
 /// The kinds of problem that the daemon finds. [`rsm_manager::ProblemKind`] has the fabric's.
@@ -108,11 +99,7 @@ impl From<rsm_manager::Problem> for Problem {
     fn from(problem: rsm_manager::Problem) -> Self {
         Self {
             kind: problem.kind.name().into(),
-            severity: match problem.kind.severity() {
-                rsm_manager::Severity::Advice => Severity::Advice,
-                rsm_manager::Severity::Warning => Severity::Warning,
-                rsm_manager::Severity::Error => Severity::Error,
-            },
+            severity: problem.kind.severity(),
             since: Time::now(),
             subject: match &problem.place {
                 Some(place) => format!("{}:{}", place.node, place.port),
@@ -132,15 +119,5 @@ impl fmt::Display for Problem {
             write!(f, "{place}: ")?;
         }
         f.write_str(&self.text)
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Advice => "advice",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        })
     }
 }

@@ -11,6 +11,8 @@ use super::values::{AsText, Place};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Shown {
     pub nodes: Vec<ShownNode>,
+    /// What the name stands for that is not in the fabric now.
+    pub absent: Vec<Absent>,
     /// For several servers.
     pub job: Option<Job>,
     /// The doctor's, as far as they concern these nodes or the job's routes.
@@ -19,6 +21,14 @@ pub struct Shown {
     /// A job has no counters.
     pub counters: Option<Value>,
     pub history: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Absent {
+    /// An adapter's description, or else the name as it was given.
+    pub name: String,
+    /// The switch port on which it was last seen, if it ever was.
+    pub last_seen_on: Option<Place>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use rsm_wire::{Guid, Printable, SmState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_with::{As, DeserializeFromStr, DisplayFromStr, SerializeDisplay};
+use serde_with::{As, DeserializeFromStr, DisplayFromStr, FromInto, SerializeDisplay};
 
 /// GUIDs are strings in JSON, since many readers hold numbers in 53 bits.
 #[derive(JsonSchema)]
@@ -37,10 +37,27 @@ impl AsText {
 )]
 pub struct Place {
     pub name: String,
-    #[serde(with = "AsText")]
+    /// 0, and null in JSON, for a node that is known only by its name in a plan.
+    #[serde(with = "As::<FromInto<KnownGuid>>")]
+    #[schemars(with = "Option<String>")]
     pub node_guid: Guid,
     /// 0 for a switch as a whole.
     pub port: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KnownGuid(#[serde(with = "As::<Option<DisplayFromStr>>")] Option<Guid>);
+
+impl From<Guid> for KnownGuid {
+    fn from(guid: Guid) -> Self {
+        Self(Some(guid).filter(|guid| guid.0 != 0))
+    }
+}
+
+impl From<KnownGuid> for Guid {
+    fn from(known: KnownGuid) -> Self {
+        known.0.unwrap_or(Guid(0))
+    }
 }
 
 impl Place {
@@ -63,11 +80,12 @@ impl From<&rsm_manager::Place> for Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "\"{}\" ({}) port {}",
-            self.name, self.node_guid, self.port
-        )
+        let name = &self.name;
+        match (self.node_guid, self.port) {
+            (Guid(0), 0) => write!(f, "\"{name}\""),
+            (Guid(0), port) => write!(f, "\"{name}\" port {port}"),
+            (guid, port) => write!(f, "\"{name}\" ({guid}) port {port}"),
+        }
     }
 }
 

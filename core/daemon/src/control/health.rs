@@ -10,7 +10,6 @@ use super::{Control, as_master};
 use crate::api::{Detail, Diagnosis, Error, Expected, HostKind, Problem, Result, Role, Shown};
 use crate::runtime::Runner;
 use crate::state::cabling::Review;
-use crate::state::problems::Source;
 use crate::{doctor, fabric};
 
 /// How long the watch rests after each look, so that a storm costs no more than a drizzle.
@@ -34,7 +33,8 @@ impl Control {
             self.fabric()?,
             self.0.calls.call(|runner| runner.stack.sa().clone())?,
         );
-        let mut shown = live.show(name, &sa, self.doctor()?.findings)?;
+        let (findings, review) = (self.doctor()?.findings, self.review()?);
+        let (mut shown, known) = live.show(name, &review.seen, &sa, findings)?;
         let ask = |service, name: &str| match self.ask_service(service, &["show", name], json) {
             Ok(text) if json => serde_json::from_str(&text).ok(),
             Ok(text) => Some(text.into()),
@@ -49,7 +49,7 @@ impl Control {
         shown.counters = (shown.job.is_none() && !ports.is_empty())
             .then(|| ask("counters", &ports))
             .flatten();
-        shown.history = ask("history", name);
+        shown.history = ask("history", &known);
         Ok(shown)
     }
 
@@ -85,15 +85,14 @@ impl Control {
             // Until then, what is absent may only be undiscovered.
             let has_swept = runner.ledger.has_swept_as_master.then_some(());
             has_swept.ok_or(Error::NotReady)?;
-            Ok::<_, Error>((Arc::clone(&runner.ledger.policy), runner.problems(|_| true)))
+            Ok::<_, Error>(Arc::clone(&runner.ledger.policy))
         };
-        let ((policy, others), subnet) = (self.0.calls.call(look)??, self.subnet());
+        let (policy, subnet) = (self.0.calls.call(look)??, self.subnet());
         let review = self.0.cabling.review(&fabric::Live { subnet, policy });
-        let mut problems = review.problems(&others);
-        problems.extend(self.0.cabling.failure());
+        let (newest, failure) = (Arc::clone(&review), self.0.cabling.failure());
         self.0
             .calls
-            .call(move |runner| runner.ledger.raise(Source::Cabling, problems))?;
+            .call(move |runner| runner.take_review(newest, failure))?;
         Ok(review)
     }
 

@@ -19,8 +19,8 @@ use super::port::{LocalPort, OpenPort};
 use crate::api::{self, HostKind, Problem, Role, Status, Totals};
 use crate::bus::Bus;
 use crate::plugins::routing_engines;
-use crate::services::Naming;
 use crate::stack::{Output, Stack, plugin_options};
+use crate::state::cabling::Review;
 use crate::state::keeper::{self, Keeper};
 use crate::state::orders::Orders;
 use crate::state::problems::Source;
@@ -213,11 +213,15 @@ impl Runner {
         self.intend()
     }
 
-    /// Gives the manager the operator's orders and the services' advice, as one intent.
     fn intend(&mut self) -> Order {
+        self.command(Command::Intend(self.intent()))
+    }
+
+    /// The operator's orders and the services' advice.
+    fn intent(&self) -> rsm_routing::Intent {
         let (mut intent, cables) = (self.orders.intent(), self.stack.services.avoided_cables());
         intent.avoided_cables = cables.iter().map(|end| (end.node, end.port)).collect();
-        self.command(Command::Intend(intent))
+        intent
     }
 
     pub(crate) fn status(&mut self) -> Status {
@@ -259,6 +263,15 @@ impl Runner {
         self.ledger.problems.of(is_wanted)
     }
 
+    /// Raises what is missing, and `failure`, which is that of the store.
+    pub(crate) fn take_review(&mut self, review: Arc<Review>, failure: Option<Problem>) {
+        let before = std::mem::replace(&mut *self.stack.review.lock(), Arc::clone(&review));
+        self.problems_changed |= before.gaps != review.gaps;
+        let missing = review.problems(&self.problems(|_| true), &self.intent());
+        self.ledger
+            .raise(Source::Cabling, missing.into_iter().chain(failure));
+    }
+
     /// Fails while no sweep can end.
     pub(crate) fn check_reach(&mut self) -> api::Result<()> {
         let kinds = [HostKind::PORT_LOST.name, ProblemKind::LocalLinkDown.name()];
@@ -272,7 +285,7 @@ impl Runner {
 
     fn hear_services(&mut self) {
         let news = self.stack.services.news();
-        let (naming, subnet) = (Naming(Arc::clone(&self.stack.policy)), self.lock.current());
+        let (naming, subnet) = (self.stack.naming(), self.lock.current());
         for (service, note) in news.notes {
             self.ledger.announce(naming.note(&subnet, service, &note));
         }
@@ -293,9 +306,13 @@ impl Runner {
     fn review_problems(&mut self) {
         self.hear_services();
         if std::mem::take(&mut self.problems_changed) {
-            let found = self.stack.manager().problems();
-            self.ledger
-                .raise(Source::Manager, found.into_iter().map(Problem::from));
+            let found = self.stack.manager().problems().into_iter();
+            let found = self
+                .stack
+                .review
+                .lock()
+                .name_devices(found.map(Problem::from));
+            self.ledger.raise(Source::Manager, found);
         }
         let store_failure = self.keeper.as_ref().and_then(Keeper::failure);
         match &store_failure {

@@ -1,20 +1,24 @@
 //! The cabling that was seen or planned, and the `missing` problems that follow from it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rsm_config::Policy;
 use rsm_manager::ProblemKind;
-use rsm_topology::{Cabling, Gap, GapKind, Topology};
+use rsm_routing::Intent as Routes;
+use rsm_topology::{Cabling, End, Gap, GapKind, Topology};
 use rsm_wire::Guid;
 
 use super::intent::{self, Intent, Record};
 use crate::api::{HostKind, Place, Problem, Severity};
 use crate::fabric::Live;
+use crate::roster::Seen;
 
 /// There is one record.
 const NAME: &str = "expected";
+/// How the manager begins to speak of a device that it could not take in.
+const NAMELESS: &str = "the device cabled here ";
 
 impl Record for Cabling {
     const KIND: &str = "cabling";
@@ -42,6 +46,8 @@ pub(crate) struct Review {
     pub(crate) gaps: Vec<Gap>,
     /// The nodes whose cables an operator has accepted.
     pub(crate) accepted: HashSet<usize>,
+    /// Every adapter that is remembered, present or not.
+    pub(crate) seen: Vec<Seen>,
 }
 
 impl Memory {
@@ -103,7 +109,13 @@ impl Memory {
         }
         let fabric = live.topology();
         state.is_unsaved |= state.expected.learn(&fabric);
+        let seen = state.expected.nodes().iter().flat_map(|switch| {
+            let place = |port| Place::new(&switch.name, Guid(switch.guid.unwrap_or(0)), port);
+            let adapters = switch.adapters.iter();
+            adapters.map(move |adapter| (adapter.clone(), place(adapter.switch_port)))
+        });
         let review = Arc::new(Review {
+            seen: seen.collect(),
             gaps: state.expected.gaps(&fabric),
             accepted: state.expected.accepted_in(&fabric),
             fabric,
@@ -130,11 +142,74 @@ impl Review {
         }
     }
 
-    /// Leaves out what one of the manager's own problems explains, such as a silent switch.
-    pub(crate) fn problems(&self, others: &[Problem]) -> Vec<Problem> {
+    /// Each node that is gone, by the ports of the fabric that should lead to it.
+    pub(crate) fn lost_behind(&self) -> HashMap<(Guid, u8), &Gap> {
+        let lost = self.gaps.iter().filter(|gap| gap.kind == GapKind::Node);
+        let port = |end: &End| (self.fabric.nodes[end.node].guid, end.port);
+        lost.flat_map(|gap| gap.ports.iter().map(move |end| (port(end), gap)))
+            .collect()
+    }
+
+    /// A manager that has never read a device can only blame each port that leads to it. Where the
+    /// device is remembered, those problems become one that names it.
+    pub(crate) fn name_devices(&self, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
+        let (lost, mut all) = (self.lost_behind(), Vec::new());
+        let mut devices = BTreeMap::<_, (&Gap, Problem, Vec<String>)>::new();
+        for problem in problems {
+            let near = problem
+                .place
+                .as_ref()
+                .filter(|_| problem.text.starts_with(NAMELESS));
+            match near.and_then(|near| Some((near, *lost.get(&(near.node_guid, near.port))?))) {
+                Some((near, gap)) if problem.far.is_none() => {
+                    let port = format!("\"{}\" port {}", near.name, near.port);
+                    let key = (Self::subject(gap), problem.kind.clone());
+                    let device = devices.entry(key).or_insert((gap, problem, Vec::new()));
+                    device.2.push(port);
+                }
+                _ => all.push(problem),
+            }
+        }
+        all.extend(devices.into_values().map(|(gap, first, ports)| {
+            let ((name, guid, _), fault) = (&gap.places[0], &first.text[NAMELESS.len()..]);
+            let others = match ports.len() - 1 {
+                0 => String::new(),
+                count => format!(" and {count} more"),
+            };
+            Problem {
+                place: Some(Place::new(name, *guid, 0)),
+                text: format!(
+                    "{fault}; it is known by its cables, on {}{others}",
+                    ports[0]
+                ),
+                subject: Self::subject(gap),
+                ..first
+            }
+        }));
+        all
+    }
+
+    /// Leaves out what one of the manager's own problems explains, such as a silent switch, and
+    /// what was drained so that it could be unplugged.
+    pub(crate) fn problems(&self, others: &[Problem], intent: &Routes) -> Vec<Problem> {
         use ProblemKind::{DuplicateGuid, Flapping, Lying, OverLimit, Silent};
         let causes = [Silent, Lying, DuplicateGuid, Flapping, OverLimit].map(ProblemKind::name);
         let causes = others.iter().filter(|other| causes.contains(&&*other.kind));
+        let named: HashSet<&str> = causes.clone().map(|cause| &*cause.subject).collect();
+        let is_drained = |gap: &Gap| {
+            let has_a_cable = |end: &End| {
+                let port = self.fabric.nodes[end.node].ports.get(usize::from(end.port));
+                port.is_some_and(|port| port.link.is_some())
+            };
+            let is_idle = |&(_, guid, port): &(String, Guid, u8)| {
+                intent.drained_switches.contains(&guid)
+                    || intent.drained_cables.contains(&(guid, port))
+                    || intent.avoided_cables.contains(&(guid, port))
+            };
+            gap.kind != GapKind::Replaced
+                && gap.places.iter().any(is_idle)
+                && !gap.ports.iter().any(has_a_cable)
+        };
         let places = causes.flat_map(|cause| cause.place.iter().chain(&cause.far));
         let explained: HashSet<_> = places.map(|place| (place.node_guid, place.port)).collect();
         let is_explained = |gap: &&Gap| {
@@ -143,7 +218,11 @@ impl Review {
                 .iter()
                 .map(|end| (self.fabric.nodes[end.node].guid, end.port));
             let places = gap.places.iter().map(|&(_, guid, port)| (guid, port));
-            ports.chain(places).any(|port| explained.contains(&port))
+            ports
+                .chain(places)
+                .any(|port| port.0 != Guid(0) && explained.contains(&port))
+                || named.contains(&*Self::subject(gap))
+                || is_drained(gap)
         };
         let problem = |gap: &Gap| {
             let mut places = gap

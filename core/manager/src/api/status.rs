@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use rsm_config::Severity;
 use rsm_wire::{Guid, Lid, Printable, SmState};
 
 #[derive(Clone, Debug, Default)]
@@ -145,13 +146,6 @@ pub struct Problem {
     pub text: String,
     /// What an operator can do about it. Safe to print.
     pub cure: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Severity {
-    Advice,
-    Warning,
-    Error,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,12 +1,13 @@
 //! Expected cables, held against a fabric.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rsm_wire::{Guid, Printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{End, NameError, Node, Servers, Topology};
+use crate::{End, NameError, Node, Servers, Topology, server_name};
 
 /// Its JSON is stored, so a field that is added needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -42,8 +43,19 @@ pub struct Known {
     pub guid: Option<u64>,
     /// Whether an operator has said that its cables are right.
     pub is_accepted: bool,
-    /// The server last seen on each port. The port is text, as a key in JSON is.
-    pub servers: BTreeMap<String, String>,
+    /// What was last seen on its ports, but for switches.
+    #[serde(default)]
+    pub adapters: Vec<Adapter>,
+}
+
+/// A port of a server's adapter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Adapter {
+    pub switch_port: u8,
+    pub description: String,
+    pub guid: u64,
+    pub port: u8,
+    pub port_guid: u64,
 }
 
 /// One thing that is not as expected.
@@ -168,9 +180,42 @@ impl Cabling {
                 self.cables.push(cable);
             }
         }
+        // A fabric of one switch has no such cable, but has servers to remember.
+        if let [(only, switch)] = *Vec::from_iter(fabric.switches().take(2)) {
+            indexes.entry(only).or_insert_with(|| {
+                self.nodes.push(Known {
+                    guid: Some(switch.guid.0),
+                    ..Known::default()
+                });
+                self.nodes.len() - 1
+            });
+        }
         let mut has_changed = self.cables.len() > before;
-        for (found, known) in indexes {
+        for (&found, &known) in &indexes {
             has_changed |= self.nodes[known].refresh(&fabric.nodes[found], fabric);
+        }
+        self.forget_moved(fabric, &indexes) || has_changed
+    }
+
+    /// Forgets where adapters were that are elsewhere now, or whose names others have taken.
+    fn forget_moved(&mut self, fabric: &Topology, indexes: &HashMap<usize, usize>) -> bool {
+        let (mut places, mut names) = (HashMap::new(), HashSet::new());
+        for node in fabric.nodes.iter().filter(|node| !node.is_switch()) {
+            for (port, link) in node.links() {
+                let port_guid = node.ports[usize::from(port)].guid.0;
+                places.insert(port_guid, link.peer);
+                names.extend(node.server().map(|_| (node.label(), port)));
+            }
+        }
+        let mut has_changed = false;
+        for (index, known) in self.nodes.iter_mut().enumerate() {
+            let has_moved = |adapter: &mut Adapter| match places.get(&adapter.port_guid) {
+                Some(now) => {
+                    (indexes.get(&now.node), now.port) != (Some(&index), adapter.switch_port)
+                }
+                None => names.contains(&(&*adapter.description, adapter.port)),
+            };
+            has_changed |= known.adapters.extract_if(.., has_moved).count() > 0;
         }
         has_changed
     }
@@ -191,7 +236,7 @@ impl Cabling {
             // Told from the end that has another cable now, or else from the leaf.
             cable.sort_by_key(|&end| {
                 let now = placed(&matching, end).and_then(|end| peer(fabric, end));
-                (now.is_none(), self.nodes[end.node].servers.is_empty())
+                (now.is_none(), self.nodes[end.node].adapters.is_empty())
             });
             let [a, b] = cable;
             let (near, far) = match (placed(&matching, a), placed(&matching, b)) {
@@ -206,9 +251,9 @@ impl Cabling {
             let text = match (peer(fabric, near), peer(fabric, far)) {
                 (Some(now), _) if now == far => continue,
                 (Some(now), _) => format!(
-                    "its cable should lead to {}, and leads to {}",
-                    name(far),
-                    name(now)
+                    "it is cabled to {}, but {} is expected",
+                    name(now),
+                    name(far)
                 ),
                 _ => format!("its cable to {} is missing", name(far)),
             };
@@ -220,13 +265,15 @@ impl Cabling {
                 text,
             });
         }
+        let cabled: HashSet<usize> = self.cables.iter().flatten().map(|end| end.node).collect();
         for (index, (known, ports)) in self.nodes.iter().zip(loose_ends).enumerate() {
-            if matching[index].is_none() {
+            if matching[index].is_none() && cabled.contains(&index) {
+                let servers = Vec::from_iter(known.adapters.iter().map(Adapter::server_or_guid));
                 gaps.push(Gap {
                     kind: GapKind::Node,
                     places: vec![place(index, 0)],
                     ports,
-                    servers: known.servers.values().map(String::as_str).collect(),
+                    servers: servers.iter().map(AsRef::as_ref).collect(),
                     text: "it is missing, with all its cables".into(),
                 });
             }
@@ -302,17 +349,39 @@ impl Known {
         if has_changed {
             self.name = node.label().to_owned();
         }
-        for (port, link) in node.links() {
-            let (port, host) = (port.to_string(), &fabric.nodes[link.peer.node]);
+        for (switch_port, link) in node.links() {
+            let host = &fabric.nodes[link.peer.node];
+            let place = (self.adapters).binary_search_by_key(&switch_port, |it| it.switch_port);
+            let old = place.ok().map(|index| &self.adapters[index]);
             // A server that boots has no name for a while.
-            let is_news = host.server().is_some() || !self.servers.contains_key(&port);
-            if is_news && !host.is_switch() && !host.is_aggregation_node() {
-                let name = host.server_or_guid();
-                has_changed |=
-                    self.servers.insert(port, name.to_string()).as_deref() != Some(&name);
+            let is_known = old.is_some_and(|old| {
+                (old.guid, old.port) == (host.guid.0, link.peer.port)
+                    && (host.server().is_none() || old.description == host.label())
+            });
+            if is_known || host.is_switch() || host.is_aggregation_node() {
+                continue;
             }
+            let adapter = Adapter {
+                switch_port,
+                description: host.label().to_owned(),
+                guid: host.guid.0,
+                port: link.peer.port,
+                port_guid: fabric.port(link.peer).guid.0,
+            };
+            match place {
+                Ok(index) => self.adapters[index] = adapter,
+                Err(index) => self.adapters.insert(index, adapter),
+            }
+            has_changed = true;
         }
         has_changed
+    }
+}
+
+impl Adapter {
+    /// As [`Node::server_or_guid`].
+    pub fn server_or_guid(&self) -> Cow<'_, str> {
+        server_name(&self.description).map_or_else(|| Guid(self.guid).to_string().into(), Cow::from)
     }
 }
 

@@ -3,4 +3,4 @@
 mod expected;
 mod plan;
 
-pub use expected::{Cabling, Gap, GapKind, Known};
+pub use expected::{Adapter, Cabling, Gap, GapKind, Known};

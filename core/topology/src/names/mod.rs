@@ -9,7 +9,7 @@ pub use description::{is_aggregation_node, server_name};
 pub use error::NameError;
 pub use hostlist::{expand_hostlist, fold_hostlist};
 pub(crate) use resolver::split_port;
-pub use resolver::{Card, EndPort, Names, Pick};
+pub use resolver::{Card, EndPort, Names, Pick, guid_of};
 
 use std::borrow::Cow;
 

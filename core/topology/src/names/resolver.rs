@@ -161,12 +161,21 @@ impl<'a> FromIterator<Card<'a>> for Names<'a> {
 impl Names<'_> {
     /// Everything that a name or a hostlist stands for, once each and in the order written.
     pub fn select(&self, text: &str) -> Result<Vec<Pick>, NameError> {
-        let hits = self.hits(text)?.into_iter();
-        let picks = hits.map(|hit| Pick {
+        Ok(self.picks(self.hits(text)?))
+    }
+
+    /// As [`Self::select`], but the names of a hostlist that fit nothing are given back.
+    pub fn select_some(&self, text: &str) -> Result<(Vec<Pick>, Vec<String>), NameError> {
+        let (hits, strangers) = self.some_hits(text)?;
+        Ok((self.picks(hits), strangers))
+    }
+
+    fn picks(&self, hits: Vec<Hit>) -> Vec<Pick> {
+        let pick = |hit: Hit| Pick {
             node: self.cards[hit.card].node,
             port: hit.port,
-        });
-        Ok(picks.collect())
+        };
+        hits.into_iter().map(pick).collect()
     }
 
     /// As [`Self::select`], for whole nodes.
@@ -243,19 +252,29 @@ impl Names<'_> {
     }
 
     fn hits(&self, text: &str) -> Result<Vec<Hit>, NameError> {
+        let (hits, strangers) = self.some_hits(text)?;
+        strangers
+            .first()
+            .map_or(Ok(hits), |name| Err(self.unknown(name)))
+    }
+
+    fn some_hits(&self, text: &str) -> Result<(Vec<Hit>, Vec<String>), NameError> {
         if let Some(hits) = self.item(text)? {
-            return Ok(hits);
+            return Ok((hits, Vec::new()));
         }
         let (mut hits, mut seen) = (Vec::new(), HashSet::new());
         let mut names = expand_hostlist(text)?;
         let mut written = HashSet::new();
         names.retain(|name| written.insert(name.clone()));
+        let mut strangers = Vec::new();
         for name in names {
-            let found = self.item(&name)?.ok_or_else(|| self.unknown(&name))?;
             let is_new = |hit: &Hit| seen.insert((hit.card, hit.port));
-            hits.extend(found.into_iter().filter(is_new));
+            match self.item(&name)? {
+                Some(found) => hits.extend(found.into_iter().filter(is_new)),
+                None => strangers.push(name),
+            }
         }
-        Ok(hits)
+        Ok((hits, strangers))
     }
 
     /// A name, with a port or without.
@@ -358,7 +377,8 @@ impl Names<'_> {
         }
     }
 
-    fn unknown(&self, text: &str) -> NameError {
+    /// The error for a name that fits nothing, with the nearest that do.
+    pub fn unknown(&self, text: &str) -> NameError {
         let name = split_port(text).map_or(text, |(name, _)| name);
         let typed: String = fold(name).chars().take(64).collect();
         let mut ranked = Vec::new();
@@ -400,7 +420,7 @@ fn natural(text: &str) -> (usize, &str) {
 }
 
 /// Reads `0x2c9...`, 16 digits, or a dump's `S-0002c9...`.
-pub(super) fn guid_of(name: &str) -> Option<u64> {
+pub fn guid_of(name: &str) -> Option<u64> {
     let bare = ["S-", "H-", "R-"]
         .iter()
         .find_map(|kind| name.strip_prefix(kind));

@@ -38,8 +38,8 @@ fn what_was_seen_is_missing_until_it_returns_and_learning_forgets_nothing() {
     assert_eq!(
         gaps(&cabling, &now),
         [
-            "leaf1:5: its cable should lead to spine0:2, and leads to spine1:3",
-            "spine1:3: its cable should lead to leaf2:6, and leads to leaf1:5"
+            "leaf1:5: it is cabled to spine1:3, but spine0:2 is expected",
+            "spine1:3: it is cabled to leaf1:5, but leaf2:6 is expected"
         ]
     );
     assert_eq!(gaps(&cabling, &whole), [""; 0]);
@@ -147,12 +147,16 @@ fn a_plan_that_cannot_be_this_fabrics_is_refused() {
 
 #[test]
 fn the_stored_form_stays_readable_and_is_checked() {
-    let stored = r#"{"nodes":[{"name":"x","guid":2097152,"is_accepted":false,"servers":{}},
-        {"name":"leaf9","guid":null,"is_accepted":true,"servers":{"1":"gpu1"}}],
+    let stored = r#"{"nodes":[{"name":"x","guid":2097152,"is_accepted":false},
+        {"name":"leaf9","guid":null,"is_accepted":true,"adapters":[
+            {"switch_port":1,"description":"gpu1","guid":7,"port":1,"port_guid":8}]}],
         "cables":[[{"node":0,"port":1},{"node":1,"port":5}]]}"#;
     let cabling: Cabling = serde_json::from_str(stored).unwrap();
     assert_eq!(
-        (cabling.cable_count(), &*cabling.nodes()[1].servers["1"]),
+        (
+            cabling.cable_count(),
+            &*cabling.nodes()[1].adapters[0].description
+        ),
         (1, "gpu1")
     );
     assert!(serde_json::from_str::<Cabling>(&stored.replace("\"node\":1", "\"node\":2")).is_err());
@@ -164,4 +168,27 @@ fn a_stand_ins_other_cables_are_not_expected_of_the_switch_that_it_replaced() {
     plan.learn(&tree());
     assert_eq!(gaps(&plan, &tree()), ["leaf0:0: it has replaced \"leaf9\""]);
     assert_eq!(plan.cable_count(), 1 + 7 * 4);
+}
+
+#[test]
+fn an_adapter_is_remembered_only_where_it_was_last() {
+    let mut fabric = Topology::load("ft2:4").unwrap();
+    let mut cabling = Cabling::of(&fabric);
+    let places = |cabling: &Cabling, host: &str| {
+        let places = cabling.nodes().iter().flat_map(|switch| {
+            let own = switch.adapters.iter().filter(|it| it.description == host);
+            own.map(|it| format!("{}:{}", switch.name, it.switch_port))
+        });
+        Vec::from_iter(places)
+    };
+    let [h0, h7, port] = ["h0", "h7", "leaf3:2"].map(|name| fabric.find_end(name).unwrap());
+    let link = fabric.port(h7).link.unwrap();
+    fabric.unlink(h7);
+    assert!(!cabling.learn(&fabric));
+    assert_eq!(places(&cabling, "h7"), ["leaf3:2"]);
+    fabric.unlink(h0);
+    fabric.link(h0, port, link.width, link.speed);
+    assert!(cabling.learn(&fabric));
+    assert_eq!(places(&cabling, "h0"), ["leaf3:2"]);
+    assert_eq!(places(&cabling, "h7"), [""; 0]);
 }
