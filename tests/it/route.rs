@@ -104,7 +104,8 @@ fn the_manuals_picture_is_current() {
         drawn == kept,
         "draw it again with the command in docs/routing.md"
     );
-    assert_eq!(drawn.matches("<title>").count(), 80);
+    assert_eq!(drawn.matches("<title>").count(), 80 + 256);
+    assert!(drawn.contains("<title>spine1_1:2 to leaf1_1:6, removed</title>"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use flate2::Compression;
@@ -13,10 +14,11 @@ use serde_json::{Value, json};
 pub(crate) const JSON: &str = "application/json";
 
 /// A body, which is compressed if the client takes that.
+#[derive(Clone)]
 pub(crate) struct Payload {
     kind: &'static str,
     is_compressed: bool,
-    bytes: Vec<u8>,
+    bytes: Bytes,
 }
 
 pub(crate) fn takes_gzip(headers: &HeaderMap) -> bool {
@@ -42,7 +44,7 @@ impl Payload {
         Self {
             kind,
             is_compressed,
-            bytes,
+            bytes: bytes.into(),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::backend::Backend;
 use crate::connections::Site;
 use crate::guard::{self, Guard};
 use crate::reply::Refusal;
-use crate::{Tls, Token, api, metrics};
+use crate::{Tls, Token, api, live, metrics, page};
 
 /// Serves `/metrics` to anyone, until the process ends.
 pub fn serve_metrics(listener: TcpListener, control: Control) -> io::Result<()> {
@@ -95,6 +95,8 @@ impl Server {
         let routes = Router::new()
             .route("/metrics", get(metrics::page).with_state(control))
             .merge(api::routes(&backend)?)
+            .merge(live::routes(&backend.control)?)
+            .merge(page::routes())
             .fallback(unknown)
             .method_not_allowed_fallback(wrong_method)
             .with_state(backend)

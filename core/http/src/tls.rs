@@ -35,6 +35,10 @@ impl Tls {
         let (own, chain) = chain.map_err(|error| bad_certificate(explain(error, "certificate")))?;
         let secret = PrivateKeyDer::from_pem_file(key)
             .map_err(|error| bad_key(explain(error, "private key without a passphrase")))?;
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but builds with only a C compiler"
+        )]
         let config = ServerConfig::builder_with_provider(ring::default_provider().into())
             .with_safe_default_protocol_versions()
             .expect("ring has them")

@@ -27,5 +27,5 @@ pub use names::{
     Card, EndPort, NameError, Names, Pick, expand_hostlist, fold_hostlist, guid_of,
     is_aggregation_node, is_called, server_name,
 };
-pub use survey::{Flaw, FlawKind, Servers, Survey};
+pub use survey::{Flaw, FlawKind, Layout, Servers, Shape, Spot, Survey};
 pub use write::{FabricJson, Format};

@@ -196,7 +196,9 @@ impl Topology {
 
     /// Where a program sits when nobody chose: on the first cabled adapter, or else the first node.
     pub fn default_end(&self) -> Option<End> {
-        let adapter = self.hosts().find(|(_, node)| node.links().next().is_some());
+        let is_a_servers =
+            |node: &Node| node.links().next().is_some() && !node.is_aggregation_node();
+        let adapter = self.hosts().find(|(_, node)| is_a_servers(node));
         let (node, owner) = adapter.or(self.nodes.first().map(|first| (0, first)))?;
         let port = owner.management_port();
         Some(End { node, port })

@@ -15,6 +15,7 @@ pub(crate) const HELP: &str = "\
 status       The last round
 show NAME    The totals, rates and last changes of a node, a server, a hostlist or NODE:PORT
 errors       The same for every port that has counted an error
+rates        In JSON, the load, waits and errors of every port that has any
 read         Begin a round now";
 
 pub(crate) fn time(second: i64) -> String {
@@ -55,6 +56,33 @@ pub(crate) fn as_json(
         })
     };
     json!({ "ports": Vec::from_iter(ports.iter().map(describe)) }).to_string()
+}
+
+/// Brief enough to be asked of a whole fabric after each round.
+pub(crate) fn rates<'a>(ports: impl Iterator<Item = (LinkEnd, &'a Port)>) -> String {
+    let describe = |(end, port): (LinkEnd, &Port)| {
+        let faults = || {
+            Counter::ALL
+                .iter()
+                .copied()
+                .filter(|counter| counter.is_error())
+        };
+        let totals = faults().filter_map(|counter| Some(port.tally(counter)?.total));
+        let errors = totals.fold(0, u64::saturating_add);
+        let rising: f64 = faults().filter_map(|counter| port.rate(counter)).sum();
+        let [load, waits] =
+            [load(port), port.rate(Counter::TransmitWait)].map(Option::unwrap_or_default);
+        (load > 0.0 || waits > 0.0 || errors > 0).then(|| {
+            let LinkEnd { node, port } = end;
+            format!(
+                r#"{{"node_guid":"{node}","port":{port},"load":{load:.4},"waits_per_second":{waits:.0},"errors_per_second":{rising:.3},"errors":{errors}}}"#
+            )
+        })
+    };
+    format!(
+        r#"{{"ports":[{}]}}"#,
+        Vec::from_iter(ports.filter_map(describe)).join(",")
+    )
 }
 
 /// Counters that are 0 are left out.

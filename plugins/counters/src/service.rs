@@ -272,6 +272,9 @@ impl Service for Counters {
         match Vec::from_iter(command.words.iter().map(String::as_str))[..] {
             ["help" | "--help"] => Ok(text(commands::HELP)),
             ["status"] => Ok(self.status(host, command.json)),
+            ["rates"] => self
+                .check_reading(host)
+                .map(|()| commands::rates(self.agents.ports())),
             ["read"] => {
                 self.check_reading(host)?;
                 self.begin_round(host).map(|()| text("A round has begun."))
@@ -288,7 +291,7 @@ impl Service for Counters {
                 })
             }
             _ => Err(Error::invalid(
-                "the commands are `status`, `show NAME`, `errors`, `read` and `help`",
+                "the commands are `status`, `show NAME`, `errors`, `rates`, `read` and `help`",
             )),
         }
     }

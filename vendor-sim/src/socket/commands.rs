@@ -6,7 +6,7 @@ use std::time::Duration;
 use rsm_topology::{End, Link, Pick};
 use rsm_wire::{PortState, Printable, Speed, Width};
 
-use super::counter_commands::{errors, model, traffic};
+use super::counter_commands::{errors, model, ring, traffic};
 use crate::{Conditions, Fault, Simulator};
 
 /// A line for each command.
@@ -18,8 +18,10 @@ reset NODE                Restart a node: it forgets its LIDs, keys and tables
 off NODE                  Switch a node off, until it is reset
 silence NODE              Stop its agent answering
 heal NODE                 Let its agent answer again
+mend                      Put every cable back, switch every node on, and heal them all
 errors NODE:PORT COUNT    Add symbol errors: 500, or 20/s from now on, or receive_errors=500 for another counter
 traffic A to B GBPS       Offer so many Gb/s from each of A to each of B; `traffic off` ends all
+ring SERVERS GBPS         Offer so many Gb/s from each server to the next, rail by rail
 counters NODE MODEL       Make its counters narrow, mixed, wide or redirecting
 loss SHARE                Lose this share of all packets, such as 0.05 or 5%
 duplicate SHARE           Deliver this share twice
@@ -45,6 +47,7 @@ pub(crate) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
     match (verb.as_str(), rest) {
         ("quit" | "exit", "") => return Ok(None),
         ("status", "") => return Ok(Some(status(simulator))),
+        ("mend", "") => mend(simulator),
         (_, "") => return Err(usage(&verb)),
         // The second names are ibsim's.
         ("pull" | "unlink", _) => change_cables(simulator, rest, Simulator::pull)?,
@@ -64,6 +67,7 @@ pub(crate) fn run(simulator: &mut Simulator, line: &str) -> Outcome<Option<Strin
             let (from, rest) = rest.split_once(" to ").ok_or_else(|| usage(&verb))?;
             traffic(simulator, from, with_value(rest, &verb)?)?;
         }
+        ("ring", _) => ring(simulator, with_value(rest, &verb)?)?,
         ("loss", _) => conditions.loss = parse_share(rest)?,
         ("duplicate", _) => conditions.duplication = parse_share(rest)?,
         ("delay", _) => conditions.delay = parse_time(rest)?,
@@ -114,6 +118,20 @@ fn change_cables(
     {
         0 => Err(format!("{} has no cable", Printable(name))),
         _ => Ok(()),
+    }
+}
+
+fn mend(simulator: &mut Simulator) {
+    let fabric = simulator.fabric();
+    let ends = fabric.topology().cables().map(|(end, _)| end);
+    for end in Vec::from_iter(ends.filter(|&end| fabric.is_pulled(end))) {
+        simulator.restore(end);
+    }
+    for node in 0..simulator.fabric().nodes.len() {
+        simulator.heal(node);
+        if !simulator.fabric().nodes[node].powered {
+            simulator.reset(node);
+        }
     }
 }
 

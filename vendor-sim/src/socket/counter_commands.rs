@@ -1,6 +1,7 @@
 //! The commands that move port counters. Each takes its value from the end of the line, since a
 //! name may hold spaces.
 
+use rsm_topology::End;
 use rsm_wire::{Counter, Printable};
 
 use crate::{CounterModel, Simulator};
@@ -55,6 +56,21 @@ pub(super) fn traffic(simulator: &mut Simulator, from: &str, (to, gbps): (&str, 
         for &to in targets.iter().filter(|&&to| to != from) {
             let fabric = simulator.fabric();
             simulator.set_flow(fabric.owner(from), fabric.owner(to), gbps);
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn ring(simulator: &mut Simulator, (servers, gbps): (&str, &str)) -> Outcome {
+    let (topology, gbps) = (simulator.fabric().topology(), amount(gbps)?);
+    let ends = topology.names().ports(servers.trim());
+    let ends = ends.map_err(|error| error.to_string())?;
+    let server = |end: &End| topology.nodes[end.node].server_or_guid();
+    let servers = Vec::from_iter(ends.chunk_by(|a, b| server(a) == server(b)));
+    for rail in 0..servers.iter().map(|ports| ports.len()).max().unwrap_or(0) {
+        let ports = Vec::from_iter(servers.iter().filter_map(|ports| ports.get(rail).copied()));
+        for (&from, &to) in ports.iter().zip(ports.iter().cycle().skip(1)) {
+            simulator.set_flow(from, to, gbps);
         }
     }
     Ok(())

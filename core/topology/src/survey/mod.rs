@@ -1,6 +1,7 @@
 //! What is wrong with a fabric, judged by its own regularities and with no baseline.
 
 mod finding;
+mod layout;
 mod rails;
 mod rates;
 mod single_points;
@@ -9,6 +10,7 @@ mod uplinks;
 mod view;
 
 pub use finding::{Flaw, FlawKind, Servers};
+pub use layout::{Layout, Shape, Spot};
 pub use view::Survey;
 
 impl Survey<'_> {

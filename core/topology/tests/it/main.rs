@@ -1,6 +1,7 @@
 mod cabling;
 mod compare;
 mod generate;
+mod layout;
 mod names;
 mod read;
 mod survey;

@@ -144,6 +144,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         what_if::cut_off(&whole, &topology, &removed)
     };
     let jobs = args.jobs.jobs(&topology)?;
+    let picture = args
+        .svg
+        .as_ref()
+        .map(|path| (path, placement::place(&topology, &whole)));
     drop(topology);
 
     weigh(&mut whole, &options.intent.weights);
@@ -185,9 +189,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             );
         }
     }
-    if let Some(path) = &args.svg {
+    if let Some((path, placement)) = &picture {
         write_file(path, |file| {
-            picture::draw(file, &report, &whole, &routing.fabric, &figures)
+            picture::draw(file, &report, placement, &whole, &routing.fabric, &figures)
         })?;
     }
     io::stdout().write_all(render(&report, args.json).as_bytes())?;

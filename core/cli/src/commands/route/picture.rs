@@ -1,19 +1,14 @@
 //! `--svg`.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use rsm_routing::{Exit, Fabric, Peer, Quality};
-use rsm_wire::Printable;
 
-use super::placement::{Spot, WIDTH, place};
+use super::placement::{Placement, Spot};
 use super::report::{Report, cables};
 
 const INK: &str = "#1f2933";
 const FAINT_INK: &str = "#616e7c";
-/// The width of a letter of a switch's name.
-const LETTER: f64 = 6.7;
-const LONGEST_NAME: usize = 22;
 
 struct Band {
     /// The highest load in it, where a host's own cable has 1.
@@ -66,26 +61,16 @@ const REMOVED: usize = 6;
 pub(super) fn draw(
     out: &mut impl Write,
     report: &Report,
+    placement: &Placement,
     whole: &Fabric,
     fabric: &Fabric,
     figures: &Quality,
 ) -> io::Result<()> {
-    let placement = place(whole);
-    let names = names(whole, &placement.spots);
-    let reach = |is_above: bool| {
-        let named = names.iter().zip(&placement.spots);
-        let upright = named.filter(|(name, spot)| {
-            !lies_flat(name, spot) && spot.outward.is_some_and(|angle| (angle < 0.0) == is_above)
-        });
-        upright
-            .map(|(name, _)| name.chars().count() as f64 * LETTER)
-            .fold(16.0, f64::max)
-    };
-    let top = 136.0 + reach(true);
-    let height = (top + placement.height + reach(false) + 28.0).round();
+    let (top, width) = (124.0, placement.width.round());
+    let height = (top + placement.height).round();
     writeln!(
         out,
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="{INK}">"#
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="{INK}">"#
     )?;
     writeln!(out, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
     let bands = sort_into_bands(whole, fabric, figures);
@@ -111,60 +96,53 @@ pub(super) fn draw(
             r#"<g fill="none" stroke="{}" {style}>"#,
             BANDS[index].colour
         )?;
-        for &ends in cables {
-            cable(
-                out,
-                whole,
-                &placement.spots,
-                ends,
-                placement.tiers.is_empty(),
-            )?;
+        for &(ends, load) in cables {
+            cable(out, whole, placement, ends, load)?;
         }
         writeln!(out, "</g>")?;
     }
-    for (tier, (y, count)) in placement.tiers.iter().enumerate() {
-        let name = if tier == 0 {
-            "leaves".to_owned()
-        } else {
-            format!("tier {}", tier + 1)
-        };
-        writeln!(out, r#"<text x="24" y="{y:.0}">{name}</text>"#)?;
+    for (text, x, y) in &placement.captions {
+        let text = escaped(text);
         writeln!(
             out,
-            r#"<text x="24" y="{:.0}" fill="{FAINT_INK}">{count}</text>"#,
-            y + 16.0
+            r#"<text x="{x:.0}" y="{y:.0}" text-anchor="middle" fill="{FAINT_INK}">{text}</text>"#
         )?;
     }
-    for ((owner, spot), name) in whole.switches.iter().zip(&placement.spots).zip(&names) {
-        let (width, tall) = ((0.7 * spot.room).min(22.0), 10.0);
-        let colour = if fabric.find(owner.guid).is_some() {
-            INK
-        } else {
-            "white"
+    for (owner, spot) in whole.switches.iter().zip(&placement.spots) {
+        let style = match fabric.find(owner.guid) {
+            Some(_) => r##"fill="#eef1f5""##,
+            None => r#"fill="white" stroke-width="1.8" stroke-dasharray="3 2""#,
         };
-        let (x, y) = (spot.x - width / 2.0, spot.y - tall / 2.0);
-        let edge = if width > 4.0 || colour != INK {
-            INK
-        } else {
-            "none"
-        };
+        let Spot {
+            x,
+            y,
+            width,
+            height,
+            ..
+        } = *spot;
+        let turn = if height > width { " rotate(-90)" } else { "" };
+        let (long, short) = (width.max(height), width.min(height));
         writeln!(
             out,
-            r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{tall}" fill="{colour}" stroke="{edge}"><title>{}, {} hosts</title></rect>"#,
+            r#"<g transform="translate({x:.1} {y:.1}){turn}"><title>{}, {} hosts</title><rect x="{:.1}" y="{:.1}" width="{long:.1}" height="{short:.1}" rx="3" stroke="{INK}" {style}/><text y="4" text-anchor="middle" font-size="11">{}</text></g>"#,
             escaped(&owner.to_string()),
-            owner.hosts()
+            owner.hosts(),
+            -long / 2.0,
+            -short / 2.0,
+            escaped(&spot.label),
         )?;
-        label(out, name, spot)?;
     }
     writeln!(out, "</g>\n</svg>")
 }
 
-/// By the load in the busier direction.
+/// Its ends, and the load in its busier direction unless it is removed.
+type Loaded = ([Exit; 2], Option<f64>);
+
 fn sort_into_bands(
     whole: &Fabric,
     fabric: &Fabric,
     figures: &Quality,
-) -> [Vec<[Exit; 2]>; BANDS.len()] {
+) -> [Vec<Loaded>; BANDS.len()] {
     let lids = |peer: &Peer| match peer {
         Peer::Host { lmc, .. } => 1u64 << lmc,
         _ => 0,
@@ -189,12 +167,12 @@ fn sort_into_bands(
             .zip(load(ends[1]))
             .map(|(there, back)| there.max(back));
         let band = busier.and_then(|load| BANDS.iter().position(|band| load <= band.limit));
-        bands[band.unwrap_or(REMOVED)].push(ends);
+        bands[band.unwrap_or(REMOVED)].push((ends, busier));
     }
     bands
 }
 
-fn heading(out: &mut impl Write, report: &Report, bands: &[Vec<[Exit; 2]>]) -> io::Result<()> {
+fn heading(out: &mut impl Write, report: &Report, bands: &[Vec<Loaded>]) -> io::Result<()> {
     let title = escaped(&report.fabric);
     let sound = if report.sound { "sound" } else { "NOT SOUND" };
     writeln!(
@@ -230,15 +208,15 @@ fn heading(out: &mut impl Write, report: &Report, bands: &[Vec<[Exit; 2]>]) -> i
     Ok(())
 }
 
-/// Parallel cables bow apart, and those within a tier arch away from its names.
+/// Parallel cables bow apart, and one that would pass through other switches arches round them.
 fn cable(
     out: &mut impl Write,
     fabric: &Fabric,
-    spots: &[Spot],
+    placement: &Placement,
     [near, far]: [Exit; 2],
-    is_ring: bool,
+    load: Option<f64>,
 ) -> io::Result<()> {
-    let (a, b) = (&spots[near.switch], &spots[far.switch]);
+    let (a, b) = (&placement.spots[near.switch], &placement.spots[far.switch]);
     let is_twin = |peer: &&Peer| matches!(peer, Peer::Switch { index, .. } if *index == far.switch);
     let ports = &fabric.switches[near.switch].ports;
     let place = ports[..usize::from(near.port)]
@@ -246,107 +224,29 @@ fn cable(
         .filter(is_twin)
         .count() as f64;
     let twins = ports.iter().filter(is_twin).count() as f64;
-    let (dx, dy) = (b.x - a.x, b.y - a.y);
+    let ([from, to], arch) = placement.course(a, b);
+    let (dx, dy) = (to.0 - from.0, to.1 - from.1);
     let length = dx.hypot(dy).max(1.0);
-    let bow = (place - (twins - 1.0) / 2.0) * (40.0 / twins).min(7.0);
-    let arch = if dy == 0.0 && !is_ring {
-        let side = if a.y == 0.0 { -1.0 } else { 1.0 };
-        side * (length / 3.0).min(160.0)
-    } else {
-        0.0
-    };
-    write!(out, r#"<path d="M{:.1} {:.0}"#, a.x, a.y)?;
-    if bow != 0.0 || arch != 0.0 {
+    let bow = (place - (twins - 1.0) / 2.0) * (40.0 / twins).min(7.0) + arch;
+    write!(out, r#"<path d="M{:.0} {:.0}"#, from.0, from.1)?;
+    if bow != 0.0 {
         let (x, y) = (
-            a.x + dx / 2.0 - bow * dy / length,
-            a.y + dy / 2.0 + bow * dx / length - arch,
+            from.0 + dx / 2.0 + bow * dy / length,
+            from.1 + dy / 2.0 - bow * dx / length,
         );
-        write!(out, "Q{x:.1} {y:.1}")?;
+        write!(out, "Q{x:.0} {y:.0}")?;
     }
-    writeln!(out, r#" {:.1} {:.0}"/>"#, b.x, b.y)
-}
-
-/// The name to show beside each switch, or an empty one where names would touch.
-fn names(fabric: &Fabric, spots: &[Spot]) -> Vec<String> {
-    let mut names = vec![String::new(); spots.len()];
-    let mut from_the_left: Vec<usize> = (0..spots.len()).collect();
-    from_the_left.sort_by(|&a, &b| spots[a].x.total_cmp(&spots[b].x));
-    let mut namesakes: HashMap<&str, usize> = HashMap::new();
-    for switch in &fabric.switches {
-        *namesakes.entry(&switch.name).or_default() += 1;
-    }
-    let mut taken: Vec<&Spot> = Vec::new();
-    for switch in from_the_left {
-        let (spot, owner) = (&spots[switch], &fabric.switches[switch]);
-        let name = match namesakes[&*owner.name] {
-            1 => short_name(&owner.name),
-            _ => owner.guid.to_string(),
-        };
-        let apart = if spot.room < 12.0 { 36.0 } else { 0.0 };
-        let is_clear = taken
-            .iter()
-            .all(|other| (other.x - spot.x).hypot(other.y - spot.y) >= apart);
-        if is_clear && (spot.outward.is_some() || lies_flat(&name, spot)) {
-            taken.push(spot);
-            names[switch] = name;
-        }
-    }
-    names
-}
-
-/// Managed switches call themselves `MF0;NAME:MODEL/U1`. Long names differ most at the end.
-fn short_name(description: &str) -> String {
-    let own = description
-        .split_once(';')
-        .map_or(description, |(_, rest)| {
-            let is_whole_box = |(_, model): &(&str, &str)| model.matches('/').count() < 2;
-            rest.split_once(':')
-                .filter(is_whole_box)
-                .map_or(rest, |(name, _)| name)
-        });
-    let letters: Vec<char> = Printable(own.trim()).to_string().chars().collect();
-    match letters.len().checked_sub(LONGEST_NAME) {
-        Some(excess @ 1..) => ['…'].iter().chain(&letters[excess + 1..]).collect(),
-        _ => letters.into_iter().collect(),
-    }
-}
-
-fn lies_flat(name: &str, spot: &Spot) -> bool {
-    (name.chars().count() + 1) as f64 * LETTER < spot.room
-}
-
-fn label(out: &mut impl Write, name: &str, spot: &Spot) -> io::Result<()> {
-    if name.is_empty() {
-        return Ok(());
-    }
-    let (x, y) = (spot.x, spot.y);
-    let position = match spot.outward {
-        Some(angle) if !lies_flat(name, spot) => {
-            let is_leftward = angle.abs() > 90.0 || angle == 90.0;
-            let (turn, start, anchor) = if is_leftward {
-                (angle - 180.0, -11, "end")
-            } else {
-                (angle, 11, "start")
-            };
-            format!(
-                r#"transform="translate({x:.1} {y:.1}) rotate({turn:.0})" x="{start}" y="4" text-anchor="{anchor}""#
-            )
-        }
-        outward => {
-            let y = if outward.is_some_and(|angle| angle < 0.0) {
-                y - 11.0
-            } else {
-                y + 19.0
-            };
-            format!(
-                r#"x="{x:.1}" y="{y:.1}" text-anchor="middle" stroke="white" stroke-width="3" paint-order="stroke""#
-            )
-        }
-    };
+    let load = load.map_or("removed".into(), |load| format!("load {load:.2}"));
+    let title = format!(
+        "{}:{} to {}:{}, {load}",
+        a.label, near.port, b.label, far.port
+    );
     writeln!(
         out,
-        r#"<text {position} font-size="11">{}</text>"#,
-        escaped(name)
+        r#" {:.0} {:.0}"><title>{}</title></path>"#,
+        to.0,
+        to.1,
+        escaped(&title)
     )
 }
 

@@ -1,189 +1,182 @@
-//! Where each switch goes in the picture.
+//! The fabric's layout in pixels, with room for every label.
 
-use std::collections::BTreeSet;
-use std::f64::consts::TAU;
+use rsm_routing::Fabric;
+use rsm_topology::{Layout, Shape, Topology};
 
-use rsm_routing::{Fabric, Peer};
+const LEAST_WIDTH: f64 = 1200.0;
+const MARGIN: f64 = 84.0;
+/// The width of a letter of a label, and the room that a line of them needs.
+const LETTER: f64 = 6.7;
+const LINE: f64 = 18.0;
 
-pub(super) const WIDTH: f64 = 1200.0;
-const MARGIN: f64 = 96.0;
-/// The tiers together take about this height, as long as each has `LEAST_RISE`.
-const HEIGHT: f64 = 520.0;
-const LEAST_RISE: f64 = 70.0;
-const MOST_RISE: f64 = 300.0;
-/// The gap between two groups in a tier, in switches.
-const GAP: f64 = 0.6;
-
+#[derive(Clone, Default)]
 pub(super) struct Spot {
+    /// Its centre.
     pub(super) x: f64,
     pub(super) y: f64,
-    /// The distance to the next switch.
-    pub(super) room: f64,
-    /// The direction in which a name can run clear of the cables, in degrees clockwise from east.
-    pub(super) outward: Option<f64>,
+    pub(super) width: f64,
+    pub(super) height: f64,
+    pub(super) label: String,
 }
 
+#[derive(Default)]
 pub(super) struct Placement {
     /// By switch.
     pub(super) spots: Vec<Spot>,
-    /// Each tier's height and size, from the leaves up. Empty for a ring.
-    pub(super) tiers: Vec<(f64, usize)>,
+    /// The names of tiers, pods and rails, each with its centre.
+    pub(super) captions: Vec<(String, f64, f64)>,
+    pub(super) width: f64,
     pub(super) height: f64,
+    shape: Shape,
+    /// The distance between neighbours in a grid.
+    pitch: f64,
 }
 
-/// Heights count down from 0.
-pub(super) fn place(fabric: &Fabric) -> Placement {
-    let far = |peer: &Peer| match *peer {
-        Peer::Switch { index, .. } => Some(index),
-        _ => None,
+pub(super) fn place(topology: &Topology, fabric: &Fabric) -> Placement {
+    let layout = topology.survey().layout();
+    let mut placement = match layout.shape {
+        Shape::Tree => in_tiers(&layout),
+        Shape::Grid | Shape::Rings => in_a_plane(&layout),
     };
-    let switches = fabric.switches.iter();
-    let neighbours: Vec<Vec<usize>> = switches
-        .map(|each| each.ports.iter().filter_map(far).collect())
-        .collect();
-    let tiers = tiers(fabric, &neighbours);
-    match tiers.iter().max() {
-        Some(0) | None => in_a_ring(tiers.len()),
-        Some(&top) => in_rows(fabric, &neighbours, &tiers, top),
-    }
-}
-
-/// Hops from the nearest leaf. One host does not make a leaf: spines often have an aggregation node.
-fn tiers(fabric: &Fabric, neighbours: &[Vec<usize>]) -> Vec<usize> {
-    let hosts: Vec<u32> = fabric.switches.iter().map(|each| each.hosts()).collect();
-    let most = hosts.iter().copied().max().unwrap_or(0);
-    let is_full = |at: usize| 4 * hosts[at] > most;
-    let first = hops_from(neighbours, is_full);
-    // A leaf with few hosts turns up beyond its spines, at a dead end.
-    let wiring = |at: usize| BTreeSet::from_iter(&neighbours[at]);
-    let is_stray_leaf = |at: usize| {
-        let cousins = neighbours[at]
-            .iter()
-            .take(1)
-            .flat_map(|&spine| &neighbours[spine]);
-        let mut leaves = cousins.filter(|&&other| is_full(other));
-        match first[at] {
-            0 | 1 => false,
-            2 => leaves.any(|&leaf| wiring(at).is_subset(&wiring(leaf))),
-            _ => {
-                neighbours[at].iter().all(|&next| first[next] < first[at])
-                    && (hosts[at] > 1 || wiring(at).len() == 1)
-            }
-        }
-    };
-    hops_from(neighbours, |at| is_full(at) || is_stray_leaf(at))
-}
-
-/// 0 where there is no way.
-fn hops_from(neighbours: &[Vec<usize>], is_start: impl Fn(usize) -> bool) -> Vec<usize> {
-    let mut hops = vec![None; neighbours.len()];
-    let mut level: Vec<usize> = (0..hops.len()).filter(|&at| is_start(at)).collect();
-    for count in 0..hops.len() {
-        level.retain(|&at| hops[at].is_none() && hops[at].replace(count).is_none());
-        level = level
-            .iter()
-            .flat_map(|&at| &neighbours[at])
-            .copied()
-            .collect();
-    }
-    hops.into_iter().map(Option::unwrap_or_default).collect()
-}
-
-/// For each switch of the chosen tiers, the lowest index that cables within those tiers join it to.
-fn groups(neighbours: &[Vec<usize>], is_inside: impl Fn(usize) -> bool) -> Vec<usize> {
-    let mut groups = vec![usize::MAX; neighbours.len()];
-    for start in 0..groups.len() {
-        let mut pending = vec![start];
-        while let Some(at) = pending.pop() {
-            if groups[at] == usize::MAX && is_inside(at) {
-                groups[at] = start;
-                pending.extend(&neighbours[at]);
-            }
+    let mut by_switch = vec![Spot::default(); fabric.switches.len()];
+    for (planned, spot) in layout.spots.iter().zip(placement.spots) {
+        if let Some(switch) = fabric.find(topology.nodes[planned.node].guid) {
+            by_switch[switch] = spot;
         }
     }
-    groups
+    placement.spots = by_switch;
+    placement
 }
 
-/// The lower tiers are sorted by pod, and the top one by the plane that each switch belongs to.
-fn in_rows(fabric: &Fabric, neighbours: &[Vec<usize>], tiers: &[usize], top: usize) -> Placement {
-    let pods: Vec<Vec<usize>> = (1..=top)
-        .map(|limit| groups(neighbours, |at| tiers[at] <= limit))
-        .collect();
-    let planes = groups(neighbours, |at| tiers[at] > 0);
-    let family = |at: usize| -> Vec<usize> {
-        pods.iter()
-            .rev()
-            .map(|pods| pods[at])
-            .take_while(|&pod| pod != usize::MAX)
-            .collect()
+fn label_width(spots: &[rsm_topology::Spot]) -> f64 {
+    let letters = spots.iter().map(|spot| spot.label.chars().count()).max();
+    LETTER * letters.unwrap_or(0) as f64 + 10.0
+}
+
+fn in_tiers(layout: &Layout) -> Placement {
+    let tiers = Vec::from_iter(layout.spots.chunk_by(|a, b| a.tier == b.tier));
+    let step = |tier: &[rsm_topology::Spot]| {
+        tier.windows(2)
+            .map(|pair| pair[1].x - pair[0].x)
+            .fold(1.0, f64::min)
     };
-    let rise = (HEIGHT / top as f64).clamp(LEAST_RISE, MOST_RISE);
-    let mut spots: Vec<(usize, Spot)> = Vec::new();
-    let mut rows = Vec::new();
-    for tier in 0..=top {
-        let members = (0..tiers.len()).filter(|&at| tiers[at] == tier);
-        let plane = |at: usize| if tier > 1 { planes[at] } else { 0 };
-        // Shorter names first, so that leaf9 comes before leaf10.
-        let name = |at: usize| (fabric.switches[at].name.len(), &fabric.switches[at].name);
-        let within = |at: usize| {
-            if tier > 0 && tier < top {
-                planes[at]
-            } else {
-                0
+    let span = tiers
+        .iter()
+        .map(|tier| LINE / step(tier))
+        .fold(LEAST_WIDTH - MARGIN - 20.0, f64::max);
+    let rise = (span / 8.0).clamp(150.0, 420.0);
+    let mut placement = Placement {
+        width: span + MARGIN + 20.0,
+        ..Placement::default()
+    };
+    let (mut rows, mut y) = (Vec::new(), 30.0);
+    for &tier in tiers.iter().rev() {
+        let long = label_width(tier);
+        let (width, height) = if long + 4.0 < span * step(tier) {
+            (long, LINE + 2.0)
+        } else {
+            (LINE - 3.0, long)
+        };
+        let x = |spot: &rsm_topology::Spot| MARGIN + span * spot.x;
+        let middle = y + height / 2.0;
+        let spot = |spot| Spot {
+            x: x(spot),
+            y: middle,
+            width,
+            height,
+            label: spot.label.clone(),
+        };
+        rows.push(Vec::from_iter(tier.iter().map(spot)));
+
+        let mut name = |members: &[rsm_topology::Spot], text: &str, y| {
+            let (left, right) = (x(&members[0]), x(&members[members.len() - 1]));
+            if !text.is_empty() && LETTER * text.len() as f64 <= right - left + width + 2.0 * LINE {
+                placement
+                    .captions
+                    .push((text.into(), (left + right) / 2.0, y));
             }
         };
-        let mut row: Vec<_> = members
-            .map(|at| ((family(at), plane(at)), (within(at), name(at)), at))
-            .collect();
-        row.sort_unstable();
-        let runs = row.chunk_by(|a, b| a.0 == b.0);
-        let gap = GAP * (row.len() as f64 / runs.clone().count().max(1) as f64).sqrt();
-        let room = (WIDTH - 1.5 * MARGIN) / (row.len() as f64 + gap * runs.clone().count() as f64);
-        let y = (top - tier) as f64 * rise;
-        let outward = [(0, 90.0), (top, -90.0)]
-            .into_iter()
-            .find(|side| side.0 == tier);
-        let mut x = MARGIN + room * (1.0 + gap) / 2.0;
-        for run in runs {
-            for &(_, _, at) in run {
-                spots.push((
-                    at,
-                    Spot {
-                        x,
-                        y,
-                        room,
-                        outward: outward.map(|side| side.1),
-                    },
-                ));
-                x += room;
-            }
-            x += room * gap;
+        let (is_leaves, below) = (tier[0].tier == 1, y + height + LINE);
+        for run in tier
+            .chunk_by(|a, b| a.run == b.run)
+            .filter(|_| is_leaves || rows.len() == 1)
+        {
+            name(
+                run,
+                &run[0].run_name,
+                if is_leaves { below } else { y - 8.0 },
+            );
         }
-        rows.push((y, row.len()));
+        for pod in tier.chunk_by(|a, b| a.pod == b.pod).filter(|_| is_leaves) {
+            let rails = if pod[0].run_name.is_empty() {
+                0.0
+            } else {
+                LINE
+            };
+            name(
+                pod,
+                pod[0].pod.map_or("", |pod| &layout.pods[pod]),
+                below + rails,
+            );
+        }
+        let own = if is_leaves {
+            "leaves".into()
+        } else {
+            format!("tier {}", tier[0].tier)
+        };
+        placement.captions.push((own, MARGIN / 2.0, middle + 4.0));
+        (placement.height, y) = (below + 2.0 * LINE, y + height + rise);
     }
-    spots.sort_by_key(|each| each.0);
+    placement.spots = rows.into_iter().rev().flatten().collect();
+    placement
+}
+
+fn in_a_plane(layout: &Layout) -> Placement {
+    let width = label_width(&layout.spots);
+    let most =
+        |of: fn(&rsm_topology::Spot) -> f64| layout.spots.iter().map(of).fold(0.0, f64::max) + 1.0;
+    let (columns, rows) = (most(|spot| spot.x), most(|spot| spot.y));
+    let across = ((LEAST_WIDTH - 40.0) / columns)
+        .min(170.0)
+        .max(width + 16.0);
+    let (down, left) = (
+        0.7 * across,
+        (LEAST_WIDTH - across * columns).max(40.0) / 2.0,
+    );
+    let spot = |spot: &rsm_topology::Spot| Spot {
+        x: left + across * (spot.x + 0.5),
+        y: 10.0 + down * (spot.y + 0.5),
+        width,
+        height: LINE + 2.0,
+        label: spot.label.clone(),
+    };
     Placement {
-        spots: spots.into_iter().map(|each| each.1).collect(),
-        tiers: rows,
-        height: top as f64 * rise,
+        spots: layout.spots.iter().map(spot).collect(),
+        captions: Vec::new(),
+        width: across * columns + 2.0 * left,
+        height: down * rows + 30.0,
+        shape: layout.shape,
+        pitch: across,
     }
 }
 
-/// For a fabric with hosts on every switch. GUID order tends to follow the racks.
-fn in_a_ring(count: usize) -> Placement {
-    let radius = (60.0 + 10.0 * count as f64).min(380.0);
-    let spot = |index: usize| {
-        let angle = TAU * index as f64 / count as f64 - TAU / 2.0;
-        Spot {
-            x: WIDTH / 2.0 + radius * angle.cos(),
-            y: radius + radius * angle.sin(),
-            room: (TAU * radius / count as f64).min(20.0),
-            outward: Some(angle.to_degrees()),
+impl Placement {
+    /// Where a cable between two switches begins and ends, and how far it arches.
+    pub(super) fn course(&self, a: &Spot, b: &Spot) -> ([(f64, f64); 2], f64) {
+        let (dx, dy) = (b.x - a.x, b.y - a.y);
+        let (centres, side) = (
+            [(a.x, a.y), (b.x, b.y)],
+            if dx == 0.0 { -dy } else { dx }.signum(),
+        );
+        match self.shape {
+            Shape::Tree if dy == 0.0 => (centres, side * (a.height + dx.abs() / 4.0).min(200.0)),
+            Shape::Tree => {
+                let edge =
+                    |spot: &Spot, way: f64| (spot.x, spot.y + way.signum() * spot.height / 2.0);
+                ([edge(a, dy), edge(b, -dy)], 0.0)
+            }
+            Shape::Grid if dx.hypot(dy) > 1.3 * self.pitch => (centres, side * 0.6 * self.pitch),
+            Shape::Grid | Shape::Rings => (centres, 0.0),
         }
-    };
-    Placement {
-        spots: (0..count).map(spot).collect(),
-        tiers: Vec::new(),
-        height: 2.0 * radius,
     }
 }
