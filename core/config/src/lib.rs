@@ -37,7 +37,9 @@ pub use lfts::{Lft, Lfts};
 pub use options::{
     Config, Enforcement, Flags, NO_VIRTUAL_PORTS, Sources, reference_tables, with_double_dashes,
 };
-pub use partitions::{Group, Partition, PortFacts};
+pub use partitions::{
+    Group, Member, Partition, PortFacts, Roll, Standing, Tenant, TenantSettings, Tenants,
+};
 pub use policy::{Policy, Texts};
 pub use qos::{LaneWeight, PathEnd, PathQuery, PortKind, QosLevel, QosTables};
 pub use stored::Stored;

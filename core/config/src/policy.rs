@@ -1,6 +1,6 @@
 //! The whole configuration, loaded and valid.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rsm_wire::{Guid, PKey};
 
 use crate::finding::{Error, Finding, Report, Severity};
-use crate::partitions::{Group, Partition, Partitions, PortFacts};
+use crate::partitions::{Group, Partition, Partitions, PortFacts, Roll, Tenants};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
 use crate::{Config, Lfts, node_lists, places, reload};
@@ -56,7 +56,12 @@ pub struct Policy {
     pub findings: Vec<Finding>,
     /// The options that a reload found changed, and that keep their old values until a restart.
     pub awaiting_restart: Vec<&'static str>,
-    pub(crate) partitions: Partitions,
+    /// The file's, with the tenants.
+    pub(crate) partitions: Arc<Partitions>,
+    filed: Arc<Partitions>,
+    tenants: Tenants,
+    /// The partitions and the QoS policy as they were written, if a partition's key was chosen.
+    keyless_texts: Option<Arc<[String; 2]>>,
     qos_policy: QosPolicy,
     qos_tables: [QosTables; 4],
 }
@@ -278,6 +283,9 @@ impl Policy {
             .chain([config.sm_sl])
             .collect();
         QosTables::warn_of_drops(&config, &used, &mut Report::general(&mut findings));
+        let keyless_texts = (!partitions.chosen.is_empty())
+            .then(|| Arc::new([texts.partitions, qos_text].map(str::to_owned)));
+        let partitions = Arc::new(partitions);
         Self {
             config,
             awaiting_restart: Vec::new(),
@@ -288,7 +296,10 @@ impl Policy {
             routing_order,
             lfts: None,
             findings,
+            filed: Arc::clone(&partitions),
             partitions,
+            tenants: Tenants::new(),
+            keyless_texts,
             qos_policy,
             qos_tables,
         }
@@ -298,6 +309,47 @@ impl Policy {
     /// it is that of a partition marked `indx0`, or else the default partition's.
     pub fn keys_for(&self, port: &PortFacts) -> Vec<PKey> {
         self.partitions.keys_for(port, self.config.allow_both_pkeys)
+    }
+
+    /// The same files, with these tenants in place of any others.
+    pub fn with_tenants(&self, tenants: &Tenants) -> Self {
+        let (mut policy, qos) = (self.clone(), self.config.qos);
+        if let Some((texts, earlier)) =
+            (self.keyless_texts.as_deref()).zip(self.filed.making_way_for(tenants))
+        {
+            // What there is to say of these texts has been said.
+            let mut findings = Vec::new();
+            let report = &mut Report::general(&mut findings);
+            policy.filed = Arc::new(Partitions::parse(&texts[0], qos, &earlier, report));
+            policy.qos_policy = QosPolicy::parse(&texts[1], &policy.filed, report);
+        }
+        policy.partitions = Arc::new(policy.filed.with_tenants(tenants, qos));
+        policy.tenants.clone_from(tenants);
+        policy
+    }
+
+    /// What was ordered at run time.
+    pub fn tenants(&self) -> &Tenants {
+        &self.tenants
+    }
+
+    /// The partition of that key, as the file alone has it.
+    pub fn filed_partition(&self, key: PKey) -> Option<&Partition> {
+        self.filed.by_key.get(&key.base())
+    }
+
+    /// Whether the file alone makes the port a member.
+    pub fn file_admits(&self, port: &PortFacts, key: PKey) -> bool {
+        self.filed.of(port).any(|given| given == key.base())
+    }
+
+    /// The members of some partitions, by key. One that has none is left out.
+    pub fn rolls(
+        &self,
+        is_wanted: impl Fn(PKey) -> bool,
+        facts_of: impl Fn(Guid) -> PortFacts,
+    ) -> BTreeMap<PKey, Roll> {
+        self.partitions.rolls(is_wanted, facts_of)
     }
 
     /// Every partition, by key.
@@ -311,9 +363,9 @@ impl Policy {
         self.partitions.are_stated
     }
 
-    /// Each GUID that the partitions name, once for each partition that names it, by GUID and key.
+    /// Each GUID that the file names, once for each partition that names it, by GUID and key.
     pub fn named_ports(&self) -> impl Iterator<Item = (Guid, &Partition)> {
-        let named = self.partitions.named_ports().into_iter();
+        let named = self.filed.named_ports().into_iter();
         named.filter_map(|(guid, key)| Some((guid, self.partition(key)?)))
     }
 

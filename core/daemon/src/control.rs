@@ -4,6 +4,7 @@ mod drains;
 mod health;
 mod jobs;
 mod steering;
+mod tenants;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -96,6 +97,11 @@ impl Control {
     }
 
     pub fn answer(&self, request: Request) -> Result<Response> {
+        self.answer_from("the manager's own program", request)
+    }
+
+    /// `source` says who asks, for the history of orders.
+    pub fn answer_from(&self, source: &str, request: Request) -> Result<Response> {
         match request {
             Request::Status => {
                 let mut status = self.status()?;
@@ -139,6 +145,17 @@ impl Control {
             Request::Jobs => Ok(Response::Jobs(
                 self.describe_jobs(self.routing()?.as_deref()),
             )),
+            Request::AddPartition {
+                admission,
+                wait_seconds,
+            } => (self.admit(&admission, source, wait_seconds)).map(Response::Repartitioned),
+            Request::RemovePartition {
+                removal,
+                wait_seconds,
+            } => (self.remove(&removal, source, wait_seconds)).map(Response::Repartitioned),
+            Request::Partitions => self.partitions(None).map(Response::Partitions),
+            Request::Partition { name } => self.partition(&name).map(Response::Partition),
+            Request::Reach { from, to } => self.reach(&from, &to).map(Response::Reach),
             Request::Service { name, words, json } => {
                 self.ask_service(&name, &words, json).map(Response::Service)
             }

@@ -9,7 +9,9 @@ use rsm_topology::{End, Flaw, FlawKind, GapKind, Servers, Survey, Topology, expa
 use rsm_wire::Guid;
 
 use crate::api::{Diagnosis, Finding, HostKind, Place, Problem, Role, Severity, Status};
+use crate::fabric::Live;
 use crate::state::cabling::Review;
+use crate::tenants::Exposure;
 
 /// What a fabric's cabling alone can show.
 pub fn examine(fabric: &Topology) -> Diagnosis {
@@ -22,7 +24,8 @@ pub fn examine(fabric: &Topology) -> Diagnosis {
     )
 }
 
-pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) -> Diagnosis {
+pub(crate) fn examine_live(review: &Review, status: &Status, live: &Live) -> Diagnosis {
+    let config = &live.policy.config;
     let (fabric, survey) = (&review.fabric, review.fabric.survey());
     let nodes = fabric.nodes.iter().enumerate();
     let nodes: HashMap<Guid, usize> = nodes.map(|(id, node)| (node.guid, id)).collect();
@@ -126,6 +129,7 @@ pub(crate) fn examine_live(review: &Review, status: &Status, config: &Config) ->
         }
         findings.push(of_flaw(fabric, flaw));
     }
+    findings.extend(live.exposure(None).map(open_default));
     findings.extend(no_standby(status).into_iter().chain(default_keys(config)));
     ranked(fabric, &survey, findings)
 }
@@ -179,6 +183,17 @@ fn advice(kind: &str, text: String, cure: String) -> Finding {
         servers: Servers::default(),
         text,
         cure,
+    }
+}
+
+fn open_default(exposure: Exposure) -> Finding {
+    Finding {
+        severity: match exposure.needs_action {
+            true => Severity::Warning,
+            false => Severity::Advice,
+        },
+        servers: exposure.servers,
+        ..advice("open_default", exposure.text, exposure.cure)
     }
 }
 

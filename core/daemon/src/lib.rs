@@ -30,6 +30,7 @@ mod services;
 mod show;
 mod stack;
 mod state;
+mod tenants;
 mod worker;
 
 pub use bus::Subscription;

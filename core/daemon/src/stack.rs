@@ -142,6 +142,10 @@ impl Stack {
             self.reconfigure_services();
             self.engine.reconfigure(&plugin_options(&policy.config));
         }
+        if let Command::Repartition(policy) = &command {
+            self.policy = Arc::clone(policy);
+            self.sa.reload(Arc::clone(policy));
+        }
         self.manager.command(now, command)
     }
 

@@ -19,6 +19,7 @@ mod server;
 mod session;
 mod tls;
 mod token;
+mod ufm;
 
 pub use error::Error;
 pub use server::{Server, serve_metrics};

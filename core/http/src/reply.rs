@@ -84,13 +84,15 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Name { .. } | Error::ServiceUsage { .. } | Error::Simulator { .. } => {
-                StatusCode::BAD_REQUEST
-            }
+            Error::Name { .. }
+            | Error::Invalid { .. }
+            | Error::ServiceUsage { .. }
+            | Error::Simulator { .. } => StatusCode::BAD_REQUEST,
             Error::Stopped { .. }
             | Error::NotAnswering { .. }
             | Error::Busy { .. }
             | Error::NotMaster { .. }
+            | Error::OtherMaster { .. }
             | Error::NotReady
             | Error::CutOff { .. }
             | Error::NotStored { .. } => StatusCode::SERVICE_UNAVAILABLE,

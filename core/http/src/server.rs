@@ -14,7 +14,7 @@ use crate::backend::Backend;
 use crate::connections::Site;
 use crate::guard::{self, Guard};
 use crate::reply::Refusal;
-use crate::{Tls, Token, api, live, metrics, page};
+use crate::{Tls, Token, api, live, metrics, page, ufm};
 
 /// Serves `/metrics` to anyone, until the process ends.
 pub fn serve_metrics(listener: TcpListener, control: Control) -> io::Result<()> {
@@ -97,6 +97,7 @@ impl Server {
             .merge(api::routes(&backend)?)
             .merge(live::routes(&backend.control)?)
             .merge(page::routes())
+            .merge(ufm::routes())
             .fallback(unknown)
             .method_not_allowed_fallback(wrong_method)
             .with_state(backend)

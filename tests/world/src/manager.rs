@@ -239,7 +239,7 @@ impl Manager {
     }
 
     pub(crate) fn command(&mut self, sim: &mut Simulator, command: Command) -> Order {
-        if let Command::Reload(policy) = &command {
+        if let Command::Reload(policy) | Command::Repartition(policy) = &command {
             self.policy = Arc::clone(policy);
         }
         let Some(process) = &mut self.process else {
@@ -248,7 +248,7 @@ impl Manager {
         match &command {
             Command::HandOver => self.has_yielded = true,
             Command::TakeOver => self.has_yielded = false,
-            Command::Reload(policy) => {
+            Command::Reload(policy) | Command::Repartition(policy) => {
                 process.policies.push(Arc::clone(policy));
                 process.reloaded = sim.now();
             }

@@ -12,6 +12,7 @@ mod exec;
 mod history;
 mod job;
 mod man;
+mod partition;
 mod plugins;
 mod ports;
 mod route;
@@ -49,6 +50,7 @@ commands! {
     Topology => topology,
     Ctl => ctl,
     Job => job,
+    Partition => partition,
     History => history,
     Check => check,
     Route => route,
@@ -67,6 +69,7 @@ impl Command {
     pub(crate) fn trouble_status(&self) -> u8 {
         match self {
             Self::Topology(args) if args.compare.is_some() => 2,
+            Self::Partition(args) if args.is_a_question() => 2,
             Self::Check(_) | Self::Doctor(_) | Self::Route(_) => 2,
             _ => 1,
         }

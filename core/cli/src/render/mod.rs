@@ -1,6 +1,7 @@
 //! A manager's answers and this program's errors, as text or JSON.
 
 mod doctor;
+mod partition;
 mod show;
 mod status;
 
@@ -52,6 +53,14 @@ pub(crate) fn print(response: &Response, json: bool) -> io::Result<()> {
         Response::Jobs(jobs) if json => writeln!(out, "{}", json!({ "jobs": jobs })),
         Response::Jobs(jobs) if jobs.is_empty() => writeln!(out, "There are no jobs."),
         Response::Jobs(jobs) => jobs.iter().try_for_each(|job| writeln!(out, "{job}")),
+        Response::Repartitioned(done) if json => writeln!(out, "{}", line(done)?),
+        Response::Repartitioned(done) => writeln!(out, "{}", done.text),
+        Response::Partitions(all) if json => writeln!(out, "{}", json!({ "partitions": all })),
+        Response::Partitions(all) => partition::write_list(&mut out, all),
+        Response::Partition(one) if json => writeln!(out, "{}", page(one)?),
+        Response::Partition(one) => partition::write(&mut out, one),
+        Response::Reach(reach) if json => writeln!(out, "{}", line(reach)?),
+        Response::Reach(reach) => writeln!(out, "{}", reach.text),
         Response::Service(text) if text.is_empty() => Ok(()),
         Response::Service(text) => writeln!(out, "{}", text.trim_end()),
         Response::Done(done) if json => writeln!(out, "{}", line(done)?),

@@ -41,6 +41,16 @@ pub struct Group {
 }
 
 impl Group {
+    /// In bytes, where none is given.
+    pub const DEFAULT_MTU: u32 = 2048;
+    /// The rate, where none is given.
+    pub const DEFAULT_MBPS: u32 = 10_000;
+
+    /// Whether it is the one that IPoIB needs.
+    pub fn is_broadcast(&self) -> bool {
+        is_broadcast(self.mgid)
+    }
+
     /// The routers that its packets may cross.
     pub fn hop_limit(&self) -> u8 {
         if self.scope == LINK_LOCAL { 0 } else { u8::MAX }
@@ -65,13 +75,17 @@ impl Default for GroupFlags {
         Self {
             qkey: None,
             mtu: Mtu::B2048,
-            rate: Rate::at_most(10_000),
+            rate: Rate::at_most(Group::DEFAULT_MBPS),
             sl: 0,
             scopes: 0,
             traffic_class: 0,
             flow_label: 0,
         }
     }
+}
+
+fn is_broadcast(mgid: Gid) -> bool {
+    mgid.0 & !(0xF << SCOPE_SHIFT | 0xFFFF << PKEY_SHIFT) == BROADCAST.0
 }
 
 pub(super) fn mgid(text: &str) -> Parsed<Gid> {
@@ -126,8 +140,7 @@ impl GroupFlags {
                     "{mgid} holds the P_Key {written}, but its partition's is {key}; write 0 there"
                 ));
             }
-            let is_broadcast = mgid.0 & !(0xF << SCOPE_SHIFT | 0xFFFF << PKEY_SHIFT) == BROADCAST.0;
-            if !is_broadcast && (self.mtu, self.rate) != (partition.mtu, partition.rate) {
+            if !is_broadcast(mgid) && (self.mtu, self.rate) != (partition.mtu, partition.rate) {
                 return Err(format!(
                     "the IP group {mgid} must have its partition's MTU and rate, {} and {}; set them on the partition",
                     partition.mtu, partition.rate

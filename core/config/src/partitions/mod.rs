@@ -3,6 +3,8 @@
 mod groups;
 mod head;
 mod parse;
+mod rolls;
+mod tenants;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -10,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use rsm_wire::{Guid, NodeType, PKey};
 
 pub use groups::Group;
+pub use rolls::{Roll, Standing};
+pub use tenants::{Member, Tenant, TenantSettings, Tenants};
 
 /// What the policy needs to know of an end port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +80,8 @@ pub(crate) struct Partitions {
     pub(crate) are_stated: bool,
     /// Whether the file stops in mid-line, inside a definition.
     pub(crate) may_be_cut: bool,
+    /// The keys of those that the file gives none.
+    pub(crate) chosen: BTreeSet<PKey>,
     to_classes: Vec<(PortClass, Grant)>,
     to_ports: HashMap<Guid, Vec<Grant>>,
 }

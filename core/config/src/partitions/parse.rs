@@ -314,6 +314,8 @@ impl Partitions {
                 builder.report(line, outcome, report);
             }
         }
+        let keys = builder.built.by_key.keys().copied();
+        builder.built.chosen = keys.filter(|key| !named.contains(key)).collect();
         builder.built
     }
 }

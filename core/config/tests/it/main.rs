@@ -8,6 +8,7 @@ mod partitions;
 mod qos;
 mod safety;
 mod stored;
+mod tenants;
 
 use rsm_config::{Config, Error, Policy, PortFacts, Texts};
 use rsm_wire::{Guid, NodeType};

@@ -21,6 +21,8 @@ pub enum Error {
     UnknownRequest,
     #[error("this manager is {role}, not master; `rsm status` names the others")]
     NotMaster { role: Role },
+    #[error("this manager is {role}; give the order to the master, which is on {master}")]
+    OtherMaster { role: Role, master: Place },
     #[error("the first sweep has not ended; ask again soon")]
     NotReady,
     /// The manager's own port cannot reach the fabric.
@@ -64,6 +66,12 @@ pub enum Error {
     /// The routes cannot be as ordered.
     #[error("{cause}")]
     Routing { cause: String },
+    /// An order's value is out of range.
+    #[error("{cause}")]
+    Invalid { cause: String },
+    /// The partitions cannot be as ordered.
+    #[error("{cause}")]
+    Partition { cause: String },
     #[error("no standby manager is known, so this one stays master")]
     NoStandby,
     #[error("this manager is still {role} after {seconds} s; see its log")]

@@ -9,6 +9,7 @@
 mod diagnosis;
 mod error;
 mod event;
+mod partition;
 mod problem;
 mod shown;
 mod status;
@@ -22,6 +23,10 @@ use serde::{Deserialize, Serialize};
 pub use diagnosis::{Diagnosis, Finding};
 pub use error::{Error, Result};
 pub use event::{Detail, Event};
+pub use partition::{
+    Admission, HostPort, Joining, Member, MemberClass, MemberState, Membership, Partition,
+    PartitionKey, PortGuid, Reach, Removal, Repartitioned,
+};
 pub use problem::{HostKind, Problem};
 pub use rsm_config::Severity;
 pub use shown::{Absent, Group, Job, JobLink, Shown, ShownNode, ShownPort};
@@ -101,6 +106,28 @@ pub enum Request {
     ReplanJobs { wait_seconds: u32 },
     #[schemars(extend("x-reads" = true, "x-answers" = ["jobs"]))]
     Jobs,
+    /// Adds members, and makes the partition if need be.
+    #[schemars(extend("x-answers" = ["repartitioned"]))]
+    AddPartition {
+        #[serde(flatten)]
+        admission: Admission,
+        wait_seconds: u32,
+    },
+    /// Takes members out or, if it names none, removes the partition.
+    #[schemars(extend("x-answers" = ["repartitioned"]))]
+    RemovePartition {
+        #[serde(flatten)]
+        removal: Removal,
+        wait_seconds: u32,
+    },
+    #[schemars(extend("x-reads" = true, "x-answers" = ["partitions"]))]
+    Partitions,
+    /// `name` may be a key.
+    #[schemars(extend("x-reads" = true, "x-answers" = ["partition"]))]
+    Partition { name: String },
+    /// Each end is a server, an adapter or a port.
+    #[schemars(extend("x-reads" = true, "x-answers" = ["reach"]))]
+    Reach { from: String, to: String },
     /// A command of a service plugin's own.
     #[schemars(extend("x-answers" = ["service"]))]
     Service {
@@ -137,6 +164,10 @@ pub enum Response {
     Reloaded(Reloaded),
     Drained(Drained),
     Jobs(Vec<AnnouncedJob>),
+    Repartitioned(Repartitioned),
+    Partitions(Vec<Partition>),
+    Partition(Partition),
+    Reach(Reach),
     Done(Done),
     /// Lines of text, or one JSON value if that was asked for.
     Service(String),

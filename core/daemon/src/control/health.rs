@@ -25,7 +25,12 @@ impl Control {
             other => other?,
         };
         let (status, policy) = (self.status()?, self.policy()?);
-        Ok(doctor::examine_live(&review, &status, &policy.config))
+        let subnet = self.subnet();
+        Ok(doctor::examine_live(
+            &review,
+            &status,
+            &fabric::Live { subnet, policy },
+        ))
     }
 
     pub(super) fn show(&self, name: &str, json: bool) -> Result<Shown> {

@@ -70,7 +70,7 @@ impl Ledger {
         self.problems.replace(source, found, &self.bus);
     }
 
-    pub(super) fn announce(&self, detail: Detail) {
+    pub(crate) fn announce(&self, detail: Detail) {
         self.bus.publish(detail);
     }
 

@@ -209,8 +209,16 @@ impl Runner {
     }
 
     pub(crate) fn follow(&mut self, orders: Orders) -> Order {
-        self.orders = orders;
-        self.intend()
+        let before = std::mem::replace(&mut self.orders, orders);
+        let (policy, tenants) = (&mut self.ledger.policy, &self.orders.tenants);
+        if policy.tenants() != tenants {
+            *policy = Arc::new(policy.with_tenants(tenants));
+        }
+        let order = self.command(Command::Repartition(Arc::clone(&self.ledger.policy)));
+        match before.steers_as(&self.orders) {
+            true => order,
+            false => self.intend(),
+        }
     }
 
     fn intend(&mut self) -> Order {
@@ -388,7 +396,7 @@ impl Runner {
         &mut self,
         read: Result<Policy, String>,
     ) -> api::Result<(Order, Arc<Policy>)> {
-        match read.map(Arc::new) {
+        match read.map(|files| Arc::new(files.with_tenants(&self.orders.tenants))) {
             Ok(policy) => {
                 log::info!("reloaded the configuration");
                 self.ledger.accept_reload(Arc::clone(&policy));

@@ -111,6 +111,8 @@ impl Server {
             | Request::AddJob { .. }
             | Request::RemoveJob { .. }
             | Request::ReplanJobs { .. }
+            | Request::AddPartition { .. }
+            | Request::RemovePartition { .. }
             | Request::Service { .. } => (self.waiting.take(), drop(seat)).0,
             _ => Ok(seat),
         };
@@ -123,9 +125,11 @@ impl Server {
 
     fn answer(&self, mut stream: &UnixStream, request: Request) -> io::Result<()> {
         let (control, (sender, answer)) = (&self.control, bounded(1));
+        let client = rustix::net::sockopt::socket_peercred(stream)?;
+        let source = format!("user {} on the control socket", client.uid.as_raw());
         thread::scope(|scope| {
-            named_thread()
-                .spawn_scoped(scope, move || drop(sender.send(control.answer(request))))?;
+            let work = move || drop(sender.send(control.answer_from(&source, request)));
+            named_thread().spawn_scoped(scope, work)?;
             let mut pulse = control.pulse();
             loop {
                 match answer.recv_timeout(HEARTBEAT) {

@@ -5,3 +5,4 @@ pub mod intent;
 pub(crate) mod keeper;
 pub(crate) mod orders;
 pub(crate) mod problems;
+mod tenants;

@@ -1,14 +1,16 @@
-//! The drains and jobs that were ordered, as they are stored.
+//! The drains, jobs and tenants that were ordered, as they are stored.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rsm_config::Tenants;
 use rsm_routing::Job;
 use rsm_wire::Guid;
 use serde::{Deserialize, Serialize};
 use serde_with::{As, FromInto};
 
 use super::intent::{self, Intent, Record};
+use super::tenants;
 use crate::api::{Drain, Time};
 
 impl Record for Drain {
@@ -51,6 +53,7 @@ pub(crate) struct Orders {
     /// By GUID and port.
     pub(crate) drains: BTreeMap<String, Drain>,
     pub(crate) jobs: BTreeMap<String, StoredJob>,
+    pub(crate) tenants: Tenants,
     /// Not stored, since only a change of it means anything.
     pub(crate) replans: u64,
 }
@@ -60,6 +63,7 @@ impl Orders {
         Ok(Self {
             drains: store.list()?,
             jobs: store.list()?,
+            tenants: tenants::load(store)?,
             replans: 0,
         })
     }
@@ -67,9 +71,15 @@ impl Orders {
     /// Stores how these differ from `old`.
     pub(crate) fn save(&self, old: &Self, store: &Intent) -> Result<(), intent::Error> {
         store.change(|change| {
+            tenants::save(change, &old.tenants, &self.tenants)?;
             save_kind(change, &old.drains, &self.drains)?;
             save_kind(change, &old.jobs, &self.jobs)
         })
+    }
+
+    /// Whether both ask the same of the routes.
+    pub(crate) fn steers_as(&self, other: &Self) -> bool {
+        (&self.drains, &self.jobs, self.replans) == (&other.drains, &other.jobs, other.replans)
     }
 
     pub(crate) fn intent(&self) -> rsm_routing::Intent {

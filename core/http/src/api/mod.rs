@@ -69,7 +69,8 @@ async fn answer(
                 if !only_reads {
                     log::debug!("{} orders {} by HTTP", caller.address, call.name);
                 }
-                Ok(payload(control.answer(request)?, &headers))
+                let source = format!("{} through the HTTP API", caller.address.ip());
+                Ok(payload(control.answer_from(&source, request)?, &headers))
             }))
     };
     match only_reads {

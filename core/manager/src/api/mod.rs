@@ -41,6 +41,8 @@ pub enum Command {
     Reroute,
     /// Replaces the policy, and writes the difference.
     Reload(Arc<Policy>),
+    /// As [`Self::Reload`] for a policy that differs only in its tenants. It routes nothing.
+    Repartition(Arc<Policy>),
     /// Replaces the stored state, which was read again.
     Restore(Stored),
     /// Makes the best standby master, and leaves it so until it fails or [`Self::TakeOver`].

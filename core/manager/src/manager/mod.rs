@@ -6,6 +6,7 @@ mod handover;
 mod inheritance;
 mod requests;
 mod roles;
+mod tenants;
 mod timers;
 mod turn;
 
@@ -238,6 +239,7 @@ impl Manager {
             Command::Sweep => self.term.heavy = self.term.heavy.max(Some(false)),
             Command::Audit => self.term.heavy = Some(true),
             Command::Reload(policy) => self.reload(policy),
+            Command::Repartition(policy) => self.repartition(policy),
             Command::Intend(intent) => {
                 self.planner.intent = intent;
                 self.model.need_routes(Need::Switches);

@@ -397,8 +397,9 @@ impl Merge<'_> {
         });
         let is_taken = shown == asked;
         if before.is_none() && port.standing < Standing::Serving {
-            port.keeps_keys =
-                is_ungoverned && port.state() == PortState::ACTIVE && is_isolating(&shown);
+            port.keeps_keys = is_ungoverned
+                && port.state() == PortState::ACTIVE
+                && is_isolating(&shown, self.policy);
         }
         if before.as_deref() == Some(&shown) {
             port.keys.confirm(before);

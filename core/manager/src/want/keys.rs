@@ -1,6 +1,6 @@
 //! P_Key tables: on end ports, and on the switch ports that check what hosts send.
 
-use rsm_config::PortFacts;
+use rsm_config::{Policy, PortFacts};
 use rsm_subnet::PortId;
 use rsm_wire::PKey;
 
@@ -16,10 +16,14 @@ pub(crate) struct Keys {
     pub(crate) capacity: usize,
 }
 
-/// Whether a table keeps its port from some others, as no port's does without a policy.
-pub(crate) fn is_isolating(table: &[PKey]) -> bool {
-    let is_tenants = |key: &PKey| key.is_valid() && key.full() != PKey::DEFAULT;
-    table.iter().any(is_tenants) || !table.is_empty() && !table.contains(&PKey::DEFAULT)
+/// Whether a table keeps its port from some others, as no port's does without a file, and no order
+/// can have made it so.
+pub(crate) fn is_isolating(table: &[PKey], policy: &Policy) -> bool {
+    let was_ordered = |key: PKey| policy.tenants().contains_key(&key.base());
+    let is_strange =
+        |&key: &PKey| key.is_valid() && key.full() != PKey::DEFAULT && !was_ordered(key);
+    table.iter().any(is_strange)
+        || !table.is_empty() && !table.contains(&PKey::DEFAULT) && !was_ordered(PKey::DEFAULT)
 }
 
 /// A table up to its last entry in use.
@@ -40,7 +44,7 @@ impl Want<'_> {
         }
     }
 
-    fn keys_of(&self, end: PortId) -> Option<Vec<PKey>> {
+    pub(crate) fn keys_of(&self, end: PortId) -> Option<Vec<PKey>> {
         let port = self.model.port(end)?;
         let facts = PortFacts {
             port_guid: port.guid,
@@ -61,7 +65,9 @@ impl Want<'_> {
             });
             let is_given = |key: &PKey| given.contains(key) || given.contains(&key.full());
             let is_revoked = |key: &PKey| key.is_valid() && !is_given(key);
-            self.policy.states_partitions() && host.keys.iter().any(is_revoked)
+            let is_governed =
+                self.policy.states_partitions() || !is_isolating(&host.keys, self.policy);
+            is_governed && host.keys.iter().any(is_revoked)
         });
         hosts.map(|(_, host)| {
             place(

@@ -23,3 +23,4 @@ mod rivals;
 mod services;
 mod silence;
 mod support;
+mod tenants;
