@@ -66,7 +66,7 @@ impl Subnet {
                     Output::Plan(job) => stack.handle_planned(now, job.run()),
                     Output::SetIsSm(on) => simulator.set_is_sm(*client, on).unwrap(),
                     Output::Store { serial, .. } => stack.handle_stored(now, serial, true),
-                    Output::Event(_) => {}
+                    Output::Duty(_) | Output::Event(_) => {}
                 }
             }
             while let Some(transmit) = stack.poll_transmit() {

@@ -260,7 +260,7 @@ fn a_switch_that_no_longer_answers_can_be_drained() {
 }
 
 #[test]
-fn a_standby_that_was_given_the_masters_store_keeps_its_drains() {
+fn a_standby_takes_no_order_and_keeps_the_masters_drains() {
     let (fabric, folder) = (Served::new("ft2:4"), tempfile::tempdir().unwrap());
     let mut first = start(&fabric, &["-p", "9"]);
     let mut second = Controlled::start(fabric.rsm("h7").env("OSM_CACHE_DIR", folder.path()));
@@ -274,11 +274,8 @@ fn a_standby_that_was_given_the_masters_store_keeps_its_drains() {
             .contains("not master")
     );
     first.ask("ctl drain spine0").succeeds();
-    fs::copy(
-        fabric.folder().join("intent.db"),
-        folder.path().join("intent.db"),
-    )
-    .unwrap();
+    let refusal = second.ask("ctl undrain spine0").fails_with(1);
+    assert!(refusal.contains("not master"), "{refusal}");
     first.ask("ctl handover").succeeds();
     second.wait_status("the drain", |status| {
         status["drains"][0]["ordered_as"] == "spine0"

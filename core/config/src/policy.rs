@@ -11,7 +11,7 @@ use crate::finding::{Error, Finding, Report, Severity};
 use crate::partitions::{Group, Partition, Partitions, PortFacts, Roll, Tenants};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
-use crate::{Config, Lfts, node_lists, places, reload};
+use crate::{Config, Lfts, digest, node_lists, places, reload};
 
 /// A dump of tables has a line for every switch and LID.
 const TABLES_LIMIT_MIB: u64 = 4096;
@@ -64,6 +64,7 @@ pub struct Policy {
     keyless_texts: Option<Arc<[String; 2]>>,
     qos_policy: QosPolicy,
     qos_tables: [QosTables; 4],
+    file_digests: BTreeMap<String, u64>,
 }
 
 impl Default for Policy {
@@ -287,6 +288,7 @@ impl Policy {
             .then(|| Arc::new([texts.partitions, qos_text].map(str::to_owned)));
         let partitions = Arc::new(partitions);
         Self {
+            file_digests: digest::of_files(texts, config.qos),
             config,
             awaiting_restart: Vec::new(),
             node_names,
@@ -350,6 +352,15 @@ impl Policy {
         facts_of: impl Fn(Guid) -> PortFacts,
     ) -> BTreeMap<PKey, Roll> {
         self.partitions.rolls(is_wanted, facts_of)
+    }
+
+    /// A digest of each file and option that every manager of a subnet should have alike, by name.
+    /// Comments and spacing count for nothing, and defaults are left out.
+    pub fn digests(&self) -> BTreeMap<String, u64> {
+        let options = self.config.shared_options();
+        let options =
+            options.map(|(name, value)| (format!("the option {name}"), digest::of(&value)));
+        options.chain(self.file_digests.clone()).collect()
     }
 
     /// Every partition, by key.

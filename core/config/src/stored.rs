@@ -38,9 +38,11 @@ fn row<const N: usize>(line: &str) -> Option<(Guid, [u64; N])> {
 fn lid_range(line: &str) -> Option<(Guid, Lid, Lid)> {
     let (guid, [first, last]) = row(line)?;
     let (first, last) = (Lid(first.try_into().ok()?), Lid(last.try_into().ok()?));
-    let is_range =
-        first.is_unicast() && last.is_unicast() && first <= last && last.0 - first.0 < 128;
-    is_range.then_some((guid, first, last))
+    is_range(first, last).then_some((guid, first, last))
+}
+
+fn is_range(first: Lid, last: Lid) -> bool {
+    first.is_unicast() && last.is_unicast() && first <= last && last.0 - first.0 < 128
 }
 
 impl Stored {
@@ -110,6 +112,28 @@ impl Stored {
                     "this line is not a GUID with a whole M_Key, and is left out",
                 ),
             }
+        }
+    }
+
+    /// Adds the other's records for ports that have none here, where their LIDs are free.
+    pub fn fill_from(&mut self, other: &Self) {
+        let mut taken = vec![false; 1 << u16::BITS];
+        for (first, last) in self.lids.values() {
+            (first.0..=last.0).for_each(|lid| taken[usize::from(lid)] = true);
+        }
+        for (&guid, &(first, last)) in &other.lids {
+            let range = first.0.into()..=last.0.into();
+            if is_range(first, last)
+                && guid.0 != 0
+                && !self.lids.contains_key(&guid)
+                && !taken[range.clone()].contains(&true)
+            {
+                taken[range].fill(true);
+                self.lids.insert(guid, (first, last));
+            }
+        }
+        for (&guid, &key) in &other.m_keys {
+            self.m_keys.entry(guid).or_insert(key);
         }
     }
 

@@ -3,6 +3,7 @@
 mod drains;
 mod health;
 mod jobs;
+mod standbys;
 mod steering;
 mod tenants;
 
@@ -54,7 +55,7 @@ struct Shared {
     recent: Arc<Recent>,
     intent: Intent,
     cabling: Memory,
-    /// As they are stored, and as the port's thread has them.
+    /// Read through [`Control::orders`].
     orders: Mutex<Orders>,
     reviewing: Mutex<()>,
     flags: Mutex<Flags>,
@@ -124,7 +125,11 @@ impl Control {
                 audits,
             } => self.sweep(wait_seconds, audits),
             Request::Reload { wait_seconds } => self.reload(wait_seconds).map(Response::Reloaded),
-            Request::Handover { wait_seconds } => self.hand_over(wait_seconds),
+            Request::Handover {
+                wait_seconds,
+                force,
+            } => self.hand_over(wait_seconds, force),
+            Request::Dismiss => self.dismiss(),
             Request::Takeover { wait_seconds } => self.take_over(wait_seconds),
             Request::Drain {
                 name,
@@ -360,7 +365,10 @@ impl Control {
         (turn, read)
     }
 
-    fn hand_over(&self, seconds: u32) -> Result<Response> {
+    fn hand_over(&self, seconds: u32, force: bool) -> Result<Response> {
+        if !force {
+            self.check_policies()?;
+        }
         self.0.calls.call(|runner| {
             as_master(runner)?;
             let mut others = runner.status().other_managers.into_iter();

@@ -39,8 +39,8 @@ pub struct Daemon {
     control: Control,
     calls: Calls,
     thread: Option<JoinHandle<Result<()>>>,
-    /// Ends after that thread.
-    _cabling: Option<Worker>,
+    /// They end after that thread.
+    _watches: Vec<Worker>,
 }
 
 impl Daemon {
@@ -58,7 +58,7 @@ impl Daemon {
                 Ok((intent, cabling, orders))
             })
             .map_err(|error| Error::invalid(format!("cannot read the stored orders in {error}")))?;
-        let orders = stores.2.clone();
+        let orders = (stores.0.clone(), stores.2.clone());
         let setup = Setup {
             policy: settings.policy,
             dry_run: settings.dry_run,
@@ -90,14 +90,18 @@ impl Daemon {
             control,
             calls,
             thread: Some(thread),
-            _cabling: None,
+            _watches: Vec::new(),
         };
         if has_started.recv().is_err() {
             daemon.end()?;
         }
-        let control = daemon.control.clone();
-        let watch = || Worker::spawn("cabling", move || control.watch_cabling());
-        daemon._cabling = (!settings.dry_run).then(watch).transpose()?;
+        if !settings.dry_run {
+            let (cabling, files) = (daemon.control.clone(), daemon.control.clone());
+            daemon._watches = vec![
+                Worker::spawn("cabling", move || cabling.watch_cabling())?,
+                Worker::spawn("files", move || files.watch_files())?,
+            ];
+        }
         Ok(daemon)
     }
 

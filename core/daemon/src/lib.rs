@@ -7,7 +7,8 @@
 //! socket --.                                       port
 //! HTTP ----+-> Control --- calls --> manager thread (Stack) <-> planner thread    routes
 //! librsm --'    |   ^                         |             <-> state thread      guid2lid, guid2mkey
-//!            Intent `------- events -------- bus             -> engine's workers  large SA tables
+//!            Intent `------- events -------- bus             -> log thread        intent.db
+//!                                             |              -> engine's workers  large SA tables
 //!                                             `-> listener plugins
 //! ```
 //!
@@ -23,6 +24,7 @@ mod fabric;
 mod grants;
 pub mod metrics;
 mod plugins;
+mod replication;
 mod roster;
 mod runtime;
 pub mod serve;
@@ -38,6 +40,7 @@ pub use control::{Control, Process, log_findings};
 pub use daemon::{Daemon, Settings};
 pub use doctor::examine;
 pub use plugins::{BUILT_IN, add_configured, routing_engines};
+pub use replication::{Duty, Errand};
 pub use services::service_options;
 pub use stack::{Output, Stack, Token, plugin_options};
 pub use state::intent;

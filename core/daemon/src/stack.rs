@@ -10,10 +10,13 @@ use rsm_engine::{
 };
 use rsm_manager::{self as manager, Command, Event, Job, Manager, Order, Planned, Setup, Ticket};
 use rsm_plugin::Binding;
+use rsm_replica::{Digests, Known, Log, SharedLog};
 use rsm_sa::Sa;
 use rsm_wire::{Address, Guid, SmState, Smp};
 
+use crate::api::Problem;
 use crate::grants::Grants;
+use crate::replication::{Duty, Errand, Parts, Replication};
 use crate::state::cabling::Review;
 
 /// Whom a transaction belongs to.
@@ -23,6 +26,13 @@ pub enum Token {
     /// To the subscriber on that port.
     Report(Guid),
     Service(rsm_engine::ServiceTicket),
+    Replication(Errand),
+}
+
+impl From<Errand> for Token {
+    fn from(errand: Errand) -> Self {
+        Self::Replication(errand)
+    }
 }
 
 /// What a [`Stack`] needs of its host.
@@ -36,6 +46,7 @@ pub enum Output {
         stored: Stored,
     },
     SetIsSm(bool),
+    Duty(Duty),
     Event(Event),
 }
 
@@ -56,6 +67,7 @@ pub struct Stack {
     /// By ticket: the manager's requests that are under way.
     requests: Vec<Option<Handle>>,
     grants: Grants,
+    replication: Replication,
 }
 
 /// What every plugin is told of the manager's options.
@@ -72,6 +84,17 @@ impl Stack {
     /// The registry gives `class-port-info` and every loaded receiver. `seed` varies the
     /// transaction IDs.
     pub fn new(setup: Setup, registry: &Registry, seed: u32, now: Duration) -> Result<Self> {
+        Self::resume(setup, registry, seed, now, Arc::new(Log::new(seed).into()))
+    }
+
+    /// As [`Self::new`], with the log that an earlier run stored.
+    pub fn resume(
+        setup: Setup,
+        registry: &Registry,
+        seed: u32,
+        now: Duration,
+        log: SharedLog,
+    ) -> Result<Self> {
         let policy = Arc::clone(&setup.policy);
         let limits = Limits {
             stale_after: match policy.config.max_msg_fifo_timeout {
@@ -96,6 +119,7 @@ impl Stack {
         }
         Ok(Self {
             engine,
+            replication: Replication::new(log, seed, &policy),
             manager: Manager::new(setup, now),
             sa,
             policy,
@@ -139,6 +163,7 @@ impl Stack {
         if let Command::Reload(policy) = &command {
             self.policy = Arc::clone(policy);
             self.sa.reload(Arc::clone(policy));
+            self.foresee_policy(policy.digests());
             self.reconfigure_services();
             self.engine.reconfigure(&plugin_options(&policy.config));
         }
@@ -160,6 +185,9 @@ impl Stack {
         self.serve(now, None);
         self.manager.advance(now);
         loop {
+            if let Some(duty) = self.replication.poll_duty(now, &mut self.manager, &self.sa) {
+                return Some(Output::Duty(duty));
+            }
             while let Some(output) = self.manager.poll_output() {
                 if let Some(output) = self.obey_manager(now, output) {
                     self.follow_manager();
@@ -177,7 +205,14 @@ impl Stack {
             replies
                 .into_iter()
                 .for_each(|reply| self.grants.hold(now, reply, order));
-            if order == told {
+            // Before the answers, so that no host is granted what a standby has had no word of.
+            let parts = Parts {
+                engine: &mut self.engine,
+                manager: &mut self.manager,
+                sa: &self.sa,
+                policy: &self.policy,
+            };
+            if !self.replication.pump(now, parts) && order == told {
                 let engine = &mut self.engine;
                 self.grants.release(now, &self.manager, |reply| {
                     engine.send(reply.address, reply.bytes())
@@ -189,6 +224,7 @@ impl Stack {
 
     fn follow_manager(&mut self) {
         self.sa.set_changing(self.manager.is_changing());
+        self.sa.set_paused(self.manager.is_yielding());
         self.engine
             .lease_sets(self.manager.lease_end().unwrap_or_default());
     }
@@ -218,6 +254,30 @@ impl Stack {
         &self.sa
     }
 
+    pub fn log(&self) -> &SharedLog {
+        self.replication.log()
+    }
+
+    /// Whether it is master, and every other manager holds these writes or is named as behind.
+    pub fn has_shared(&self, writes: &Known) -> bool {
+        self.manager.is_unopposed() && self.replication.has_shared(writes)
+    }
+
+    /// Whether a master keeps its log up to date.
+    pub fn is_fed(&self, now: Duration) -> bool {
+        self.replication.is_fed(now)
+    }
+
+    /// Tells other managers of these digests in place of the policy's, until the next reload or role.
+    pub(crate) fn foresee_policy(&mut self, digests: Digests) {
+        self.replication.configure(&self.policy, digests);
+    }
+
+    /// Standbys that are behind, policies that differ, and conflicts.
+    pub fn replication_problems(&self, now: Duration) -> Vec<Problem> {
+        self.replication.problems(now, &self.manager)
+    }
+
     pub fn engine(&self) -> &Engine<Token> {
         &self.engine
     }
@@ -227,7 +287,10 @@ impl Stack {
         let sa = earliest(self.sa.poll_timeout(), self.grants.deadline());
         earliest(
             earliest(self.manager.poll_timeout(), sa),
-            self.services.poll_timeout(),
+            earliest(
+                self.services.poll_timeout(),
+                self.replication.poll_timeout(),
+            ),
         )
     }
 
@@ -237,7 +300,12 @@ impl Stack {
 
     pub(crate) fn handle_input(&mut self, now: Duration, input: Input<'_, Token>) {
         let (token, reply) = match input {
-            Input::Request { from, mad } => return self.manager.handle_request(now, from, mad),
+            Input::Request { from, mad } => {
+                return match self.replication.answer(now, &self.manager, mad) {
+                    Some(reply) => self.engine.send(from, reply.as_bytes()),
+                    None => self.manager.handle_request(now, from, mad),
+                };
+            }
             Input::Reply { token, mad, .. } => (token, Some(mad)),
             Input::TimedOut { token } => (token, None),
         };
@@ -248,6 +316,9 @@ impl Stack {
             }
             Token::Report(port) => self.sa.handle_report_end(port, reply.is_some()),
             Token::Service(ticket) => self.services.handle_reply(ticket, reply),
+            Token::Replication(errand) => {
+                (self.replication).handle_reply(now, errand, reply, &self.sa)
+            }
         }
     }
 
@@ -286,28 +357,41 @@ impl Stack {
                 None
             }
             manager::Output::Plan(job) => Some(Output::Plan(Box::new(job))),
-            manager::Output::Store { serial, stored } => Some(Output::Store { serial, stored }),
+            manager::Output::Store { serial, stored } => {
+                self.replication.note_stored_lids();
+                Some(Output::Store { serial, stored })
+            }
+            manager::Output::Consult(peer) => {
+                self.replication.consult(&self.manager, peer);
+                None
+            }
             manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
             manager::Output::Event(event) => {
-                self.tell_sa(&event);
+                self.replication.hear(now, &event, &self.manager, &self.sa);
+                self.tell_sa(now, &event);
                 self.serve(now, Some(&event));
                 Some(Output::Event(event))
             }
         }
     }
 
-    fn tell_sa(&mut self, event: &Event) {
+    fn tell_sa(&mut self, now: Duration, event: &Event) {
         match event {
             Event::Role(_) | Event::Stopped => {
                 self.is_master = matches!(event, Event::Role(SmState::MASTER));
                 // A new master stays silent until it has a snapshot of its own.
                 self.sa.set_master(false);
                 self.grants = Grants::default();
+                self.foresee_policy(self.policy.digests());
             }
-            Event::Published(_) => {
-                self.sa.set_master(self.is_master);
-                self.sa.handle_published();
+            Event::Published(_) if self.is_master && !self.sa.is_master() => {
+                self.replication.start_sa(&mut self.manager, &self.sa);
+                // At once, or the manager would clear the trees that it has inherited.
+                while let Some(output) = self.sa.poll_output(now) {
+                    self.obey_sa(now, output);
+                }
             }
+            Event::Published(_) => self.sa.handle_published(),
             Event::Trap(notice) => self.sa.handle_trap(*notice),
             _ => {}
         }

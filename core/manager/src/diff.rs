@@ -54,7 +54,7 @@ impl Step {
         Self::get(Item::Routes(block), block.into())
     }
 
-    fn get_cell(cell: Cell) -> Self {
+    pub(crate) fn get_cell(cell: Cell) -> Self {
         Self::get(Item::Cell(cell), MulticastBlock::modifier(cell.0, cell.1))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, RwLock};
 use rsm_config::Policy;
 use rsm_engine::{Claim, Engine, Outcome, Request as Incoming, Wrapper};
+use rsm_replica::{Key, Log};
 use rsm_subnet::PassiveLock;
 use rsm_wire::{
     Address, AttributeId, Class, Guid, GuidInfo, Lid, Mad, McMemberRecord, Method, Notice,
@@ -17,10 +18,11 @@ use crate::counters::{Counters, Tallies};
 use crate::end_port::EndPort;
 use crate::handlers::{HANDLERS, Handler};
 use crate::limits::LONGEST_WAIT;
-use crate::multicast::RefusedJoin;
+use crate::multicast::{Groups, RefusedJoin};
 use crate::registry::Registry;
 use crate::reply::Reply;
 use crate::request::Request;
+use crate::saved::Heir;
 use crate::waiting::{LateReply, Parked, Waiting};
 
 /// Work that the SA needs done.
@@ -56,6 +58,7 @@ struct Shared {
     policy: RwLock<Arc<Policy>>,
     is_master: AtomicBool,
     is_changing: AtomicBool,
+    is_paused: AtomicBool,
     registry: RwLock<Registry>,
     waiting: Mutex<Waiting>,
     /// By LID: whether it has asked anything of this master.
@@ -79,6 +82,7 @@ impl Sa {
             policy: RwLock::new(policy),
             is_master: AtomicBool::new(false),
             is_changing: AtomicBool::new(false),
+            is_paused: AtomicBool::new(false),
             registry: RwLock::default(),
             waiting: Mutex::default(),
             heard: (0..Lid::FIRST_MULTICAST.0).map(|_| false.into()).collect(),
@@ -88,6 +92,15 @@ impl Sa {
 
     /// Starts or stops answering. Each change forgets what hosts have registered.
     pub fn set_master(&self, is_master: bool) {
+        self.change_role(is_master, None);
+    }
+
+    /// Starts answering, with the registrations that are in the log. [`Self::settle`] must follow.
+    pub fn take_over(&self, log: &Log, heir: &mut dyn Heir) {
+        self.change_role(true, Some((log, heir)));
+    }
+
+    fn change_role(&self, is_master: bool, mut estate: Option<(&Log, &mut dyn Heir)>) {
         let mut registry = self.0.registry.write();
         if self.0.is_master.swap(is_master, Ordering::Relaxed) == is_master {
             return;
@@ -96,9 +109,48 @@ impl Sa {
         *self.0.waiting.lock() = Waiting::default();
         if is_master {
             (self.0.heard.iter()).for_each(|heard| heard.store(false, Ordering::Relaxed));
+            if let Some((log, heir)) = &mut estate {
+                registry.restore(log, *heir);
+            }
             registry.follow_subnet(self.0.subnet.current());
             registry.follow_policy(&self.policy());
+            if let Some((log, heir)) = estate {
+                let sa_key = self.policy().config.sa_key;
+                (registry.subscriptions).restore(log, sa_key, |port| heir.is_in_use(port));
+            }
         }
+    }
+
+    /// The first sweep has ended, so the snapshot shows every port that is there.
+    pub fn settle(&self) {
+        self.0.registry.write().settle(&self.0.subnet.current());
+    }
+
+    /// While a master hands over it is silent, or its heir would miss what it granted.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.0.is_paused.store(is_paused, Ordering::Relaxed);
+    }
+
+    pub fn has_unsaved(&self) -> bool {
+        self.0.registry.read().has_unsaved()
+    }
+
+    /// Writes what has changed into the log.
+    pub fn save(&self, log: &mut Log) {
+        self.0.registry.write().save(log, &self.policy());
+    }
+
+    /// Has the next save put right what others have written under these keys, if this is the master.
+    pub fn restate<'a>(&self, keys: impl IntoIterator<Item = &'a Key>) {
+        if self.is_master() {
+            let mut registry = self.0.registry.write();
+            keys.into_iter().for_each(|key| registry.restate(key));
+        }
+    }
+
+    /// Replaces the log's groups by another SA's table of members.
+    pub fn mirror(&self, table: &[McMemberRecord], log: &mut Log) {
+        Groups::mirror(log, table, &self.0.subnet.current());
     }
 
     /// Takes note of the snapshot that is now in the passive lock.
@@ -165,7 +217,7 @@ impl Sa {
     }
 
     fn admits(&self, incoming: &Incoming<'_>) -> bool {
-        if !self.is_master() {
+        if !self.is_master() || self.0.is_paused.load(Ordering::Relaxed) {
             self.0.tallies.not_master.bump();
             return false;
         }
@@ -391,6 +443,12 @@ impl Sa {
         self.0.registry.read().groups.of_port(port)
     }
 
+    /// Those of them that it inherited from a log which may be out of date, and has not seen made again.
+    pub fn doubted_groups_of(&self, port: Guid) -> Vec<rsm_wire::Gid> {
+        let doubted = self.0.registry.read().groups.doubted_of(port);
+        doubted.into_iter().map(|(mgid, _)| mgid).collect()
+    }
+
     /// The joins that were refused in the last five minutes, and have not succeeded since.
     pub fn refused_joins(&self, now: Duration) -> Vec<RefusedJoin> {
         self.0.registry.read().refusals.recent(now)
@@ -401,7 +459,7 @@ impl Sa {
         (self.0.heard.get(usize::from(lid.0))).is_some_and(|heard| heard.load(Ordering::Relaxed))
     }
 
-    fn is_master(&self) -> bool {
+    pub fn is_master(&self) -> bool {
         self.0.is_master.load(Ordering::Relaxed)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use rsm_replica::{Class, Key, Kind, Log};
 use rsm_subnet::Subnet;
 use rsm_wire::{Guid, GuidInfo, GuidInfoRecord, Method, Status};
 
@@ -14,6 +15,9 @@ const FIRST_GUID: u64 = 1 << 4;
 /// The OpenFabrics OUI, which begins each GUID that the SA chooses.
 const OUI: u64 = 0x00_1405 << 40;
 
+/// By port and index: the alias.
+pub(crate) const ALIAS: Kind = Kind(Class::Learnt, "alias");
+
 #[derive(Default)]
 pub(crate) struct Aliases {
     /// By port and index in its GUID table.
@@ -22,6 +26,8 @@ pub(crate) struct Aliases {
     /// Blocks that the ports do not have yet.
     unwritten: BTreeSet<(Guid, u8)>,
     serial: u64,
+    /// The slots that differ from the log.
+    pub unsaved: BTreeSet<(Guid, usize)>,
 }
 
 /// An alias that came or went.
@@ -117,6 +123,7 @@ impl Aliases {
                 });
             }
             self.unwritten.insert((port, block));
+            self.unsaved.insert(slot);
         }
         let mut guids = self.block(port, block);
         refused
@@ -149,6 +156,34 @@ impl Aliases {
             self.owners.remove(&alias);
             let block = (index / GuidInfo::ENTRIES) as u8;
             self.unwritten.insert((port, block));
+            self.unsaved.insert((port, index));
+        }
+    }
+
+    pub(crate) fn ports(&self) -> BTreeSet<Guid> {
+        self.by_slot.keys().map(|slot| slot.0).collect()
+    }
+
+    pub(crate) fn save(&mut self, log: &mut Log) {
+        for (port, index) in std::mem::take(&mut self.unsaved) {
+            let alias = self.by_slot.get(&(port, index)).map(|alias| alias.0);
+            log.note(ALIAS.key_of(&(port.0, index as u8)), alias, None);
+        }
+    }
+
+    pub(crate) fn restate(&mut self, key: &Key) {
+        let slot = ALIAS.name_of::<(u64, u8)>(key);
+        (self.unsaved).extend(slot.map(|(port, index)| (Guid(port), index.into())));
+    }
+
+    pub(crate) fn restore(&mut self, log: &Log, is_in_use: impl Fn(Guid) -> bool) {
+        for ((port, index), alias) in log.notes::<(u64, u8), u64>(ALIAS) {
+            let (port, alias) = (Guid(port), Guid(alias));
+            if index > 0 && is_in_use(port) && !self.owners.contains_key(&alias) {
+                self.by_slot.insert((port, index.into()), alias);
+                self.owners.insert(alias, port);
+                (self.unwritten).insert((port, index / GuidInfo::ENTRIES as u8));
+            }
         }
     }
 

@@ -91,7 +91,7 @@ impl Registry {
             .announce(&self.subnet, trap, gid, Subject::Port(end));
     }
 
-    fn announce_groups(&mut self) {
+    pub(crate) fn announce_groups(&mut self) {
         for change in self.groups.take_changes() {
             let trap = if change.created {
                 TrapNumber::GROUP_CREATED
@@ -206,13 +206,16 @@ impl Registry {
         let has_work = self.groups.trees.has_news()
             || self.aliases.has_unwritten()
             || self.subscriptions.outbox.can_send();
+        let timers = [self.services.next_purge(), self.groups.next_rejoined()];
         has_work
             .then_some(Duration::ZERO)
-            .or(self.services.next_purge())
+            .or(timers.into_iter().flatten().min())
     }
 
     pub(crate) fn poll_output(&mut self, now: Duration) -> Option<Output> {
         self.services.purge(now);
+        self.groups.drop_not_rejoined(now);
+        self.announce_groups();
         if let Some((mlid, port, receives)) = self.groups.trees.next_news() {
             return Some(Output::Member {
                 mlid,

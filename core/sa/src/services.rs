@@ -1,8 +1,9 @@
 //! Service records and their leases.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use rsm_replica::{Class, Key, Kind, Log};
 use rsm_subnet::Subnet;
 use rsm_wire::{Gid, Guid, PKey, ServiceRecord, Status};
 
@@ -16,6 +17,10 @@ const GID: u64 = 1 << 1;
 const PKEY: u64 = 1 << 2;
 const LEASE: u64 = 1 << 4;
 const FOR_EVER: u32 = u32::MAX;
+
+/// By identity: the record without its key, and the payer.
+pub(crate) const SERVICE: Kind = Kind(Class::Learnt, "service");
+pub(crate) const SERVICE_KEY: Kind = Kind(Class::Secret, "service_key");
 
 /// The ID, the port or alias, and the partition.
 type Identity = (u64, Guid, PKey);
@@ -32,6 +37,8 @@ pub(crate) struct Services {
     records: BTreeMap<Identity, Service>,
     paid: HashMap<Guid, usize>,
     next_purge: Option<Duration>,
+    /// Those that differ from the log.
+    pub unsaved: BTreeSet<Identity>,
 }
 
 fn identity(record: &ServiceRecord) -> Identity {
@@ -94,6 +101,7 @@ impl Services {
             payer,
         };
         self.records.insert(identity(&record), service);
+        self.unsaved.insert(identity(&record));
         Ok(as_shown(record, request))
     }
 
@@ -124,6 +132,7 @@ impl Services {
         }
         refund(&mut self.paid, service.payer);
         self.records.remove(&identity);
+        self.unsaved.insert(identity);
         Ok(as_shown(record, request))
     }
 
@@ -187,8 +196,49 @@ impl Services {
     }
 
     fn retain(&mut self, keep: impl Fn(&Service) -> bool) {
-        for (_, service) in self.records.extract_if(.., |_, service| !keep(service)) {
+        for (identity, service) in self.records.extract_if(.., |_, service| !keep(service)) {
             refund(&mut self.paid, service.payer);
+            self.unsaved.insert(identity);
+        }
+    }
+
+    pub(crate) fn save(&mut self, log: &mut Log) {
+        for identity @ (id, guid, pkey) in std::mem::take(&mut self.unsaved) {
+            let (name, service) = ((id, guid.0, pkey.0), self.records.get(&identity));
+            let open = service.map(|it| (it.record.with_key(0).as_bytes().to_vec(), it.payer.0));
+            log.note(
+                SERVICE.key_of(&name),
+                open,
+                service.and_then(|it| it.expires),
+            );
+            let key = service.map(|it| it.record.key()).filter(|&key| key != 0);
+            log.note(SERVICE_KEY.key_of(&name), key, None);
+        }
+    }
+
+    pub(crate) fn restate(&mut self, key: &Key) {
+        let name = SERVICE.name_of(key).or(SERVICE_KEY.name_of(key));
+        (self.unsaved).extend(name.map(|(id, guid, pkey)| (id, Guid(guid), PKey(pkey))));
+    }
+
+    pub(crate) fn restore(&mut self, log: &Log) {
+        for (_, entry) in log.list(SERVICE).take(MAX_SERVICES) {
+            let Some((bytes, payer)) = entry.value::<(Vec<u8>, u64)>() else {
+                continue;
+            };
+            let record = ServiceRecord::read_padded(&bytes);
+            let identity @ (id, guid, pkey) = identity(&record);
+            let key = log.get(&SERVICE_KEY.key_of(&(id, guid.0, pkey.0)));
+            let service = Service {
+                record: record.with_key(key.and_then(|key| key.value()).unwrap_or(0)),
+                expires: entry.ends_at,
+                payer: Guid(payer),
+            };
+            self.purge_by(service.expires);
+            *self.paid.entry(service.payer).or_default() += 1;
+            if let Some(double) = self.records.insert(identity, service) {
+                refund(&mut self.paid, double.payer);
+            }
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use rsm_replica::{Class, Key, Kind, Log};
 use rsm_subnet::Subnet;
 use rsm_wire::{
-    Address, AttributeId, Gid, Guid, InformInfo, InformInfoRecord, Lid, Mad, Method, Notice, PKey,
-    SaHeader, Status, TrapNumber,
+    Address, AttributeId, Gid, GlobalRoute, Guid, InformInfo, InformInfoRecord, Lid, Mad, Method,
+    Notice, PKey, SaHeader, Status, TrapNumber,
 };
 
 use crate::end_port::EndPort;
@@ -18,6 +19,14 @@ const SECURITY: u8 = 2;
 const SUBNET_MANAGEMENT: u8 = 3;
 const CLASS_MANAGER: u32 = 4;
 const ANY_TRAP: u16 = 0xFFFF;
+
+/// By port and number.
+pub(crate) const SUBSCRIPTION: Kind = Kind(Class::Learnt, "subscription");
+/// By the same: the SA_Key that the subscriber showed.
+pub(crate) const TRUST: Kind = Kind(Class::Secret, "trust");
+/// The InformInfo, and the subscriber's LID, SL and global route. Indexes into the old master's own
+/// tables would mean nothing to the next.
+type Saved = (Vec<u8>, u16, u8, Option<(u128, u8, u8, u32)>);
 
 /// What a notice is about, which decides who may hear of it.
 #[derive(Clone, Copy)]
@@ -41,6 +50,8 @@ pub(crate) struct Subscriptions {
     pub outbox: Outbox,
     pub queued: u64,
     pub dropped: u64,
+    /// Those that differ from the log.
+    pub unsaved: BTreeSet<(Guid, u16)>,
 }
 
 impl Subscription {
@@ -102,9 +113,7 @@ impl Subscriptions {
                     address,
                     trusted,
                 };
-                let key = key.ok_or(Status::NO_RESOURCES)?;
-                self.records.insert(key, subscription);
-                self.by_trap.insert((info.trap().0, key));
+                self.insert(key.ok_or(Status::NO_RESOURCES)?, subscription);
             }
             _ => return Err(Status::REQUEST_INVALID),
         }
@@ -199,7 +208,14 @@ impl Subscriptions {
         }
     }
 
+    fn insert(&mut self, key: (Guid, u16), subscription: Subscription) {
+        self.remove(key);
+        self.by_trap.insert((subscription.info.trap().0, key));
+        self.records.insert(key, subscription);
+    }
+
     fn remove(&mut self, key: (Guid, u16)) {
+        self.unsaved.insert(key);
         if let Some(held) = self.records.remove(&key) {
             self.by_trap.remove(&(held.info.trap().0, key));
         }
@@ -216,6 +232,58 @@ impl Subscriptions {
     pub(crate) fn end_trust(&mut self) {
         for held in self.records.values_mut() {
             held.trusted = false;
+        }
+        self.unsaved.extend(self.records.keys());
+    }
+
+    pub(crate) fn ports(&self) -> BTreeSet<Guid> {
+        self.records.keys().map(|key| key.0).collect()
+    }
+
+    pub(crate) fn save(&mut self, log: &mut Log, sa_key: rsm_config::Key) {
+        for (port, number) in std::mem::take(&mut self.unsaved) {
+            let (name, held) = ((port.0, number), self.records.get(&(port, number)));
+            let saved = held.map(|Subscription { info, address, .. }| -> Saved {
+                let global = (address.global)
+                    .map(|it| (it.gid.0, it.hop_limit, it.traffic_class, it.flow_label));
+                (info.as_bytes().to_vec(), address.lid.0, address.sl, global)
+            });
+            log.note(SUBSCRIPTION.key_of(&name), saved, None);
+            let shown = held.filter(|it| it.trusted).map(|_| sa_key.expose());
+            log.note(TRUST.key_of(&name), shown, None);
+        }
+    }
+
+    pub(crate) fn restate(&mut self, key: &Key) {
+        let name = SUBSCRIPTION.name_of(key).or(TRUST.name_of(key));
+        (self.unsaved).extend(name.map(|(port, number)| (Guid(port), number)));
+    }
+
+    pub(crate) fn restore(
+        &mut self,
+        log: &Log,
+        sa_key: rsm_config::Key,
+        is_in_use: impl Fn(Guid) -> bool,
+    ) {
+        let saved = log.notes::<(u64, u16), Saved>(SUBSCRIPTION);
+        for (name, (info, lid, sl, global)) in saved.filter(|it| is_in_use(Guid(it.0.0))) {
+            let (info, mut address) = (InformInfo::read_padded(&info), Address::gsi(Lid(lid)));
+            (address.qp, address.sl) = (info.qp(), sl & 0xF);
+            address.global =
+                global.map(|(gid, hop_limit, traffic_class, flow_label)| GlobalRoute {
+                    gid: Gid(gid),
+                    gid_index: 0,
+                    hop_limit,
+                    traffic_class,
+                    flow_label,
+                });
+            let shown = log.get(&TRUST.key_of(&name)).and_then(|it| it.value());
+            let subscription = Subscription {
+                info,
+                address,
+                trusted: shown == Some(sa_key.expose()),
+            };
+            self.insert((Guid(name.0), name.1), subscription);
         }
     }
 

@@ -1,9 +1,10 @@
-//! Where a manager stores its LIDs and keys, which may be slow or broken.
+//! Where a manager stores its LIDs, its keys and its log, which may be slow or broken.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use rsm_config::Stored;
+use rsm_replica::{Delta, Log};
 
 use crate::secs;
 
@@ -80,5 +81,40 @@ impl Writes {
 
     pub(crate) fn forget_trouble(&mut self) {
         self.had_trouble = false;
+    }
+}
+
+/// One process's writes of its log. A failed one is tried again.
+#[derive(Default)]
+pub(crate) struct Saves {
+    in_hand: Option<(Duration, Delta)>,
+    is_asked_again: bool,
+}
+
+impl Saves {
+    const RETRY: Duration = secs(5);
+
+    pub(crate) fn ask(&mut self, now: Duration, log: &Log, stored: &Log) {
+        self.is_asked_again = self.in_hand.is_some();
+        (self.in_hand).get_or_insert_with(|| (now, log.delta(stored.known())));
+    }
+
+    pub(crate) fn next_due(&self, disk: Disk) -> Option<Duration> {
+        let (began, _) = self.in_hand.as_ref()?;
+        match disk {
+            Disk::Takes(time) => Some(*began + time),
+            Disk::Fails => Some(*began + Self::RETRY),
+            Disk::Hangs => None,
+        }
+    }
+
+    pub(crate) fn finish(&mut self, now: Duration, disk: Disk, log: &Log, stored: &mut Log) {
+        if let Some((_, delta)) = self.in_hand.take().filter(|_| disk != Disk::Fails) {
+            stored.merge(delta);
+            stored.take_news();
+        }
+        if self.is_asked_again || disk == Disk::Fails {
+            self.ask(now, log, stored);
+        }
     }
 }

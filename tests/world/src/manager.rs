@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::{Config, Policy, Stored, Texts};
-use rsm_daemon::{Output, Stack};
+use rsm_daemon::{Duty, Output, Stack};
 use rsm_engine::Registry;
 use rsm_manager::{Command, Event, Order, Planned, Setup, Status, SweepReport};
 use rsm_plugin::Binding;
+use rsm_replica::Log;
 use rsm_topology::End;
 use rsm_vendor_sim::{ClientId, Simulator};
 use rsm_wire::{AttributeId, Class, Header, Method, SmState, Smp};
 
-use crate::disk::{Disk, Writes};
+use crate::disk::{Disk, Saves, Writes};
 use crate::logbook;
 use crate::watch::Lease;
 
@@ -40,6 +41,7 @@ pub struct Manager {
     pub policy: Arc<Policy>,
     /// What is durable.
     pub stored: Stored,
+    pub stored_log: Log,
     pub disk: Disk,
     pub dry_run: bool,
     /// The service plugins that it runs, and where they keep their state.
@@ -73,6 +75,7 @@ struct Process {
     /// The stack's, as of its last input.
     timeout: Option<Duration>,
     writes: Writes,
+    saves: Saves,
     lease: Lease,
     started: Duration,
     reloaded: Duration,
@@ -86,6 +89,7 @@ impl Manager {
             end,
             policy,
             stored: Stored::default(),
+            stored_log: Log::default(),
             disk: Disk::SOUND,
             dry_run: false,
             services: None,
@@ -199,7 +203,10 @@ impl Manager {
         };
         let registry = Registry::new(rsm_daemon::BUILT_IN).unwrap();
         let lock = setup.lock.clone();
-        let mut stack = Stack::new(setup, &registry, seed, sim.now()).unwrap();
+        let mut log = Log::new(seed);
+        log.merge(self.stored_log.whole());
+        let log = Arc::new(log.into());
+        let mut stack = Stack::resume(setup, &registry, seed, sim.now(), log).unwrap();
         let client = sim.attach(self.end);
         if let Some(services) = &self.services {
             stack
@@ -220,6 +227,7 @@ impl Manager {
             plans: Vec::new(),
             timeout: None,
             writes: Writes::default(),
+            saves: Saves::default(),
             lease: Lease::new(is_watched),
             started: sim.now(),
             reloaded: sim.now(),
@@ -259,16 +267,31 @@ impl Manager {
         order
     }
 
+    /// Stores the log at once, as an order does.
+    pub(crate) fn save(&mut self, sim: &mut Simulator) {
+        if let Some(process) = &mut self.process {
+            (process.saves).ask(sim.now(), &process.stack.log().lock(), &self.stored_log);
+        }
+        self.flush(sim);
+    }
+
     pub(crate) fn next_due(&self, sim: &Simulator) -> Option<Duration> {
         let process = self.process.as_ref().filter(|_| !self.is_frozen)?;
         let mail = sim.peek(process.client).map(|_| sim.now());
         let plan = process.plans.first().map(|(due, _)| *due);
         let write = process.writes.next_due(self.disk);
         let services = process.stack.services().poll_timeout();
-        [mail, plan, write, services, process.timeout]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            mail,
+            plan,
+            write,
+            process.saves.next_due(self.disk),
+            services,
+            process.timeout,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// Takes one input. As in the daemon, what has arrived comes before what has timed out.
@@ -279,6 +302,10 @@ impl Manager {
         if (process.writes.next_due(self.disk)).is_some_and(|due| due <= now) {
             self.finish_write(now);
             return self.flush(sim);
+        }
+        if (process.saves.next_due(self.disk)).is_some_and(|due| due <= now) {
+            let log = process.stack.log().lock();
+            return (process.saves).finish(now, self.disk, &log, &mut self.stored_log);
         }
         let mail = sim.take(process.client);
         if let Some(mail) = &mail {
@@ -325,6 +352,10 @@ impl Manager {
             match output {
                 Output::Plan(job) => process.plans.push((now + self.plan_time, job.run())),
                 Output::Store { serial, stored } => process.writes.ask(now, serial, stored),
+                Output::Duty(Duty::Save) => {
+                    (process.saves).ask(now, &process.stack.log().lock(), &self.stored_log)
+                }
+                Output::Duty(Duty::Follow | Duty::Review) => {}
                 Output::SetIsSm(on) => sim.set_is_sm(process.client, on).unwrap(),
                 Output::Event(Event::Published(_) | Event::Trap(_) | Event::ProblemsChanged) => {}
                 Output::Event(Event::Settled(order)) => self.settled = order,
@@ -355,6 +386,9 @@ impl Manager {
         process.timeout = process.stack.poll_timeout();
         if has_stopped {
             // A clean exit waits for the disk.
+            if matches!(self.disk, Disk::Takes(_)) {
+                self.stored_log.merge(process.stack.log().lock().whole());
+            }
             while self.disk != Disk::Hangs && self.finish_write(now) {}
             self.kill(sim);
         }

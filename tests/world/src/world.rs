@@ -195,7 +195,7 @@ impl World {
         })
     }
 
-    fn with_manager<T>(
+    pub(crate) fn with_manager<T>(
         &mut self,
         index: usize,
         call: impl FnOnce(&mut Manager, &mut Simulator) -> T,

@@ -34,7 +34,13 @@ enum Order {
     Reload(Wait),
     /// Make the best standby master, and stand by
     #[command(alias = "hand-over")]
-    Handover(Wait),
+    Handover {
+        /// Even if the standby's files or options differ
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        wait: Wait,
+    },
     /// End a handover, and be master again unless the present one outranks this manager
     #[command(alias = "take-over")]
     Takeover(Wait),
@@ -64,6 +70,8 @@ enum Order {
         /// A list of cables, NODE:PORT NODE:PORT on each line; or a dump, a net file or a spec
         file: Option<PathBuf>,
     },
+    /// Clear the conflicts that are left when two managers took different orders while apart
+    Dismiss,
     /// Set the log level, until the next reload
     LogLevel {
         #[arg(ignore_case = true, value_parser = levels())]
@@ -127,7 +135,9 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         Order::Reload(wait) => Request::Reload {
             wait_seconds: wait.seconds(),
         },
-        Order::Handover(wait) => Request::Handover {
+        Order::Dismiss => Request::Dismiss,
+        Order::Handover { force, wait } => Request::Handover {
+            force,
             wait_seconds: wait.seconds(),
         },
         Order::Takeover(wait) => Request::Takeover {

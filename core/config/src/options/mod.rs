@@ -42,6 +42,31 @@ impl Declaration {
     }
 }
 
+impl Config {
+    /// The options that decide what the fabric holds, where they are not at their defaults. Keys
+    /// are among them only under a private SM_Key, and the names of files never are.
+    pub(crate) fn shared_options(&self) -> impl Iterator<Item = (&'static str, String)> {
+        const SECTIONS: [&str; 6] = [
+            "Keys",
+            "Routing",
+            "Links",
+            "Partitions",
+            "Multicast and the SA",
+            "QoS",
+        ];
+        const ALSO: [&str; 4] = ["subnet_prefix", "lmc", "lmc_esp0", "sm_sl"];
+        const BUT: [&str; 2] = ["sm_key", "max_msg_fifo_timeout"];
+        let defaults = Self::default();
+        let shared = OPTIONS.iter().filter(move |it| {
+            (SECTIONS.contains(&it.section) || ALSO.contains(&it.name))
+                && !(BUT.contains(&it.name) || it.name.ends_with("_file"))
+                && !(it.traits.secret && self.sm_key.is_public())
+                && (it.show)(self) != (it.show)(&defaults)
+        });
+        shared.map(|it| (it.name, (it.show)(self)))
+    }
+}
+
 /// What sets an option apart.
 #[derive(Clone, Copy)]
 struct Traits {

@@ -61,6 +61,12 @@ pub enum Error {
     NotHeld { seconds: u32, devices: Vec<Place> },
     #[error("the order is not taken, since it cannot be stored in {cause}")]
     NotStored { cause: String },
+    #[error(
+        "this manager has stored the order, but could not give it to the others; ask the master whether it holds"
+    )]
+    NotShared,
+    #[error("{cause}; give both the same files and reload both, or hand over with --force")]
+    PolicyDiffers { cause: String },
     #[error("without it, these hosts would be cut off: {}", some_of(hosts))]
     WouldCutOff { hosts: Vec<String> },
     /// The routes cannot be as ordered.

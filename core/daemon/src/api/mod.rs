@@ -76,7 +76,15 @@ pub enum Request {
     Reload { wait_seconds: u32 },
     /// Makes the best standby master.
     #[schemars(extend("x-answers" = ["event", "done"]))]
-    Handover { wait_seconds: u32 },
+    Handover {
+        wait_seconds: u32,
+        /// Even if its policy differs.
+        #[serde(default)]
+        force: bool,
+    },
+    /// Clears the conflicts that merges have left.
+    #[schemars(extend("x-answers" = ["done"]))]
+    Dismiss,
     /// Ends a handover.
     #[schemars(extend("x-answers" = ["event", "done"]))]
     Takeover { wait_seconds: u32 },

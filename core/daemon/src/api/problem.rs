@@ -62,6 +62,21 @@ impl HostKind {
         "mend the plugin or its options, or restart the manager without it",
     );
     pub const MISSING: Self = Self::new("missing", Severity::Warning, "");
+    pub const STANDBY_BEHIND: Self = Self::new(
+        "standby_behind",
+        Severity::Warning,
+        "see that it runs, and runs this release; it catches up by itself",
+    );
+    pub const POLICY_DIFFERS: Self = Self::new(
+        "policy_differs",
+        Severity::Warning,
+        "give both managers the same files, and reload both",
+    );
+    pub const CONFLICT: Self = Self::new(
+        "conflict",
+        Severity::Error,
+        "give the order again if it is still wanted, and then run `rsm ctl dismiss`",
+    );
     pub const ALL: &[Self] = &[
         Self::MISSING,
         Self::PORT_LOST,
@@ -70,6 +85,9 @@ impl HostKind {
         Self::REFUSED_RELOAD,
         Self::RESTART_NEEDED,
         Self::PLUGIN,
+        Self::STANDBY_BEHIND,
+        Self::POLICY_DIFFERS,
+        Self::CONFLICT,
     ];
 
     const fn new(name: &'static str, severity: Severity, cure: &'static str) -> Self {

@@ -18,7 +18,7 @@ impl Control {
         let weigh = |orders: &Orders| foresee(&topology, &routing, orders, &new);
         let (mut cost, outcome);
         if is_dry {
-            let orders = self.0.orders.lock().clone();
+            let orders = self.orders().clone();
             (cost, outcome) = (weigh(&orders)?, "nothing was changed");
         } else {
             let order;
@@ -43,7 +43,7 @@ impl Control {
 
     /// Judges the routes that were written, since the fabric may have changed after the forecast.
     fn confirm(&self, routing: &Routing, topology: &Topology, new: &Parts) -> Result<()> {
-        let orders = self.0.orders.lock().clone();
+        let orders = self.orders().clone();
         let checked = check_hosts(topology, &routing.fabric, &orders, new);
         checked
             .and_then(|()| check_idle(routing, new))

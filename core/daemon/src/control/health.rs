@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rsm_topology::Cabling;
 
 use super::{Control, as_master};
-use crate::api::{Detail, Diagnosis, Error, Expected, HostKind, Problem, Result, Role, Shown};
+use crate::api::{Diagnosis, Error, Expected, HostKind, Problem, Result, Shown};
 use crate::runtime::Runner;
-use crate::state::cabling::Review;
+use crate::state::cabling::{Memory, Review};
 use crate::{doctor, fabric};
 
 /// How long the watch rests after each look, so that a storm costs no more than a drizzle.
@@ -63,10 +63,7 @@ impl Control {
         plan.iter().try_for_each(|plan| plan.check(fabric))?;
         let expected = plan.unwrap_or_else(|| Cabling::of(fabric));
         let (nodes, cables) = (expected.nodes().len(), expected.cable_count());
-        let stored = self.0.cabling.replace(expected, &self.0.intent);
-        stored.map_err(|error| Error::NotStored {
-            cause: error.to_string(),
-        })?;
+        self.replicated(|| Ok(Memory::replace(expected, &self.0.intent)?))?;
         log::info!("{cables} cables among {nodes} nodes are expected from now on");
         self.review()?;
         let is_missing = |problem: &Problem| problem.kind == HostKind::MISSING.name;
@@ -93,7 +90,10 @@ impl Control {
             Ok::<_, Error>(Arc::clone(&runner.ledger.policy))
         };
         let (policy, subnet) = (self.0.calls.call(look)??, self.subnet());
-        let review = self.0.cabling.review(&fabric::Live { subnet, policy });
+        let review = self
+            .0
+            .cabling
+            .review(&fabric::Live { subnet, policy }, &self.0.intent);
         let (newest, failure) = (Arc::clone(&review), self.0.cabling.failure());
         self.0
             .calls
@@ -107,13 +107,7 @@ impl Control {
         let (mut events, mut saved_at) = (self.events(Some(0)), None::<Instant>);
         let mut patience = SAVING;
         while let Ok(event) = events.next(patience) {
-            match event.as_ref().map(|event| &event.detail) {
-                Some(Detail::Role { role: Role::Master }) => {
-                    self.load_orders();
-                    if let Err(error) = memory.load(intent) {
-                        log::warn!("cannot read the expected cabling again from {error}");
-                    }
-                }
+            match event {
                 Some(_) if patience.is_zero() => {}
                 Some(_) => {
                     thread::sleep(REST);

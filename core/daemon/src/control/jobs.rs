@@ -76,7 +76,7 @@ impl Control {
     }
 
     pub(super) fn describe_jobs(&self, routing: Option<&Routing>) -> Vec<AnnouncedJob> {
-        let orders = self.0.orders.lock().clone();
+        let orders = self.orders().clone();
         let measure =
             |it: &Routing| job_bandwidths(&it.fabric, &it.tables, &orders.intent().jobs).ok();
         let shares = routing.and_then(measure).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::MutexGuard;
 use rsm_manager::{Command, Order};
 use rsm_routing::Routing;
 use rsm_topology::Topology;
@@ -18,33 +19,27 @@ impl Control {
         Ok((topology, self.routing()?.ok_or(Error::NotReady)?))
     }
 
-    /// Changes the orders, first on disk. No other change comes between `edit` and its effect.
+    /// With those that have come from other managers.
+    pub(super) fn orders(&self) -> MutexGuard<'_, Orders> {
+        let mut orders = self.0.orders.lock();
+        orders.refresh(&self.0.intent);
+        orders
+    }
+
+    /// Changes the orders, first on disk, and returns once the standbys have them. No other change
+    /// comes between `edit` and its effect.
     pub(super) fn amend<T>(
         &self,
         edit: impl FnOnce(&mut Orders) -> Result<T>,
     ) -> Result<(Order, T)> {
-        let mut orders = self.0.orders.lock();
-        let mut new = orders.clone();
-        let value = edit(&mut new)?;
-        new.save(&orders, &self.0.intent)
-            .map_err(|error| Error::NotStored {
-                cause: error.to_string(),
-            })?;
-        orders.clone_from(&new);
-        Ok((self.0.calls.call(|runner| runner.follow(new))?, value))
-    }
-
-    /// The last master's store may have been copied here while this manager stood by.
-    pub(super) fn load_orders(&self) {
-        let mut orders = self.0.orders.lock();
-        match Orders::load(&self.0.intent) {
-            Ok(stored) if (&stored.drains, &stored.jobs) == (&orders.drains, &orders.jobs) => {}
-            Ok(stored) => {
-                orders.clone_from(&stored);
-                let _ = self.0.calls.call(|runner| runner.follow(stored));
-            }
-            Err(error) => log::warn!("cannot read the drains and jobs again from {error}"),
-        }
+        self.replicated(|| {
+            let mut orders = self.orders();
+            let mut new = orders.clone();
+            let value = edit(&mut new)?;
+            new.save(&orders, &self.0.intent)?;
+            orders.clone_from(&new);
+            Ok((self.0.calls.call(|runner| runner.follow(new))?, value))
+        })
     }
 
     /// The routes, once the switches hold them. Unlike a reload, it waits for no host, and for no

@@ -19,11 +19,14 @@ use super::port::{LocalPort, OpenPort};
 use crate::api::{self, HostKind, Problem, Role, Status, Totals};
 use crate::bus::Bus;
 use crate::plugins::routing_engines;
+use crate::replication::Duty;
 use crate::stack::{Output, Stack, plugin_options};
 use crate::state::cabling::Review;
+use crate::state::intent::Intent;
 use crate::state::keeper::{self, Keeper};
 use crate::state::orders::Orders;
 use crate::state::problems::Source;
+use crate::state::saver::Saver;
 
 /// Nothing interrupts a wait on a port, so other threads' news waits this long at most.
 const IDLE_WAIT: Duration = Duration::from_millis(25);
@@ -54,6 +57,8 @@ pub(crate) struct Runner {
     lock: PassiveLock,
     planner: Planner,
     keeper: Option<Keeper>,
+    saver: Option<Saver>,
+    intent: Intent,
     orders: Orders,
     reread: Reread,
     waiting: Vec<Call>,
@@ -74,7 +79,7 @@ impl Runner {
         mut setup: Setup,
         registry: &Registry,
         state_folder: Option<PathBuf>,
-        orders: Orders,
+        (intent, orders): (Intent, Orders),
         mut bus: Bus,
         reread: Reread,
     ) -> Result<Self> {
@@ -91,7 +96,7 @@ impl Runner {
             .then(|| registry.listeners(&options))
             .transpose()?;
         let seed = RandomState::new().hash_one(()) as u32;
-        let mut stack = Stack::new(setup, registry, seed, Duration::ZERO)?;
+        let mut stack = Stack::resume(setup, registry, seed, Duration::ZERO, intent.log().clone())?;
         let port = LocalPort::open(open_port, &mut stack)?;
         if !is_dry_run && !policy.config.once {
             stack.start_services(
@@ -114,6 +119,10 @@ impl Runner {
             registry: registry.clone(),
             lock,
             planner: Planner::start()?,
+            saver: (!is_dry_run && state_folder.is_some())
+                .then(|| Saver::start(intent.clone()))
+                .transpose()?,
+            intent,
             keeper: state_folder
                 .filter(|_| !is_dry_run)
                 .map(|folder| Keeper::start(folder, loaded))
@@ -210,6 +219,7 @@ impl Runner {
 
     pub(crate) fn follow(&mut self, orders: Orders) -> Order {
         let before = std::mem::replace(&mut self.orders, orders);
+        self.orders.refresh(&self.intent);
         let (policy, tenants) = (&mut self.ledger.policy, &self.orders.tenants);
         if policy.tenants() != tenants {
             *policy = Arc::new(policy.with_tenants(tenants));
@@ -218,6 +228,18 @@ impl Runner {
         match before.steers_as(&self.orders) {
             true => order,
             false => self.intend(),
+        }
+    }
+
+    pub(crate) fn is_fed(&self) -> bool {
+        self.stack.is_fed(self.port.now())
+    }
+
+    fn do_duty(&mut self, duty: Duty) {
+        match duty {
+            Duty::Save => self.saver.iter().for_each(Saver::save),
+            Duty::Follow => _ = self.follow(self.orders.clone()),
+            Duty::Review => self.has_news = true,
         }
     }
 
@@ -323,6 +345,7 @@ impl Runner {
             self.ledger.raise(Source::Manager, found);
         }
         let store_failure = self.keeper.as_ref().and_then(Keeper::failure);
+        let store_failure = store_failure.or_else(|| self.saver.as_ref()?.failure());
         match &store_failure {
             same if *same == self.store_failure => {}
             Some(failure) => log::warn!("{failure}"),
@@ -337,6 +360,8 @@ impl Runner {
             let subject = format!("{} {}", join.port_guid, join.mgid);
             HostKind::REFUSED_JOIN.problem(&subject, &join.to_string())
         });
+        let others = self.stack.replication_problems(self.port.now());
+        self.ledger.raise(Source::Replication, others);
         let plugins = self.registry.ailing_plugins().into_iter();
         let plugins = plugins.chain(self.stack.services.ailing());
         let plugins =
@@ -362,6 +387,7 @@ impl Runner {
                     self.stack.handle_stored(now, serial, true)
                 }
                 (Some(Output::SetIsSm(on)), _) => self.port.set_is_sm(on)?,
+                (Some(Output::Duty(duty)), _) => self.do_duty(duty),
                 (Some(Output::Event(event)), _) => self.hear(&event),
             }
         }

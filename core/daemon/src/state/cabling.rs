@@ -6,34 +6,57 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rsm_config::Policy;
 use rsm_manager::ProblemKind;
+use rsm_replica::Stamp;
 use rsm_routing::Intent as Routes;
 use rsm_topology::{Cabling, End, Gap, GapKind, Topology};
 use rsm_wire::Guid;
+use serde::{Deserialize, Serialize};
 
 use super::intent::{self, Intent, Record};
-use crate::api::{HostKind, Place, Problem, Severity};
+use crate::api::{HostKind, Place, Problem, Severity, Time};
 use crate::fabric::Live;
 use crate::roster::Seen;
 
-/// There is one record.
+/// There is one record of each kind.
 const NAME: &str = "expected";
 /// How the manager begins to speak of a device that it could not take in.
 const NAMELESS: &str = "the device cabled here ";
 
-impl Record for Cabling {
+/// What `rsm ctl expect` was given.
+#[derive(Serialize, Deserialize)]
+struct Ordered {
+    since: Time,
+    cabling: Cabling,
+}
+
+impl Record for Ordered {
     const KIND: &str = "cabling";
+}
+
+/// The order of that time, if there was one, with all that has been seen since. It is a record of
+/// its own, so that no merge can drop an order for it.
+#[derive(Serialize, Deserialize)]
+struct Learnt {
+    basis: Option<Time>,
+    cabling: Cabling,
+}
+
+impl Record for Learnt {
+    const KIND: &str = "cabling";
+    const IS_ORDER: bool = false;
 }
 
 pub(crate) struct Memory {
     state: Mutex<State>,
-    /// Held while the disk is used, so that writes land in order and delay no review.
-    disk: Mutex<()>,
 }
 
 #[derive(Default)]
 struct State {
     expected: Cabling,
+    basis: Option<Time>,
+    stamps: Stamps,
     is_unsaved: bool,
+    is_saving: bool,
     failure: Option<String>,
     /// With the snapshot's generation, and the policy that named its nodes.
     last: Option<(u64, Arc<Policy>, Arc<Review>)>,
@@ -50,57 +73,69 @@ pub(crate) struct Review {
     pub(crate) seen: Vec<Seen>,
 }
 
-impl Memory {
-    pub(crate) fn open(intent: &Intent) -> Result<Self, intent::Error> {
-        let memory = Self {
-            state: Mutex::default(),
-            disk: Mutex::default(),
-        };
-        memory.load(intent).map(|()| memory)
+/// The stamps of the two records.
+type Stamps = [Option<Stamp>; 2];
+
+impl State {
+    fn stamps(intent: &Intent) -> Stamps {
+        [intent.stamp::<Ordered>(NAME), intent.stamp::<Learnt>(NAME)]
     }
 
-    /// Takes what another manager may have stored since.
-    pub(crate) fn load(&self, intent: &Intent) -> Result<(), intent::Error> {
-        let _turn = self.disk.lock();
-        let stored = intent.list::<Cabling>()?.remove(NAME);
-        let mut state = self.state.lock();
-        if let Some(expected) = stored.filter(|_| !state.is_unsaved) {
-            *state = State {
-                expected,
-                ..State::default()
-            };
-        }
-        Ok(())
+    fn load(intent: &Intent) -> Result<Self, intent::Error> {
+        let (stamps, ordered) = (Self::stamps(intent), intent.list::<Ordered>()?.remove(NAME));
+        let (basis, learnt) = (
+            ordered.as_ref().map(|it| it.since),
+            intent.list::<Learnt>()?.remove(NAME),
+        );
+        let learnt = learnt.filter(|it| it.basis == basis).map(|it| it.cabling);
+        Ok(Self {
+            expected: learnt.or(ordered.map(|it| it.cabling)).unwrap_or_default(),
+            basis,
+            stamps,
+            ..Self::default()
+        })
+    }
+}
+
+impl Memory {
+    pub(crate) fn open(intent: &Intent) -> Result<Self, intent::Error> {
+        let state = Mutex::new(State::load(intent)?);
+        Ok(Self { state })
     }
 
     /// Stores what was learnt, if anything was.
     pub(crate) fn save(&self, intent: &Intent) {
-        let _turn = self.disk.lock();
         let mut state = self.state.lock();
-        if std::mem::take(&mut state.is_unsaved) {
-            let expected = state.expected.clone();
+        if std::mem::take(&mut state.is_unsaved) && state.stamps == State::stamps(intent) {
+            let (basis, cabling) = (state.basis, state.expected.clone());
+            state.is_saving = true;
             drop(state);
-            let failure = intent.change(|change| change.put(NAME, &expected)).err();
+            let stored = intent.change(|change| change.put(NAME, &Learnt { basis, cabling }));
             let mut state = self.state.lock();
-            state.is_unsaved |= failure.is_some();
-            state.failure = failure.map(|error| format!("cannot store the cabling in {error}"));
+            (state.stamps[1], state.is_saving) = (State::stamps(intent)[1], false);
+            state.is_unsaved |= stored.is_err();
+            state.failure =
+                (stored.err()).map(|error| format!("cannot store the cabling in {error}"));
         }
     }
 
     /// Changes nothing unless it is on disk.
-    pub(crate) fn replace(&self, expected: Cabling, intent: &Intent) -> Result<(), intent::Error> {
-        let _turn = self.disk.lock();
-        intent.change(|change| change.put(NAME, &expected))?;
-        *self.state.lock() = State {
-            expected,
-            ..State::default()
-        };
-        Ok(())
+    pub(crate) fn replace(cabling: Cabling, intent: &Intent) -> Result<(), intent::Error> {
+        let since = Time::now();
+        intent.change(|change| change.put(NAME, &Ordered { since, cabling }))
     }
 
     /// Learns from a master's snapshot.
-    pub(crate) fn review(&self, live: &Live) -> Arc<Review> {
-        let state = &mut *self.state.lock();
+    pub(crate) fn review(&self, live: &Live, intent: &Intent) -> Arc<Review> {
+        let (state, stamps) = (&mut *self.state.lock(), State::stamps(intent));
+        // An order or another manager has written it.
+        if state.stamps[0] != stamps[0] || state.stamps[1] != stamps[1] && !state.is_saving {
+            state.stamps = stamps;
+            match State::load(intent) {
+                Ok(stored) => *state = stored,
+                Err(error) => log::warn!("cannot read the expected cabling again from {error}"),
+            }
+        }
         if let Some((generation, policy, review)) = &state.last
             && *generation == live.subnet.generation
             && Arc::ptr_eq(policy, &live.policy)

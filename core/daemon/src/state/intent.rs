@@ -1,30 +1,33 @@
-//! Intent: what was ordered at run time, such as drains and jobs, kept in SQLite.
+//! Intent: what was ordered at run time, such as drains and jobs, as records of the replicated log.
 //!
 //! A record is JSON under a kind and a name, so a new kind needs no new format. A change is whole
 //! and on disk when it returns; after a crash it is whole or absent.
+//!
+//! Two managers' orders are merged record by record, and a removal wins. So whatever can be ordered
+//! or removed alone, such as one member of a tenant, must be a record of its own.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+use rsm_replica::{Class, Key, Kind, Log, SharedLog, Stamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use super::store::Cause;
+use super::store::Store;
+
 /// The file's name in the state folder.
 pub const FILE: &str = "intent.db";
-/// "rsmI", in SQLite's header.
-const APPLICATION_ID: i32 = 0x7273_6d49;
-/// The steps to each format version from the one before. Add to them, and change none.
-const MIGRATIONS: &[&str] = &["CREATE TABLE records (
-    kind TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, name)
-) STRICT, WITHOUT ROWID"];
 
 /// One kind of intent. Its JSON is stored, so a field that is added later needs a default.
 pub trait Record: Serialize + DeserializeOwned {
     const KIND: &str;
+    /// False for what the manager finds out by itself, of which a merge may drop one in silence.
+    const IS_ORDER: bool = true;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,54 +37,64 @@ pub struct Error {
     pub cause: Cause,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Cause {
-    #[error(
-        "a later release wrote it, in format {0}; run that release, or move the file away to forget its orders"
-    )]
-    Newer(usize),
-    #[error("it is another program's database; move it away")]
-    Foreign,
-    #[error("{0}")]
-    Database(#[from] rusqlite::Error),
-    #[error("{0}")]
-    File(#[from] std::io::Error),
-    #[error("a record is damaged: {0}")]
-    Record(#[from] serde_json::Error),
+/// The log and its store. Clones share them. A change or a save waits for the disk, so the port's
+/// thread makes none.
+#[derive(Clone)]
+pub struct Intent {
+    log: SharedLog,
+    file: Option<PathBuf>,
+    epoch: i64,
+    /// Held while the disk is used.
+    turn: Arc<Mutex<()>>,
 }
 
-/// The store. Its calls wait for the disk, so the port's thread makes none.
-pub struct Intent(Place);
-
-enum Place {
-    /// Opened for each call, so that a file which was deleted or replaced is never written unseen.
-    File(PathBuf),
-    Memory(Mutex<Connection>),
-}
+type Edits = BTreeMap<Key, Option<Arc<[u8]>>>;
 
 /// The reads and writes of one change.
-pub struct Change<'a>(&'a Transaction<'a>);
+pub struct Change<'a> {
+    log: &'a SharedLog,
+    edits: RefCell<Edits>,
+}
+
+fn kind<R: Record>() -> Kind {
+    let class = match R::IS_ORDER {
+        true => Class::Order,
+        false => Class::Learnt,
+    };
+    Kind(class, R::KIND)
+}
 
 impl Intent {
-    /// Checks the folder's file, which the first change makes. With no folder, intent lasts as long
+    /// Reads the folder's file, which the first change makes. With no folder, intent lasts as long
     /// as the process.
     pub fn open(folder: Option<&Path>) -> Result<Self, Error> {
-        let intent = Self(match folder {
-            Some(folder) => Place::File(folder.join(FILE)),
-            None => Place::Memory(Mutex::new(Connection::open_in_memory().map_err(
-                |error| Error {
-                    file: FILE.into(),
-                    cause: error.into(),
-                },
-            )?)),
-        });
-        intent.read(|_| Ok(())).map(|()| intent)
+        let intent = Self {
+            log: Arc::new(Log::new(RandomState::new().hash_one(()) as u32).into()),
+            file: folder.map(|folder| folder.join(FILE)),
+            epoch: jiff::Timestamp::now().as_millisecond(),
+            turn: Arc::default(),
+        };
+        intent.sync(false).map(|()| intent)
     }
 
-    /// Every record of a kind, by name.
+    pub(crate) fn log(&self) -> &SharedLog {
+        &self.log
+    }
+
+    /// Rises whenever another manager's orders come in.
+    pub(crate) fn merges(&self) -> u64 {
+        self.log.lock().merges()
+    }
+
+    /// It changes with each write of that record.
+    pub(crate) fn stamp<R: Record>(&self, name: &str) -> Option<Stamp> {
+        let key = kind::<R>().key(name.as_bytes());
+        self.log.lock().get(&key).map(|entry| entry.stamp)
+    }
+
+    /// Every record of a kind, by name. It does not use the disk.
     pub fn list<R: Record>(&self) -> Result<BTreeMap<String, R>, Error> {
-        self.read(|change| change.list())
+        self.begin().list().map_err(|cause| self.error(cause))
     }
 
     /// Stores all that `make` does, or none of it if that fails.
@@ -89,106 +102,94 @@ impl Intent {
         &self,
         make: impl FnOnce(&Change<'_>) -> Result<T, Cause>,
     ) -> Result<T, Error> {
-        self.transact(true, make)
+        self.change_since(self.merges(), make)
     }
 
-    fn read<T: Default>(
+    /// As [`Self::change`], for one that was worked out when [`Self::merges`] stood at `merges`.
+    pub(crate) fn change_since<T>(
         &self,
-        look: impl FnOnce(&Change<'_>) -> Result<T, Cause>,
+        merges: u64,
+        make: impl FnOnce(&Change<'_>) -> Result<T, Cause>,
     ) -> Result<T, Error> {
-        match &self.0 {
-            Place::File(file) if !file.exists() => Ok(T::default()),
-            _ => self.transact(false, look),
+        let (_turn, change) = (self.turn.lock(), self.begin());
+        let value = make(&change).map_err(|cause| self.error(cause))?;
+        let mut log = self.log.lock();
+        if log.merges() != merges {
+            return Err(self.error(Cause::Overtaken));
+        }
+        let undo = apply(&mut log, change.edits.into_inner());
+        drop(log);
+        // A standby may have the change by now, so to take it back is a change too.
+        let stored = self.sync(true).map(|()| value);
+        stored.inspect_err(|_| _ = apply(&mut self.log.lock(), undo))
+    }
+
+    /// Stores all that the log holds.
+    pub(crate) fn save(&self) -> Result<(), Error> {
+        let _turn = self.turn.lock();
+        self.sync(true)
+    }
+
+    fn begin(&self) -> Change<'_> {
+        Change {
+            log: &self.log,
+            edits: RefCell::default(),
         }
     }
 
-    fn transact<T>(
-        &self,
-        writes: bool,
-        work: impl FnOnce(&Change<'_>) -> Result<T, Cause>,
-    ) -> Result<T, Error> {
-        let run = |connection: &mut Connection| {
-            // A reader migrates too, but rolls that back.
-            let behaviour = if writes {
-                TransactionBehavior::Immediate
-            } else {
-                TransactionBehavior::Deferred
-            };
-            let transaction = connection.transaction_with_behavior(behaviour)?;
-            migrate(&transaction)?;
-            let value = work(&Change(&transaction))?;
-            if writes {
-                transaction.commit()?;
-            }
-            Ok(value)
-        };
-        let (file, outcome) = match &self.0 {
-            Place::Memory(connection) => (Path::new(FILE), run(&mut connection.lock())),
-            Place::File(file) => (
-                &**file,
-                connect(file).and_then(|mut opened| run(&mut opened)),
-            ),
-        };
-        outcome.map_err(|cause| Error {
-            file: file.to_owned(),
-            cause,
-        })
+    fn sync(&self, writes: bool) -> Result<(), Error> {
+        let epoch = self.epoch;
+        let store = self.file.as_deref().map(|file| Store { file, epoch });
+        (store.map_or(Ok(()), |store| store.sync(&self.log, writes)))
+            .map_err(|cause| self.error(cause))
+    }
+
+    fn error(&self, cause: Cause) -> Error {
+        let file = self.file.clone().unwrap_or(FILE.into());
+        Error { file, cause }
     }
 }
 
-fn connect(file: &Path) -> Result<Connection, Cause> {
-    // Never opened while it exists: closing it would drop the locks that SQLite holds on it.
-    if !file.exists() {
-        fs::create_dir_all(file.parent().unwrap_or(file))?;
-        File::options()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(file)?;
+/// Returns the edits that would take these back.
+fn apply(log: &mut Log, mut edits: Edits) -> Edits {
+    for (key, body) in &mut edits {
+        let old = log.get(key).and_then(|entry| entry.body.clone());
+        log.put(key.clone(), std::mem::replace(body, old), None);
     }
-    let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    // A commit is the removal of the journal, so the folder must reach the disk too.
-    connection.pragma_update(None, "synchronous", "EXTRA")?;
-    Ok(connection)
-}
-
-fn migrate(transaction: &Transaction<'_>) -> Result<(), Cause> {
-    let number = |name| transaction.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
-    if number("application_id")? != APPLICATION_ID && number("schema_version")? != 0 {
-        return Err(Cause::Foreign);
-    }
-    let version = number("user_version")? as usize;
-    for step in MIGRATIONS.get(version..).ok_or(Cause::Newer(version))? {
-        transaction.execute_batch(step)?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
-    }
-    Ok(())
+    edits
 }
 
 impl Change<'_> {
     /// Adds a record, or replaces that of its name.
     pub fn put<R: Record>(&self, name: &str, record: &R) -> Result<(), Cause> {
-        let row = (R::KIND, name, serde_json::to_string(record)?);
-        self.0
-            .execute("REPLACE INTO records VALUES (?, ?, ?)", row)?;
+        let key = Key::read(kind::<R>().key(name.as_bytes()).as_bytes()).ok_or(Cause::Key)?;
+        let body = serde_json::to_vec(record)?;
+        self.edits.borrow_mut().insert(key, Some(body.into()));
         Ok(())
     }
 
     /// Says whether there was one.
     pub fn remove<R: Record>(&self, name: &str) -> Result<bool, Cause> {
-        let sql = "DELETE FROM records WHERE kind = ? AND name = ?";
-        Ok(self.0.execute(sql, (R::KIND, name))? > 0)
+        Ok(self.remove_key(kind::<R>().key(name.as_bytes())))
+    }
+
+    pub(crate) fn remove_key(&self, key: Key) -> bool {
+        let is_held = self.log.lock().get(&key).is_some();
+        let edited = self.edits.borrow_mut().insert(key, None);
+        edited.map_or(is_held, |body| body.is_some())
     }
 
     pub fn list<R: Record>(&self) -> Result<BTreeMap<String, R>, Cause> {
-        let mut query = self
-            .0
-            .prepare("SELECT name, body FROM records WHERE kind = ?")?;
-        let records = query.query_and_then([R::KIND], |row| {
-            let body: String = row.get(1)?;
-            Ok((row.get(0)?, serde_json::from_str(&body)?))
-        })?;
-        records.collect()
+        let (kind, log) = (kind::<R>(), self.log.lock());
+        let held = log.list(kind);
+        let mut bodies = Edits::from_iter(held.map(|(key, it)| (key.clone(), it.body.clone())));
+        drop(log);
+        bodies.extend(self.edits.borrow().clone());
+        let named = (bodies.iter()).filter_map(|(key, body)| kind.name(key).zip(body.as_ref()));
+        let read = |(name, body): (&[u8], &Arc<[u8]>)| {
+            let name = str::from_utf8(name).or(Err(Cause::Key))?;
+            Ok((name.to_owned(), serde_json::from_slice(body)?))
+        };
+        named.map(read).collect()
     }
 }

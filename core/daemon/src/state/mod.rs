@@ -5,4 +5,6 @@ pub mod intent;
 pub(crate) mod keeper;
 pub(crate) mod orders;
 pub(crate) mod problems;
+pub(crate) mod saver;
+mod store;
 mod tenants;

@@ -56,11 +56,14 @@ pub(crate) struct Orders {
     pub(crate) tenants: Tenants,
     /// Not stored, since only a change of it means anything.
     pub(crate) replans: u64,
+    /// [`Intent::merges`], as it stood when these were read.
+    merges: u64,
 }
 
 impl Orders {
     pub(crate) fn load(store: &Intent) -> Result<Self, intent::Error> {
         Ok(Self {
+            merges: store.merges(),
             drains: store.list()?,
             jobs: store.list()?,
             tenants: tenants::load(store)?,
@@ -68,9 +71,19 @@ impl Orders {
         })
     }
 
+    /// Reads them again if another manager's have come in.
+    pub(crate) fn refresh(&mut self, store: &Intent) {
+        let replans = self.replans;
+        match (self.merges != store.merges()).then(|| Self::load(store)) {
+            Some(Ok(stored)) => *self = Self { replans, ..stored },
+            Some(Err(error)) => log::error!("cannot read another manager's orders from {error}"),
+            None => {}
+        }
+    }
+
     /// Stores how these differ from `old`.
     pub(crate) fn save(&self, old: &Self, store: &Intent) -> Result<(), intent::Error> {
-        store.change(|change| {
+        store.change_since(old.merges, |change| {
             tenants::save(change, &old.tenants, &self.tenants)?;
             save_kind(change, &old.drains, &self.drains)?;
             save_kind(change, &old.jobs, &self.jobs)

@@ -15,6 +15,7 @@ pub(crate) enum Source {
     Reload,
     Cabling,
     Services,
+    Replication,
 }
 
 /// Problems of one kind and subject begin and end together.

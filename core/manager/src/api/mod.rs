@@ -45,6 +45,10 @@ pub enum Command {
     Repartition(Arc<Policy>),
     /// Replaces the stored state, which was read again.
     Restore(Stored),
+    /// Adds the LIDs and keys that another master gave out.
+    Learn(Stored),
+    /// Answers [`Output::Consult`].
+    Consulted(Guid),
     /// Makes the best standby master, and leaves it so until it fails or [`Self::TakeOver`].
     HandOver,
     /// Ends a handover: this manager stands for election again.
@@ -101,13 +105,15 @@ pub enum Output {
     },
     /// These hosts were in groups, and have been told to register. Which have asked the SA nothing?
     FindMute(Vec<Lid>),
+    /// The manager at that port may know more than this one. Nothing is written until the answer.
+    Consult(Guid),
     SetIsSm(bool),
     Event(Event),
 }
 
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// The role changed. A new master has no multicast groups and no alias GUIDs.
+    /// The role changed. A new master must be told of every multicast member and alias GUID.
     Role(SmState),
     /// A snapshot is in the passive lock. The SA may answer from a master's first one on.
     Published(Arc<Subnet>),

@@ -34,6 +34,16 @@ struct Peer {
     given_up: bool,
     /// Whether it has refused a handover since it last answered.
     has_declined: bool,
+    consultation: Consultation,
+}
+
+/// A master merges each other manager's state with its own, whenever that one may have news.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Consultation {
+    #[default]
+    Due,
+    Begun,
+    Done,
 }
 
 /// No key is kept.
@@ -110,6 +120,9 @@ impl Electorate {
                 peer.is_due || blocks || !peer.is_being_asked,
                 peer.blocks || blocks,
             );
+            if blocks {
+                peer.consultation = Consultation::Due;
+            }
         }
     }
 
@@ -202,6 +215,9 @@ impl Electorate {
                 .entry(guid)
                 .or_insert(ruler.is_some_and(|own| rank(&info) > rank(&own)));
         }
+        if !self.is_fellow(guid) {
+            (self.peers.entry(guid)).and_modify(|peer| peer.consultation = Consultation::Due);
+        }
         self.has_news = true;
         answer
     }
@@ -210,6 +226,40 @@ impl Electorate {
     pub(crate) fn restart(&mut self) {
         for peer in self.peers.values_mut() {
             (peer.is_due, peer.is_being_asked, peer.blocks) = (true, false, true);
+            peer.consultation = Consultation::Due;
+        }
+    }
+
+    /// Those that share this manager's key, and now count as being consulted.
+    pub(crate) fn take_unconsulted(&mut self) -> Vec<Guid> {
+        let due = self.peers.iter_mut().filter(|(_, peer)| {
+            peer.consultation == Consultation::Due
+                && matches!(peer.answer, Some(Answer::Manager { trusts_us, .. }) if trusts_us)
+        });
+        let take = |(&guid, peer): (&Guid, &mut Peer)| {
+            peer.consultation = Consultation::Begun;
+            guid
+        };
+        due.map(take).collect()
+    }
+
+    pub(crate) fn note_consulted(&mut self, guid: Guid) {
+        let peer = self.peers.get_mut(&guid);
+        if let Some(peer) = peer.filter(|it| it.consultation == Consultation::Begun) {
+            peer.consultation = Consultation::Done;
+        }
+    }
+
+    pub(crate) fn is_consulting(&self) -> bool {
+        (self.peers.values()).any(|peer| peer.consultation == Consultation::Begun)
+    }
+
+    /// A silent one stays a fellow, since it may only be slow.
+    pub(crate) fn is_fellow(&self, guid: Guid) -> bool {
+        match self.answer(guid) {
+            Some(Answer::Manager { trusts_us, .. }) => trusts_us,
+            Some(Answer::Silent { .. }) => true,
+            _ => false,
         }
     }
 

@@ -62,7 +62,7 @@ impl Records {
 }
 
 impl Manager {
-    fn store(&mut self) {
+    pub(super) fn store(&mut self) {
         let records = &mut self.records;
         if !self.is_dry {
             records.serial += 1;

@@ -2,6 +2,7 @@
 
 mod admission;
 mod dispatch;
+mod fellows;
 mod handover;
 mod inheritance;
 mod requests;
@@ -231,7 +232,11 @@ impl Manager {
         (self.ordered.0, self.is_stirred) = (self.ordered.0 + 1, true);
         if !matches!(
             command,
-            Command::SetMember { .. } | Command::SetAliasGuids { .. } | Command::Remind(_)
+            Command::SetMember { .. }
+                | Command::SetAliasGuids { .. }
+                | Command::Remind(_)
+                | Command::Learn(_)
+                | Command::Consulted(_)
         ) {
             self.awaited = Some(self.ordered);
         }
@@ -249,6 +254,8 @@ impl Manager {
                 self.records.stored = stored;
                 self.configure();
             }
+            Command::Learn(learnt) => self.learn(learnt),
+            Command::Consulted(guid) => self.electorate.note_consulted(guid),
             Command::Remind(lids) => self.remind(&lids),
             Command::HandOver => self.abdicate(),
             Command::TakeOver => self.stand_again(),

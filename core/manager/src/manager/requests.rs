@@ -131,13 +131,10 @@ impl Manager {
         });
     }
 
-    fn sm_info(&mut self, from: Address, smp: &Smp) {
-        let (config, own, is_set) = (
-            &self.policy.config,
-            self.own_info(),
-            smp.method() == Method::SET,
-        );
-        // The port's agent leaves SMInfo to the manager, and with it the M_Key check.
+    /// The level of protection, if the request lacks the M_Key. The port's agent leaves SMInfo to
+    /// the manager, and with it this check.
+    pub(super) fn protection_from(&self, smp: &Smp) -> Option<u8> {
+        let config = &self.policy.config;
         let held = self
             .model
             .local
@@ -148,7 +145,16 @@ impl Manager {
             .map_or((held.m_key(), held.m_key_protection()), |key| {
                 (key.expose(), config.m_key_protection_level)
             });
-        let protection = (m_key != 0 && smp.m_key() != m_key).then_some(level);
+        (m_key != 0 && smp.m_key() != m_key).then_some(level)
+    }
+
+    fn sm_info(&mut self, from: Address, smp: &Smp) {
+        let (config, own, is_set) = (
+            &self.policy.config,
+            self.own_info(),
+            smp.method() == Method::SET,
+        );
+        let protection = self.protection_from(smp);
         if own.guid().0 == 0 || protection.is_some_and(|level| is_set || level > 1) {
             return;
         }

@@ -425,6 +425,10 @@ impl Manager {
             && !self.electorate.blocks()
             && !self.electorate.has_news
             && !self.lease.is_revoked;
+        if may_write {
+            self.consult();
+        }
+        let may_write = may_write && !self.electorate.is_consulting();
         if !std::mem::replace(&mut self.term.may_write, may_write)
             && may_write
             && self.term.has_admitted

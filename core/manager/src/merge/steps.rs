@@ -282,6 +282,7 @@ impl Merge<'_> {
             if let Some(port) = self.model.port_mut(id) {
                 port.settled = if was_current { settled } else { 0 };
                 port.is_told |= asked.client_reregister();
+                port.spared_from = None;
             }
         }
         // A port refuses the state that it is in already, after a lost reply or on seeing traffic.

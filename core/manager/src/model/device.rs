@@ -136,6 +136,8 @@ pub(crate) struct Port {
     pub(crate) settled: u32,
     /// Whether its clients have been told to register with this master.
     pub(crate) is_told: bool,
+    /// The last master's LID, if this one has all that was registered with that one.
+    pub(crate) spared_from: Option<Lid>,
     /// Whether it came with tenants' keys that no policy speaks of.
     pub(crate) keeps_keys: bool,
     /// Whether it was last found to hold all that is wanted, apart from its state.

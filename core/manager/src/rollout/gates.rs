@@ -267,7 +267,11 @@ impl Rollout {
         if !want.policy.config.disable_multicast {
             for (cell, mut masks) in diff::cells(want, id, switch) {
                 let held = switch.cells.confirmed(cell);
-                if is_pruning {
+                if is_pruning && held.is_none() && masks != MulticastBlock::default() {
+                    // An inherited tree may be the one that is wanted, and be carrying traffic.
+                    decision.steps.push(Step::get_cell(cell));
+                    continue;
+                } else if is_pruning {
                     masks = held
                         .unwrap_or_default()
                         .entries()

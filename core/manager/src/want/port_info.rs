@@ -174,7 +174,9 @@ impl Want<'_> {
                     .capabilities()
                     .contains(Capabilities::CLIENT_REREGISTER)
                 && !self.policy.config.no_clients_rereg
-                && (!it.is_told || held.master_sm_lid() != self.model.own_lid())
+                && (!it.is_told
+                    || ![Some(self.model.own_lid()), it.spared_from]
+                        .contains(&Some(held.master_sm_lid())))
         })
     }
 

@@ -1,6 +1,7 @@
 //! Who is in which group, and which LID each group has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 use rsm_config::Policy;
 use rsm_wire::{Gid, Guid, Lid, McMemberRecord, PKey, Selector};
@@ -14,7 +15,7 @@ use crate::limits::{MAX_MEMBERSHIPS_PER_NODE, MLID_SHARE};
 use crate::selector::{Wish, may_report};
 
 #[derive(Clone, Copy)]
-pub(super) struct Membership {
+pub(crate) struct Membership {
     /// The physical port, where the member is an alias.
     pub port: Guid,
     pub state: u8,
@@ -23,6 +24,8 @@ pub(super) struct Membership {
     pub is_proxy: bool,
     /// A stranger made it, so it is in no tree and no list: the port is not affected.
     pub is_nominal: bool,
+    /// It was inherited from a log that may have missed its end, and has not been made again since.
+    pub is_doubted: bool,
 }
 
 impl Membership {
@@ -66,6 +69,10 @@ pub(crate) struct Groups {
     changes: Vec<GroupChange>,
     /// Counts the MGIDs that the SA chose.
     pub(super) serial: u32,
+    /// The groups, and the members by name, that differ from the log.
+    pub unsaved: BTreeSet<(Gid, Option<Guid>)>,
+    /// The ports that are joining again, and when each must have finished.
+    pub(super) rejoining: VecDeque<(Duration, Guid)>,
 }
 
 /// What IPoIB's solicited-node groups of one partition have in common: all but 24 bits.
@@ -90,6 +97,25 @@ impl Groups {
             Vec::from_iter(held.map(|(_, mgid, _)| (*mgid, self.by_mgid[mgid].record.mlid())));
         groups.dedup();
         groups
+    }
+
+    pub(super) fn ports(&self) -> BTreeSet<Guid> {
+        self.by_port.iter().map(|(port, _, _)| *port).collect()
+    }
+
+    /// The groups and names of a port's doubted memberships.
+    pub(crate) fn doubted_of(&self, port: Guid) -> Vec<(Gid, Guid)> {
+        let all = (port, Gid(0), Guid(0))..=(port, Gid(u128::MAX), Guid(u64::MAX));
+        let held = self.by_port.range(all).map(|&(_, mgid, name)| (mgid, name));
+        held.filter(|(mgid, name)| self.by_mgid[mgid].members[name].is_doubted)
+            .collect()
+    }
+
+    /// Whether its LID is one, and is free or may be shared.
+    pub(super) fn may_have(&self, group: &McMemberRecord) -> bool {
+        let (index, siblings) = (index_of(group.mlid()), solicited_nodes(group.mgid()));
+        let other = self.by_mlid.get(index).and_then(BTreeSet::first);
+        index < ALL_MLIDS && other.is_none_or(|it| siblings.is_some_and(|all| all.contains(it)))
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -160,10 +186,12 @@ impl Groups {
             .with_mtu_selector(Selector::EXACTLY)
             .with_rate_selector(Selector::EXACTLY)
             .with_lifetime_selector(Selector::EXACTLY);
+        self.unsaved.insert((mgid, None));
         if let Some(group) = self.by_mgid.get_mut(&mgid) {
             (group.record, group.is_permanent) = (record, is_permanent);
             return;
         }
+        self.free.extend(self.by_mlid.len()..index);
         self.by_mlid
             .resize(self.by_mlid.len().max(index + 1), BTreeSet::new());
         self.by_mlid[index].insert(mgid);
@@ -210,6 +238,7 @@ impl Groups {
         new: Option<Membership>,
     ) {
         let (mgid, mlid) = (group.mgid(), group.mlid());
+        self.unsaved.insert((mgid, Some(name)));
         if let Some(old) = old {
             self.accounts.refund(old.payer, mlid);
             self.by_port.remove(&(old.port, mgid, name));
@@ -232,6 +261,7 @@ impl Groups {
         for (name, member) in group.members {
             self.book(&group.record, name, Some(member), None);
         }
+        self.unsaved.insert((mgid, None));
         let index = index_of(group.record.mlid());
         self.by_mlid[index].remove(&mgid);
         if self.by_mlid[index].is_empty() {

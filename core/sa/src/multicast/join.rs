@@ -1,8 +1,8 @@
 //! Joins and leaves (IBA vol. 1, 15.2.5.17). All is checked before anything changes.
 
-use rsm_wire::{Gid, Guid, McMemberRecord, Status};
+use rsm_wire::{Capabilities, Gid, Guid, McMemberRecord, Status};
 
-use super::groups::{Groups, Membership};
+use super::groups::{Group, Groups, Membership};
 use super::refusal::Reason;
 use super::{
     FLOW_LABEL, FULL, HOP_LIMIT, JOIN_STATE, LIFETIME_SELECTOR, MGID, MTU_SELECTOR, PKEY, PORT_GID,
@@ -83,6 +83,10 @@ impl Groups {
             wishes,
             member,
         };
+        let is_at_odds = |group: &Group| join.agree_with(&group.record).is_err();
+        if self.by_mgid.get(&asked.mgid()).is_some_and(is_at_odds) && self.design(&join).is_ok() {
+            self.end_if_doubted(asked.mgid(), member);
+        }
         let existing = self.by_mgid.get(&asked.mgid());
         let group = match existing {
             Some(group) => join.agree_with(&group.record).map(|()| group.record)?,
@@ -100,6 +104,7 @@ impl Groups {
             payer: request.requester.node.guid(),
             is_proxy: member.id != request.requester.id,
             is_nominal,
+            is_doubted: false,
         });
         if held.is_none() {
             self.check_allowance(membership.payer, group.mlid())?;
@@ -108,6 +113,15 @@ impl Groups {
         if existing.is_none() {
             self.serial = self.serial.wrapping_add(1);
             self.create(group, false);
+        }
+        if std::mem::take(&mut membership.is_doubted) {
+            membership.state = 0;
+            let capabilities = member.port.info.capabilities();
+            if capabilities.contains(Capabilities::CLIENT_REREGISTER)
+                && !request.policy.config.no_clients_rereg
+            {
+                self.note_rejoin(member.guid(), request.now);
+            }
         }
         membership.state |= asked.join_state();
         self.set_member(group.mgid(), name, Some(membership));

@@ -6,6 +6,7 @@ mod groups;
 mod join;
 mod query;
 mod refusal;
+mod saved;
 mod trees;
 
 use rsm_wire::{Gid, Lid};
@@ -13,6 +14,7 @@ use rsm_wire::{Gid, Lid};
 pub(crate) use groups::Groups;
 pub(crate) use refusal::Refusals;
 pub use refusal::RefusedJoin;
+pub(crate) use saved::{GROUP, MEMBER};
 
 const ALL_MLIDS: usize = (Lid::PERMISSIVE.0 - Lid::FIRST_MULTICAST.0) as usize;
 

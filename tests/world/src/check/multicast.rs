@@ -34,6 +34,17 @@ impl Island<'_> {
         }
     }
 
+    /// The hosts that the master has in a group only by the word of a log, which may have missed
+    /// their leaving. It cannot know better until they register something again.
+    fn doubted(&self, mlid: Lid) -> impl Iterator<Item = End> {
+        let sa = self.master.stack().sa();
+        self.hosts().filter(move |&host| {
+            let guid = self.world.guid(host);
+            let (doubted, groups) = (sa.doubted_groups_of(guid), sa.groups_of(guid));
+            (groups.iter()).any(|(mgid, its)| *its == mlid && doubted.contains(mgid))
+        })
+    }
+
     pub(super) fn check_multicast(&self) {
         let mut groups = BTreeMap::<Gid, (Lid, Vec<(End, bool)>)>::new();
         for host in self.hosts() {
@@ -66,8 +77,17 @@ impl Island<'_> {
                     .iter()
                     .filter(|&&(member, receives)| receives && member != sender);
                 let expected = others.map(|&(member, _)| member).collect();
+                let mut reached = self.flood(sender, *mlid);
+                for gone in self
+                    .doubted(*mlid)
+                    .filter(|host| members.iter().all(|it| it.0 != *host))
+                {
+                    reached
+                        .iter_mut()
+                        .for_each(|ends| ends.retain(|&end| end != gone));
+                }
                 assert_eq!(
-                    self.flood(sender, *mlid),
+                    reached,
                     Ok(expected),
                     "who hears {} on {mlid}",
                     self.name(sender)
@@ -77,7 +97,7 @@ impl Island<'_> {
         let unused = (Lid::FIRST_MULTICAST.0..)
             .take(SEARCHED)
             .map(Lid)
-            .filter(|mlid| !in_use.contains(mlid));
+            .filter(|mlid| !in_use.contains(mlid) && self.doubted(*mlid).next().is_none());
         // A silent host may be a member that the checks cannot see, and may have been granted any MLID.
         let has_unseen_members = self.world.outcasts.iter().any(|&node| {
             let faults = self.fabric.nodes()[node].faults();

@@ -1,15 +1,15 @@
 //! Seeded storms. `RSM_SEEDS=17` replays one seed, and `RSM_SEEDS=0..10000` runs many.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-use rsm_world::{Chaos, Judged, logged, quietly};
+use rsm_world::{Chaos, Judged, Schism, Trials, logged, quietly};
 
-fn seeds() -> Range<u64> {
-    let text = std::env::var("RSM_SEEDS").unwrap_or("0..300".into());
+fn seeds(usual: &str) -> Range<u64> {
+    let text = std::env::var("RSM_SEEDS").unwrap_or(usual.into());
     let number = |text: &str| -> u64 {
         text.trim()
             .parse()
@@ -21,7 +21,46 @@ fn seeds() -> Range<u64> {
     }
 }
 
-/// What the seeds that passed add up to, and which failed.
+/// Runs the seeds on every core, prints what `sum_up` makes of those that pass, and fails if any fails.
+fn run_seeds<T, Tally: Default + Send>(
+    seeds: Range<u64>,
+    run: fn(u64) -> T,
+    add: impl Fn(&mut Tally, T) + Sync,
+    sum_up: impl Fn(&Tally) -> String,
+) -> Tally {
+    let (next, totals) = (
+        AtomicU64::new(seeds.start),
+        Mutex::<(Tally, BTreeSet<u64>)>::default(),
+    );
+    let is_replay = seeds.end - seeds.start == 1;
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+                for seed in taken.take_while(|seed| seeds.contains(seed)) {
+                    let run = || run(seed);
+                    match if is_replay { Ok(run()) } else { quietly(run) } {
+                        Ok(outcome) => add(&mut totals.lock().unwrap().0, outcome),
+                        Err(failure) => {
+                            eprintln!("seed {seed}: {failure}");
+                            totals.lock().unwrap().1.insert(seed);
+                        }
+                    }
+                }
+            });
+        }
+    });
+    let (tally, failures) = totals.into_inner().unwrap();
+    println!("seeds {seeds:?}: {}", sum_up(&tally));
+    assert!(
+        failures.is_empty(),
+        "{} seeds fail; replay one with RSM_SEEDS=SEED RUST_LOG=debug: {failures:?}",
+        failures.len(),
+    );
+    tally
+}
+
+/// What the storms that passed add up to.
 #[derive(Default)]
 struct Tally {
     events: u64,
@@ -29,59 +68,47 @@ struct Tally {
     seconds: u64,
     judged: Judged,
     worst_balance: Option<f64>,
-    failures: BTreeSet<u64>,
 }
 
 impl Tally {
-    fn add(&mut self, seed: u64, outcome: Result<Chaos, String>) {
-        match outcome {
-            Ok(chaos) => {
-                self.events += chaos.events;
-                self.repairs += chaos.repairs;
-                self.seconds += chaos.world.now().as_secs();
-                self.judged += chaos.world.judged;
-                let worst = self.worst_balance.unwrap_or(1.0);
-                self.worst_balance = Some(worst.min(chaos.worst_balance));
-            }
-            Err(failure) => {
-                eprintln!("seed {seed}: {failure}");
-                self.failures.insert(seed);
-            }
-        }
+    fn add(&mut self, chaos: Chaos) {
+        self.events += chaos.events;
+        self.repairs += chaos.repairs;
+        self.seconds += chaos.world.now().as_secs();
+        self.judged += chaos.world.judged;
+        let worst = self.worst_balance.unwrap_or(1.0);
+        self.worst_balance = Some(worst.min(chaos.worst_balance));
     }
 }
 
 #[test]
 fn every_storm_ends_in_a_sound_fabric() {
-    let seeds = seeds();
-    let (next, tally) = (AtomicU64::new(seeds.start), Mutex::<Tally>::default());
-    let is_replay = seeds.end - seeds.start == 1;
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                for seed in taken.take_while(|seed| seeds.contains(seed)) {
-                    let run = || Chaos::run(seed);
-                    let outcome = if is_replay { Ok(run()) } else { quietly(run) };
-                    tally.lock().unwrap().add(seed, outcome);
-                }
-            });
-        }
+    run_seeds(seeds("0..300"), Chaos::run, Tally::add, |tally| {
+        format!(
+            "{} events and {} timed repairs in {} virtual seconds; worst balance {:.2}; {:?}",
+            tally.events,
+            tally.repairs,
+            tally.seconds,
+            tally.worst_balance.unwrap_or(1.0),
+            tally.judged
+        )
     });
-    let tally = tally.into_inner().unwrap();
-    println!(
-        "seeds {seeds:?}: {} events and {} timed repairs in {} virtual seconds; worst balance {:.2}; {:?}",
-        tally.events,
-        tally.repairs,
-        tally.seconds,
-        tally.worst_balance.unwrap_or(1.0),
-        tally.judged
-    );
+}
+
+#[test]
+fn no_schism_loses_an_acknowledged_order() {
+    let seeds = seeds("0..60");
+    let is_a_sample = seeds.end - seeds.start >= 60;
+    let trials = run_seeds(seeds, Schism::run, Trials::add_assign, |it| {
+        format!("{it:?}")
+    });
     assert!(
-        tally.failures.is_empty(),
-        "{} seeds fail; replay one with RSM_SEEDS=SEED RUST_LOG=debug: {:?}",
-        tally.failures.len(),
-        tally.failures
+        !is_a_sample
+            || trials
+                .acknowledged
+                .min(trials.conflicts)
+                .min(trials.first_writes)
+                > 0
     );
 }
 

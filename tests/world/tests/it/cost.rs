@@ -168,13 +168,14 @@ fn join_pairs(world: &mut World, each: usize, step: usize) -> Vec<(Gid, [End; 2]
     groups
 }
 
-/// Manager 0 dies, and the hosts leave their groups unheard. Returns the MLIDs that they had.
+/// Manager 0 dies and loses its log, and the hosts leave their groups unheard. Returns the MLIDs that they had.
 fn die_with_groups(world: &mut World, groups: &[(Gid, [End; 2])]) -> Vec<Lid> {
     let mlids = groups
         .iter()
         .map(|&(mgid, [host, _])| world.mlid(host, mgid));
     let mlids = mlids.map(Option::unwrap).collect();
     world.kill(0);
+    world.managers[0].stored_log = Default::default();
     for &(mgid, members) in groups {
         members.iter().for_each(|&host| world.leave(host, mgid));
     }
@@ -228,17 +229,20 @@ fn no_inherited_tree_reaches_a_stranger_where_switches_take_no_multicast_top() {
 }
 
 #[test]
-fn a_takeover_costs_no_more_for_a_group_for_each_host() {
+fn a_takeover_writes_no_more_for_a_group_for_each_host() {
     let takeover = |each| {
         let mut world = World::up("ft3:8", &format!("{QUIET};sm_priority 5"));
         world.start("h77", QUIET);
         world.check_after(secs(3));
-        let groups = join_pairs(&mut world, each, 85);
-        let cost = cost(&mut world, |world| drop(die_with_groups(world, &groups)));
-        (cost.smps, switches(&world))
+        join_pairs(&mut world, each, 85);
+        (cost(&mut world, |world| world.kill(0)), switches(&world))
     };
-    let ((usual, switches), (smps, _)) = (takeover(0), takeover(1));
-    assert!(smps <= usual + 2 * switches, "{smps} SMPs against {usual}");
+    let ((usual, switches), (cost, _)) = (takeover(0), takeover(1));
+    // The 128 groups fill five blocks, which are read and found right.
+    assert!(
+        cost.sets <= usual.sets && cost.smps <= usual.smps + 5 * switches,
+        "{cost:?} against {usual:?}"
+    );
 }
 
 #[test]

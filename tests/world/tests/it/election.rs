@@ -188,7 +188,7 @@ fn the_polling_options_are_obeyed() {
 }
 
 #[test]
-fn a_takeover_moves_no_lid_or_route_interrupts_nobody_and_has_hosts_register() {
+fn a_takeover_moves_no_lid_or_route_interrupts_nobody_and_has_only_unknown_hosts_register() {
     let mut world = pair("");
     for host in ["h1", "h2", "h6"] {
         world.join(world.end(host), group(0), true);
@@ -203,12 +203,9 @@ fn a_takeover_moves_no_lid_or_route_interrupts_nobody_and_has_hosts_register() {
     world.check();
     assert!((world.lids(), world.routes()) == (lids, routes));
     assert_eq!(sets(&world, AttributeId::LINEAR_FORWARDING_TABLE), blocks);
-    assert!(
-        reregistrations(&world)
-            .iter()
-            .zip(registered)
-            .all(|(now, before)| *now == before + 1)
-    );
+    let told = reregistrations(&world).into_iter().zip(registered);
+    let told = Vec::from_iter(told.map(|(now, before)| now - before));
+    assert_eq!(told, [1, 0, 0, 1, 1, 1, 0, 1]);
     assert!(path(&mut world, "h1", "h6").is_some());
 }
 

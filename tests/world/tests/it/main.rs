@@ -18,6 +18,7 @@ mod ports;
 mod quirks;
 mod registrations;
 mod repair;
+mod replication;
 mod reports;
 mod rivals;
 mod services;

@@ -1,0 +1,88 @@
+//! Logs that write apart and merge in any order.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use rsm_replica::{Class, Conflict, Key, Kind, Log};
+
+const ORDER: Kind = Kind(Class::Order, "order");
+const LEARNT: Kind = Kind(Class::Learnt, "learnt");
+
+fn contents(log: &Log) -> BTreeMap<Key, Vec<u8>> {
+    let entries = log.whole().entries.into_iter();
+    (entries.filter_map(|(key, entry)| Some((key, entry.body?.to_vec())))).collect()
+}
+
+fn pull(logs: &mut [Log], to: usize, from: usize) {
+    let delta = logs[from].delta(logs[to].known());
+    logs[to].merge(delta);
+}
+
+#[test]
+fn logs_agree_once_each_has_heard_of_all_whatever_tombstones_they_have_dropped() {
+    for seed in 0..40 {
+        let (mut random, mut logs) = (Rng::with_seed(seed), [1, 2, 3].map(Log::new));
+        for step in 0..300u32 {
+            let (log, other) = (random.usize(..3), random.usize(..3));
+            let key = random
+                .choice([ORDER, LEARNT])
+                .unwrap()
+                .key(&[random.u8(..8)]);
+            match random.u8(..40) {
+                ..20 => logs[log].note(key, random.bool().then_some(step), None),
+                20 => (0..400u32).for_each(|number| {
+                    let key = LEARNT.key_of(&(step, number));
+                    logs[log].note(key.clone(), Some(0), None);
+                    logs[log].put(key, None, None);
+                }),
+                _ => pull(&mut logs, log, other),
+            }
+        }
+        for (to, from) in [(0, 1), (0, 2), (1, 0), (2, 0)] {
+            pull(&mut logs, to, from);
+        }
+        assert!(
+            logs.iter().all(|log| contents(log) == contents(&logs[0])),
+            "seed {seed}"
+        );
+        assert!(logs.iter().all(|log| log.known() == logs[0].known()));
+        assert!(logs[0].whole().entries.len() < 500);
+    }
+}
+
+#[test]
+fn a_record_whose_tombstone_was_dropped_does_not_come_back() {
+    let mut logs = [1, 2].map(Log::new);
+    logs[0].note(LEARNT.key(b"old"), Some(1), None);
+    pull(&mut logs, 1, 0);
+    logs[1].note(ORDER.key(b"meanwhile"), Some(2), None);
+    logs[0].put(LEARNT.key(b"old"), None, None);
+    for number in 0..1000u32 {
+        logs[0].note(LEARNT.key_of(&number), Some(0), None);
+        logs[0].put(LEARNT.key_of(&number), None, None);
+    }
+    let entries = logs[0].whole().entries;
+    assert!(entries.iter().all(|(key, _)| *key != LEARNT.key(b"old")));
+    pull(&mut logs, 0, 1);
+    pull(&mut logs, 1, 0);
+    for log in &logs {
+        assert_eq!(contents(log), [(ORDER.key(b"meanwhile"), vec![4])].into());
+        assert_eq!(log.list(Conflict::KIND).count(), 0);
+    }
+}
+
+#[test]
+fn a_delta_holds_only_the_last_write_to_what_has_changed() {
+    let mut logs = [1, 2].map(Log::new);
+    (0..100u8).for_each(|name| logs[0].note(ORDER.key(&[name]), Some(0), None));
+    pull(&mut logs, 1, 0);
+    for value in [0, 1, 2] {
+        logs[0].note(ORDER.key(&[7]), Some(value), None);
+        logs[0].note(ORDER.key(&[8]), Some(0), None);
+    }
+    let delta = logs[0].delta(logs[1].known());
+    let [(key, entry)] = &delta.entries[..] else {
+        panic!("{delta:?}")
+    };
+    assert_eq!((key, entry.value()), (&ORDER.key(&[7]), Some(2)));
+}
