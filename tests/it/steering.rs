@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use rsm_tests::{Controlled, Run, Served, wait_until};
+use rsm_tests::{Controlled, Run, Served, rsm, wait_until};
+use rsm_topology::{Format, Topology};
 use serde_json::{Value, json};
 
 fn answer(manager: &Controlled, words: &str) -> Value {
@@ -299,4 +300,64 @@ fn reroute_heals_adopted_routes_that_would_else_stay() {
     second.ask("ctl reroute").succeeds();
     assert!(uses(&second, "spine0"));
     assert_eq!(second.status()["healing"]["state"], "settled");
+}
+
+#[test]
+fn an_engine_that_cannot_lay_routes_for_a_job_refuses_it() {
+    let fabric = Served::new("torus:5x5");
+    let tables = fabric.folder().join("tables");
+    let mut offline = rsm();
+    offline.args(["route", "torus:5x5", "--dump"]).arg(&tables).succeeds();
+    for (flags, cause) in [
+        (&["-R", "file", "-U", tables.to_str().unwrap()][..], "as they are given"),
+        (&["-R", "dfsssp", "-Q"], "must fit a lane"),
+    ] {
+        let mut manager = start(&fabric, flags);
+        for order in ["job add a h[1-4]", "job replan"] {
+            let said = manager.ask(order).fails_with(1);
+            assert!(said.contains(flags[1]) && said.contains(cause), "{said}");
+        }
+        assert_eq!(manager.status()["jobs"], 0);
+        manager.process.kill();
+    }
+}
+
+#[test]
+fn jobs_past_the_limits_are_refused_and_the_others_stay() {
+    let fabric = Served::new("ft2:36");
+    let manager = start(&fabric, &[]);
+    let add = |name: &str, hosts: &str| {
+        let words = format!("job add {name} {hosts} --pattern all-to-all --no-wait");
+        manager.ask(&words).run()
+    };
+    assert!(add("a", "h[0-512]").expect(1).stderr.contains("more than 262144 flows"));
+    assert!(add(&"n".repeat(129), "h[0-1]").expect(1).stderr.contains("1 to 128 bytes"));
+    for name in ["a", "b", "c", &"n".repeat(128)] {
+        add(name, "h[0-511]").expect(0);
+    }
+    assert!(add("e", "h[0-63]").expect(1).stderr.contains("1048576 flows in all"));
+    assert_eq!(manager.status()["jobs"], 4);
+}
+
+#[test]
+fn a_chassis_is_drained_whole() {
+    let mut plan = Topology::generate("ft2:8").unwrap();
+    for (name, slot) in [("spine0", "S01"), ("spine2", "S02")] {
+        let node = plan.find_end(name).unwrap().node;
+        plan.nodes[node].description = format!("MF0;core1:CS8500/{slot}/U1");
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, plan.display(Format::Dump).to_string()).unwrap();
+    let fabric = Served::new(file.path().to_str().unwrap());
+    let manager = start(&fabric, &[]);
+    let chips_in_use = || {
+        let exits = exits(&manager, (4..8).map(|to| (0, to)));
+        exits.iter().filter(|exit| exit.contains("core1")).count()
+    };
+    assert_eq!(chips_in_use(), 2);
+    let drained = answer(&manager, "ctl drain core1");
+    assert!(drained["is_held"] == true && drained["withdrawn_entries"] == 0);
+    assert_eq!((drained["drains"].as_array().unwrap().len(), chips_in_use()), (2, 0));
+    manager.ask("ctl undrain core1").succeeds();
+    assert_eq!(chips_in_use(), 2);
 }

@@ -100,11 +100,23 @@ impl Device for Firmware<'_> {
             EXTENDED_PORT_INFO => self.extended_port_info(modifier).map(drop),
             _ if !self.node().is_switch() => Err(Refusal::UNSUPPORTED),
             AttributeId::SWITCH_INFO => {
-                write_switch(self.node_mut(), SwitchInfo::read_padded(data))
+                let (node, info) = (self.node(), SwitchInfo::read_padded(data));
+                let groups = node.multicast.len().div_ceil(node.masks_per_group());
+                let mlids = (Lid::FIRST_MULTICAST.0..=u16::MAX).take(groups);
+                let lids = (0..node.unicast.len() as u16).chain(mlids);
+                (self.fabric).reroute(self.at.node, lids, |node| write_switch(node, info))
             }
-            AttributeId::LINEAR_FORWARDING_TABLE => write_unicast(self.node_mut(), modifier, data),
+            AttributeId::LINEAR_FORWARDING_TABLE => {
+                let first = unicast_start(self.node(), modifier)? as u16;
+                let lids = (first..=u16::MAX).take(LIDS_PER_BLOCK);
+                let write = |node: &mut Node| write_unicast(node, modifier, data);
+                self.fabric.reroute(self.at.node, lids, write)
+            }
             AttributeId::MULTICAST_FORWARDING_TABLE => {
-                write_multicast(self.node_mut(), modifier, (*data).into())
+                let before = usize::from(modifier as u16) * MulticastBlock::ENTRIES;
+                let mlids = (Lid::FIRST_MULTICAST.0..=u16::MAX).skip(before);
+                let write = |node: &mut Node| write_multicast(node, modifier, (*data).into());
+                (self.fabric).reroute(self.at.node, mlids.take(MulticastBlock::ENTRIES), write)
             }
             _ => Err(Refusal::UNSUPPORTED),
         }

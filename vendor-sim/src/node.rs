@@ -88,15 +88,23 @@ impl Node {
 
     /// The ports that the switch copies a multicast packet to.
     pub fn multicast_ports(&self, mlid: Lid) -> impl Iterator<Item = u8> + '_ {
+        let masks = self.masks(mlid);
+        let ports = (0..=self.info.port_count()).take(masks.len() * PORTS_PER_MASK);
+        ports.filter(move |&port| {
+            let port = usize::from(port);
+            masks[port / PORTS_PER_MASK] >> (port % PORTS_PER_MASK) & 1 != 0
+        })
+    }
+
+    /// The masks in force for a multicast LID, without the empty ones at the end.
+    pub(crate) fn masks(&self, mlid: Lid) -> &[u16] {
         // A top of 0 is how a manager that does not know the field leaves it.
         let top = self.switch.multicast_fdb_top();
         let served = mlid.is_multicast() && (top == Lid(0) || mlid <= top);
         let row = usize::from(mlid.0.wrapping_sub(Lid::FIRST_MULTICAST.0)) * self.masks_per_group();
-        (0..=self.info.port_count()).filter(move |&port| {
-            let port = usize::from(port);
-            let mask = self.multicast.get(row + port / PORTS_PER_MASK);
-            served && mask.is_some_and(|mask| mask >> (port % PORTS_PER_MASK) & 1 != 0)
-        })
+        let rest = self.multicast.get(row..).filter(|_| served).unwrap_or(&[]);
+        let mut masks = rest.iter().take(self.masks_per_group());
+        &rest[..masks.rposition(|&mask| mask != 0).map_or(0, |at| at + 1)]
     }
 
     pub(crate) fn masks_per_group(&self) -> usize {

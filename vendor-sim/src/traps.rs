@@ -21,6 +21,14 @@ impl Simulator {
         self.traps.pending.len()
     }
 
+    /// Has a port report that errors have passed a threshold, as traps 129 to 131 do.
+    pub fn report_errors(&mut self, port: End, trap: TrapNumber) {
+        let end = self.fabric.owner(port);
+        let notice = self.notice(end, trap, URGENT);
+        let notice = notice.with_subject_lid(notice.issuer_lid());
+        self.raise(end, notice.with_subject_port(port.port));
+    }
+
     fn notice(&self, end: End, number: TrapNumber, kind: u8) -> Notice {
         let producer = self.fabric.nodes[end.node].info.node_type().0.into();
         Notice::generic(number, kind, producer, self.fabric.port(end).info.lid())

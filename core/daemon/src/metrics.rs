@@ -117,6 +117,7 @@ fn unlabelled(page: &mut DescriptorEncoder<'_>, status: &Status) -> fmt::Result 
         ("last_sweep_whole", "1 if the last sweep with work to do set up every port.", flag(last.is_some_and(|sweep| sweep.whole))),
         ("last_sweep_seconds", "How long that sweep took.", last.map_or(0.0, |sweep| sweep.seconds)),
         ("routing_fallbacks_total", "Times that a chosen routing engine gave way to another.", manager.routing_fallbacks as f64),
+        ("routes_withdrawn_total", "Table entries that a repair cleared for a moment, in place of a loop.", manager.routes_withdrawn as f64),
         ("table_blocks_written_total", "Blocks of unicast forwarding tables written.", manager.table_blocks as f64),
         ("smp_timeouts_total", "SMPs with no reply after every retry.", manager.timeouts as f64),
         ("retries_total", "Requests sent again.", engine.get(Count::Retries) as f64),

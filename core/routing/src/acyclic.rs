@@ -98,6 +98,33 @@ impl<'a> Acyclic<'a> {
     }
 }
 
+/// The same for each lane.
+pub(crate) struct Lanes<'a>(Vec<Acyclic<'a>>);
+
+impl<'a> Lanes<'a> {
+    pub(crate) fn new(turns: Vec<Usage<'a>>, wanted: &[u32]) -> Option<Self> {
+        let lanes = turns.into_iter().map(|turns| Acyclic::new(turns, wanted));
+        lanes.collect::<Option<_>>().map(Self)
+    }
+
+    /// Takes all of the turns, or none. Each comes with a bit for every lane that it is on.
+    pub(crate) fn admit(&mut self, turns: &[(u8, usize, usize)]) -> bool {
+        let on = |lane: usize| {
+            let turns = turns.iter().filter(move |turn| turn.0 >> lane & 1 != 0);
+            turns.map(|turn| (turn.1, turn.2))
+        };
+        let refuses =
+            |(lane, taken): (usize, &mut Acyclic)| !taken.admit(&Vec::from_iter(on(lane)));
+        let Some(refusing) = self.0.iter_mut().enumerate().position(refuses) else {
+            return true;
+        };
+        for (lane, taken) in self.0[..refusing].iter_mut().enumerate() {
+            on(lane).for_each(|(held, next)| taken.turns.remove(held, next, 1));
+        }
+        false
+    }
+}
+
 /// All that `start` leads to, or only some of it once `goal` is among it.
 fn reach<I: Iterator<Item = usize>>(
     seen: &mut [bool],

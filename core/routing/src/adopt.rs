@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rsm_wire::NO_ROUTE;
 
-use crate::fabric::Target;
+use crate::fabric::{Target, table_length};
 use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
@@ -81,6 +81,9 @@ pub(crate) fn fill_gaps(
 ) -> Result<Adopted, Stranded> {
     let graph = &site.graph;
     let (mut plan, mut tree) = (site.plan(&method, tables), Tree::new(graph));
+    // Routes to a LID that has gone would keep to no later order.
+    let lids = (1..table_length(&site.targets)).map(|lid| lid as u16);
+    (lids.filter(|&lid| site.target(lid).is_none())).for_each(|lid| plan.tables.erase(lid));
     let has_hosts: Vec<bool> = site
         .fabric
         .switches

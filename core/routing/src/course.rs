@@ -1,6 +1,10 @@
 //! Where healing stands between two steps.
 
+use std::fmt;
 use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::fabric::Target;
 use crate::layout::Site;
@@ -13,7 +17,8 @@ const EFFORT: usize = 8;
 
 /// How the routes compare with those of a cold start. A `share` is their bandwidth over that of a
 /// cold start's, when the two were last compared.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
 pub enum Healing {
     /// They are within 3%, or not rsm's to move.
     Settled,
@@ -28,6 +33,23 @@ pub enum Healing {
     /// Better routes exist, but no step towards them is safe. This is a problem to show, and
     /// `Previous::Replace` cures it at the cost of a brief loss.
     Blocked { share: f64 },
+}
+
+impl fmt::Display for Healing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let of_cold = |share: f64| format!("{:.0}% of a cold start's bandwidth", share * 100.0);
+        match *self {
+            Self::Settled => f.write_str("nothing is left to gain"),
+            Self::Unjudged => f.write_str("the routes have changed since they were last judged"),
+            Self::Moving { done, total, share } => {
+                write!(f, "{done} of {total} LIDs done")?;
+                share.map_or(Ok(()), |share| write!(f, ", from {}", of_cold(share)))
+            }
+            Self::Blocked { share } => {
+                write!(f, "stopped at {}, with no safe step left", of_cold(share))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

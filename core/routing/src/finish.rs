@@ -5,17 +5,20 @@ use std::sync::{Arc, OnceLock};
 use crate::acyclic::Acyclic;
 use crate::course::Course;
 use crate::engine::{Choice, Laid, Task};
+use crate::fabric::table_length;
 use crate::graph::Graph;
 use crate::jobs::{self, Orders};
-use crate::lanes::{self, Levels};
+use crate::lanes::{self, Former, Levels};
 use crate::layout::Layout;
 use crate::multicast::Ground;
 use crate::order::Order;
 use crate::result::{Failure, Memory};
+use crate::tables::Tables;
+use crate::turns::Turns;
 use crate::usage::Usage;
 use crate::verify::{Findings, Judge, MAX_HOPS};
-use crate::waves::{self, Rule, Schedule, Traffic};
-use crate::{Fabric, Forest, Peer, Routing, Verdict, adopt, frozen};
+use crate::waves::{self, Ends, Rule, Schedule, Traffic};
+use crate::{Exit, Fabric, Forest, Peer, Routing, Verdict, adopt, frozen};
 
 /// What is known of the tables that the switches hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +31,7 @@ pub(crate) enum Held {
 
 type Overlaid = (Vec<Arc<[u8]>>, bool);
 
+#[derive(Clone, Copy)]
 pub(crate) struct Finisher<'a> {
     pub(crate) task: &'a Task<'a>,
     pub(crate) choice: &'a Choice<'a>,
@@ -51,32 +55,33 @@ impl Finisher<'_> {
     /// Refuses tables that lose packets which the cables could carry.
     pub(crate) fn judge(&self, laid: Laid) -> Result<Judged, String> {
         let (site, needs_lanes) = (self.task.site, self.choice.needs_lanes(&laid));
-        let own_heights = laid.kept.as_ref().and_then(|kept| kept.heights());
+        // Drains wait too, so the trees need not move either.
+        let cabled = laid.is_put_off.then(|| Graph::new(self.task.whole));
+        let graph = cabled.as_ref().unwrap_or(&site.graph);
+        let kept = laid.kept.as_ref().filter(|_| !laid.is_put_off);
+        let own_heights = kept.and_then(|kept| kept.heights());
         let is_up_down = own_heights.is_some();
-        let heights = own_heights.unwrap_or_else(|| self.heights_for_trees());
-        let ranks = || Order::of_heights(&heights).ranks(&site.graph);
-        let ground = self.ground(&site.graph, &heights);
+        let heights = own_heights.unwrap_or_else(|| self.heights_for_trees(graph));
+        let ranks = || Order::of_heights(&heights).ranks(graph);
+        let ground = self.ground(graph, &heights);
         let mut trees = Forest::grow(&ground, needs_lanes);
         let mut is_strict = false;
         loop {
             let (tables, strays) = self.overlay(&laid, is_strict)?;
-            let former = self
-                .last
-                .map(|last| (&*last.fabric, last.service_levels.as_deref()));
             let levels = match needs_lanes {
                 true => lanes::assign(
                     site,
                     &tables,
                     (&trees, &ranks()),
                     self.task.options.lanes,
-                    former,
+                    self.former(),
                 )?,
                 false => None,
             };
             let by_switch = levels.as_ref().map(|levels| &levels.by_switch[..]);
             let judge = Judge::new(self.task.whole, &tables, by_switch)
                 .map_err(|error| error.to_string())?;
-            let (verdict, findings) = self.reexamine(&judge, &trees).unwrap_or_else(|| {
+            let (mut verdict, findings) = self.reexamine(&judge, &trees).unwrap_or_else(|| {
                 let unicast = judge.examine(&site.targets);
                 let with = |trees: &Forest| {
                     let mut findings = unicast.clone();
@@ -84,12 +89,8 @@ impl Finisher<'_> {
                     (findings.verdict(judge.fabric, None), findings)
                 };
                 let judged = with(&trees);
-                let turns = || {
-                    Acyclic::new(
-                        Usage::of_turns(&site.graph, unicast.turns[0].as_ref()),
-                        &ranks(),
-                    )
-                };
+                let turns =
+                    || Acyclic::new(Usage::of_turns(graph, unicast.turns[0].as_ref()), &ranks());
                 if !is_up_down
                     && !judged.0.credit_loop.is_empty()
                     && let Some(fitted) =
@@ -101,6 +102,10 @@ impl Finisher<'_> {
                 judged
             });
             refuse_faults(self.task.whole, &verdict)?;
+            let has_frozen = self.task.whole.switches.iter().any(|it| it.is_frozen);
+            if has_frozen && !needs_lanes && verdict.credit_loop.is_empty() {
+                verdict.credit_loop = self.stalled_loop(&tables, &trees);
+            }
             if strays && !is_strict && !self.choice.accepts(&verdict) {
                 is_strict = true;
                 continue;
@@ -119,6 +124,23 @@ impl Finisher<'_> {
         }
     }
 
+    /// A packet that a frozen switch leads astray holds links too, until it is dropped.
+    fn stalled_loop(&self, tables: &[Arc<[u8]>], trees: &Forest) -> Vec<Exit> {
+        let (whole, graph) = (self.task.whole, Graph::new(self.task.whole));
+        let mut all = Traffic::new(whole, &graph, &self.task.site.targets).turns(tables);
+        trees.add_turns(&mut all);
+        let mut turns = Turns::new(whole);
+        for (held, next, _) in all.all() {
+            turns.insert(graph.channels[held].exit(), graph.channels[next].port);
+        }
+        turns.find_loop(whole)
+    }
+
+    fn former(&self) -> Option<Former<'_>> {
+        let last = self.last?;
+        Some((&last.fabric, last.service_levels.as_deref()))
+    }
+
     fn ground<'a>(&'a self, graph: &'a Graph, heights: &'a [usize]) -> Ground<'a> {
         let old = self.last.map(|last| (&*last.fabric, &**last.trees()));
         Ground {
@@ -129,12 +151,22 @@ impl Finisher<'_> {
         }
     }
 
+    /// By switch: its place in the last order. A new one is at the bottom.
+    fn old_heights(&self) -> Option<Vec<usize>> {
+        let (last, switches) = (self.last?, self.task.whole.switches.iter());
+        let places = switches.map(|switch| last.fabric.find(switch.guid));
+        Some(
+            places
+                .map(|at| at.map_or(0, |at| last.memory.heights[at] + 1))
+                .collect(),
+        )
+    }
+
     /// For routes that have no up/down order of their own.
-    fn heights_for_trees(&self) -> Vec<usize> {
-        let graph = &self.task.site.graph;
-        let order = match self.last.map(|last| &last.memory.heights) {
-            Some(heights) if heights.len() == graph.switches() => Order::of_heights(heights),
-            _ => Order::best(graph).0,
+    fn heights_for_trees(&self, graph: &Graph) -> Vec<usize> {
+        let order = match self.old_heights() {
+            Some(heights) => Order::of_heights(&heights),
+            None => Order::best(graph).0,
         };
         order.heights(graph).unwrap_or_default()
     }
@@ -145,6 +177,17 @@ impl Finisher<'_> {
         let Task {
             whole, site, held, ..
         } = *self.task;
+        if laid.is_put_off {
+            let tables = Tables::from_old(held, table_length(&site.targets)).finish();
+            let keep = |at: usize| {
+                if whole.switches[at].is_frozen {
+                    &held[at]
+                } else {
+                    &tables[at]
+                }
+            };
+            return Ok(((0..held.len()).map(keep).cloned().collect(), true));
+        }
         let is_frozen = |&at: &usize| whole.switches[at].is_frozen;
         let frozen: Vec<usize> = (0..whole.switches.len()).filter(is_frozen).collect();
         let (mut tables, mut strays) = (laid.tables.clone(), false);
@@ -241,7 +284,8 @@ impl Finisher<'_> {
             options,
             ..
         } = *self.task;
-        let (schedule, is_reordered) = self.order_writes(&judged);
+        let origin = waves::origin(whole, self.task.closed, self.task.held, &judged.tables);
+        let (schedule, is_reordered) = self.order_writes(&origin, &judged);
         let Judged {
             mut laid,
             verdict,
@@ -269,8 +313,10 @@ impl Finisher<'_> {
             tables: judged.tables,
             lanes: levels.as_ref().map_or(1, |levels| levels.lanes),
             service_levels: levels.map(|levels| levels.by_switch),
+            origin,
             waves: schedule.waves,
             is_reordered,
+            pauses_multicast: schedule.pauses_multicast,
             withdrawn: schedule.withdrawn,
             engine: engine.to_owned(),
             reason: self.choice.reason(fell_back, &laid),
@@ -281,7 +327,8 @@ impl Finisher<'_> {
             memory: Arc::new(Memory {
                 options: options.clone(),
                 site: Arc::clone(site),
-                course: if self.choice.may_move(&laid) {
+                may_move: self.choice.may_move(&laid),
+                course: if self.choice.may_heal(&laid) {
                     course
                 } else {
                     Course::Settled
@@ -297,29 +344,42 @@ impl Finisher<'_> {
         }
     }
 
-    fn order_writes(&self, judged: &Judged) -> (Schedule, bool) {
+    fn order_writes(&self, origin: &[Arc<[u8]>], judged: &Judged) -> (Schedule, bool) {
         if self.held == Held::Nothing {
             return (Schedule::default(), false);
         }
         let Task {
-            whole, site, held, ..
+            whole,
+            site,
+            closed,
+            ..
         } = *self.task;
         let cabled = (!Arc::ptr_eq(whole, &site.fabric)).then(|| Graph::new(whole));
         let (graph, heights) = (cabled.as_ref().unwrap_or(&site.graph), &judged.heights);
         let is_in_order =
             |last: &Routing| last.memory.is_orderly && has_same_slopes(last, whole, heights);
         let holds = self.last.is_some_and(is_in_order);
-        let had_lanes = self.last.is_some_and(|last| last.lanes > 1);
-        let is_guarded =
-            judged.verdict.credit_loop.is_empty() && judged.levels.is_none() && !had_lanes;
+        let is_guarded = judged.verdict.credit_loop.is_empty();
+        let is_mixed = (closed.iter()).any(|end| waves::is_apart(whole, closed, end.switch));
+        let ends = || {
+            (!whole.switches.iter().any(|switch| switch.is_frozen)).then(|| Ends {
+                old_heights: self.old_heights().unwrap_or_else(|| heights.clone()),
+                usable: &site.fabric,
+            })
+        };
         let rule = Rule {
             heights,
             holds_after: judged.is_orderly,
-            holds_already: holds && self.held == Held::Last,
+            holds_already: holds && self.held == Held::Last && !is_mixed,
             trees: &|| judged.trees.lasting(&self.ground(graph, heights)),
+            ends: &ends,
         };
-        let traffic = Traffic::new(whole, graph, &site.targets);
-        let schedule = waves::order(&traffic, is_guarded.then_some(rule), held, &judged.tables);
+        let mut traffic = Traffic::new(whole, graph, &site.targets);
+        let levels = judged.levels.as_ref().map(|levels| &levels.by_switch[..]);
+        if levels.is_some() || self.last.is_some_and(|last| last.lanes > 1) {
+            traffic.lanes = Some(lanes::lasting(site, levels, self.former()));
+        }
+        let schedule = waves::order(&traffic, is_guarded.then_some(rule), origin, &judged.tables);
         let is_reordered =
             schedule.leaves_order || self.last.is_some() && !(holds && judged.is_orderly);
         (schedule, is_reordered)

@@ -18,7 +18,8 @@ use crate::tables::Entries;
 use crate::tree::Tree;
 use crate::usable::Usable;
 use crate::verify::Judge;
-use crate::{BLOCK, Options, Routing, adopt};
+use crate::waves::Traffic;
+use crate::{BLOCK, Options, Routing, adopt, lanes};
 
 /// Routes with this share of a cold start's bandwidth are left alone.
 const GOOD_ENOUGH: f64 = 0.97;
@@ -43,6 +44,7 @@ pub fn improve(routing: &Routing, options: &Options, budget: usize) -> Option<Ro
         site: &memory.site,
         options,
         held: &routing.tables,
+        closed: &[],
     };
     let chain = engine::chain(options);
     let healer = Healer {
@@ -94,15 +96,13 @@ struct Healer<'a> {
 impl Healer<'_> {
     /// Compares the routes with a cold start's, and chooses the course.
     fn review(&self, may_polish: bool) -> Outcome {
-        let (task, site) = (self.finisher.task, self.finisher.task.site);
-        let cold = self
-            .finisher
-            .choice
-            .start(task, 0)
-            .and_then(|laid| laid.ok()?.kept)
-            .ok_or(Course::Settled)?;
+        let site = self.finisher.task.site;
+        let cold = self.cold_start().ok_or(Course::Settled)?;
         let measure = |kept: &Kept| {
-            let tables = kept.tables();
+            let tables = match kept.variety {
+                usize::MAX => kept.tables(),
+                variety => lanes::follow_hosts(site, &kept.tables(), variety),
+            };
             let judge = Judge::new(&site.fabric, &tables, None).map_err(|_| Course::Settled)?;
             let figures = bandwidths(&judge, &site.targets);
             Ok((
@@ -113,7 +113,8 @@ impl Healer<'_> {
         };
         let (given, best) = (measure(self.kept)?, measure(&cold)?);
         // Shifts tell only on a whole tree, where a cold start carries each with no link shared.
-        let has_shifts = best.2 == 1 && self.kept.is_whole() && !self.kept.was_good;
+        let has_shifts =
+            best.2 == 1 && self.kept.is_whole() && !self.kept.was_good && self.routing.lanes == 1;
         let share_of = |(random, shift, _): (f64, f64, u32)| {
             (random / best.0).min(if has_shifts { shift } else { 1.0 })
         };
@@ -123,6 +124,10 @@ impl Healer<'_> {
         }
         if may_polish && !has_shifts {
             return Err(Course::polishing(site, &[], Some(share)));
+        }
+        // A cold start has other lanes, and connections that are open would not follow.
+        if self.routing.lanes > 1 {
+            return Err(Course::Blocked { share });
         }
         let towards = |goal: Kept, after: Course| Course::Moving {
             goal: Arc::new(goal),
@@ -164,6 +169,37 @@ impl Healer<'_> {
         })
     }
 
+    /// The engine's first routes that fit the lanes.
+    fn cold_start(&self) -> Option<Kept> {
+        let (Finisher { task, choice, .. }, held) = (self.finisher, Held::Nothing);
+        let cold = Finisher {
+            task,
+            choice,
+            last: None,
+            held,
+        };
+        let mut attempts = (0..).map_while(|attempt| choice.start(task, attempt)?.ok());
+        attempts.find_map(|laid| match choice.needs_lanes(&laid) {
+            true => cold.judge(laid).ok()?.laid.kept,
+            false => laid.kept,
+        })
+    }
+
+    /// For routes on lanes: says whether those to one more LID fit the lanes that their pairs have.
+    fn lane_keeper(&self) -> Option<impl FnMut(&Plan, &Target) -> bool> {
+        let (routing, site) = (self.routing, self.finisher.task.site);
+        let levels = routing.service_levels.as_deref()?;
+        let mut traffic = Traffic::new(&site.fabric, &site.graph, &site.targets);
+        traffic.lanes = Some(lanes::lasting(site, Some(levels), None));
+        let ranks = vec![0; site.graph.channels.len()];
+        let mut taken = traffic.guard(&routing.tables, routing.trees(), &ranks)?;
+        Some(move |plan: &Plan, target: &Target| {
+            let (mut turns, lid) = (Vec::new(), [target.lid].into_iter());
+            traffic.for_each_turn(&plan.tables, lid, |_, turn| turns.push(turn));
+            taken.admit(&turns)
+        })
+    }
+
     fn polish(&self, queue: Arc<[Target]>, done: usize, share: Option<f64>) -> Outcome {
         let (site, graph) = (self.finisher.task.site, &self.finisher.task.site.graph);
         let mut trees = [Tree::new(graph), Tree::new(graph)];
@@ -172,17 +208,23 @@ impl Healer<'_> {
         } else {
             Course::Unjudged
         };
+        let (mut fits, old) = (self.lane_keeper(), self.kept.tables());
         let edited = self.edit(&queue[done..], |plan, target| {
-            Ok(site.has(target) && plan.polish(target, &mut trees)?)
+            let has_moved = site.has(target) && plan.polish(target, &mut trees)?;
+            if has_moved && fits.as_mut().is_some_and(|fits| !fits(plan, target)) {
+                plan.remove_load(target, &mut trees[0]);
+                plan.mend(target, &old, &[], &mut trees[0])?;
+            }
+            Ok(has_moved)
         });
         let Ok((Some(kept), count)) = edited else {
             return Err(after);
         };
         let course = match done + count {
             done if done < queue.len() => Course::Polishing { queue, done, share },
-            _ => after.clone(),
+            _ => after,
         };
-        self.step(kept, course).ok_or(after)
+        self.step(kept, course.clone()).ok_or(course)
     }
 
     fn approach(
@@ -263,6 +305,6 @@ impl Healer<'_> {
         let step = self
             .finisher
             .conclude(judged, old.memory.failures.clone(), &warnings, course);
-        (step.withdrawn == 0).then_some(step)
+        (step.withdrawn == 0 && step.service_levels == old.service_levels).then_some(step)
     }
 }

@@ -117,6 +117,25 @@ pub(crate) fn assign(
     }))
 }
 
+/// By first and last switch: a bit for the lane of a pair that keeps it. A pair that does not has
+/// connections on both, and no order of writes can make up for that.
+pub(crate) fn lasting(
+    site: &Site,
+    levels: Option<&[Arc<[u8]>]>,
+    old: Option<Former>,
+) -> Vec<Vec<u8>> {
+    let (old, residents) = (old.map(|old| old_lanes(site, old)), site.residents());
+    let lane = |source: usize, home: usize| {
+        let lid = usize::from(residents[home].first()?.lid);
+        let lane = levels.map_or(0, |levels| levels[source][lid]);
+        let was = old.as_ref().and_then(|old| old([source, home]));
+        was.is_none_or(|was| was == lane).then_some(1 << lane)
+    };
+    let all = || 0..residents.len();
+    let row = |source| all().map(|home| lane(source, home).unwrap_or(0)).collect();
+    all().map(row).collect()
+}
+
 /// Long routes are the hardest to fit.
 fn farthest_first(site: &Site) -> Vec<Pair> {
     let (count, mut pairs) = (site.graph.switches(), Vec::new());

@@ -65,7 +65,7 @@ pub use options::{External, Options, TableFile};
 pub use quality::{Quality, quality};
 pub use rank::{Loss, rank};
 pub use result::Routing;
-pub use route::{Previous, route};
+pub use route::{Previous, route, route_opening};
 pub use rsm_plugin::{Fabric, Peer, Switch};
 pub use rsm_topology::is_aggregation_node;
 pub use usable::{cut_off, weigh};

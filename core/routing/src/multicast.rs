@@ -126,7 +126,7 @@ impl Forest {
     /// The links that lie between hosts, and that the old trees have too.
     pub(crate) fn lasting(&self, ground: &Ground) -> Self {
         let common = |(number, tree): (usize, &Arc<Tree>)| {
-            let mut old = Tree::new(ground.graph, &ground.old_descents(number));
+            let old = Tree::new(ground.graph, &ground.old_descents(number));
             // By switch: how many switches with hosts its branch holds.
             let (mut below, mut all) = (vec![0; tree.parents.len()], 0);
             for source in (0..below.len()).filter(|&at| ground.fabric.switches[at].hosts() > 0) {
@@ -134,10 +134,14 @@ impl Forest {
                 std::iter::successors(Some(source), |&at| Some(tree.parent(at)?.1))
                     .for_each(|at| below[at] += 1);
             }
-            for ((old, new), below) in old.parents.iter_mut().zip(&tree.parents).zip(below) {
-                old.take_if(|old| Some(*old) != *new || below == 0 || below == all);
-            }
-            Arc::new(old)
+            let link = |child: usize| {
+                let (own, parent, port) = tree.parent(child)?;
+                let is_old = old.parent(child) == tree.parent(child)
+                    || old.parent(parent) == Some((port, child, own));
+                (is_old && (1..all).contains(&below[child])).then_some((own, parent, port))
+            };
+            let parents = (0..below.len()).map(link).collect();
+            Arc::new(Tree { parents })
         };
         Self {
             trees: self.trees.iter().enumerate().map(common).collect(),

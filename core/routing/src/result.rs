@@ -21,7 +21,9 @@ pub struct Routing {
     pub service_levels: Option<Vec<Arc<[u8]>>>,
     /// How many lanes, from 1 to 8.
     pub lanes: u8,
-    /// The writes that lead from the previous tables to these. Empty after `Previous::None`.
+    /// By switch: the table that the waves start from. It is the previous one, unless cables open.
+    pub origin: Vec<Arc<[u8]>>,
+    /// The writes that lead from there to `tables`. Empty after `Previous::None`.
     ///
     /// A write may be sent once these are confirmed, and depends on nothing else:
     /// - every write in an earlier wave with the same block number, on any switch;
@@ -36,6 +38,8 @@ pub struct Routing {
     /// and the new. A member that is a switch's port 0 may go without for that long.
     /// Otherwise multicast and unicast writes do not depend on each other.
     pub is_reordered: bool,
+    /// Whether for that long no group may use any link between switches, which is rare.
+    pub pauses_multicast: bool,
     /// The entries that the waves clear for a moment, since no safe order of writes was found.
     /// Packets that meet one are lost. Never above 0 for an improvement.
     pub withdrawn: usize,
@@ -63,6 +67,12 @@ impl Routing {
         &self.memory.options
     }
 
+    /// Whether jobs can get routes of their own. Another's tables stay as they are given, and
+    /// routes on several lanes are not free to move.
+    pub fn serves_jobs(&self) -> bool {
+        self.memory.may_move
+    }
+
     /// How far healing has come. It changes once more when `improve` finds no step from here.
     pub fn healing(&self) -> Healing {
         self.memory.course().healing()
@@ -81,6 +91,7 @@ pub(crate) struct Memory {
     pub(crate) heights: Vec<usize>,
     /// Whether all routes keep to that order.
     pub(crate) is_orderly: bool,
+    pub(crate) may_move: bool,
     pub(crate) findings: Findings,
     /// Those of the engines before the one in use.
     pub(crate) failures: Vec<Failure>,

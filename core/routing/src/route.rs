@@ -1,5 +1,6 @@
 //! The way in: choose an engine, keep what can be kept, verify.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::course::{Course, Healing};
@@ -9,7 +10,7 @@ use crate::finish::{Finisher, Held, Judged};
 use crate::layout::Site;
 use crate::result::Failure;
 use crate::usable::Usable;
-use crate::{Error, Fabric, Options, Routing};
+use crate::{Error, Exit, Fabric, Options, Routing};
 
 /// What the switches hold now.
 #[derive(Clone, Copy, Debug)]
@@ -31,13 +32,26 @@ pub enum Previous<'a> {
 
 /// Routes a fabric. The result depends on the arguments alone.
 pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Routing, Error> {
+    route_opening(fabric, &[], previous, options)
+}
+
+/// The same, where the cables at `closed` carry no packets yet. Each may open once both of its
+/// switches hold their [`Routing::origin`], and the waves follow when all have.
+pub fn route_opening(
+    fabric: Fabric,
+    closed: &[Exit],
+    previous: Previous,
+    options: &Options,
+) -> Result<Routing, Error> {
     if let Previous::Own(old) = previous
         && *old.fabric == fabric
         && old.memory.options == *options
     {
         return Ok(Routing {
+            origin: Vec::new(),
             waves: Vec::new(),
             is_reordered: false,
+            pauses_multicast: false,
             withdrawn: 0,
             ..old.clone()
         });
@@ -65,11 +79,16 @@ pub fn route(fabric: Fabric, previous: Previous, options: &Options) -> Result<Ro
     let own = last.filter(|old| {
         !matches!(previous, Previous::Replace(_)) && old.memory.options.has_same_engines(options)
     });
+    let ends = closed
+        .iter()
+        .flat_map(|&near| [Some(near), near.far_end(&whole)]);
+    let closed = Vec::from_iter(BTreeSet::from_iter(ends.flatten()));
     let task = Task {
         whole: &whole,
         site: &site,
         options,
         held: &held,
+        closed: &closed,
     };
     let means = (site.graph.channels.len() / 2, options.lanes);
     let mut failures: Vec<Failure> = Vec::new();
@@ -170,10 +189,26 @@ fn attempt(
                     .switches
                     .iter()
                     .any(|switch| switch.is_frozen);
+                let (choice, task) = (finisher.choice, finisher.task);
+                let sound = |laid: Laid| finisher.judge(laid).ok().filter(accepts);
+                // A repair that waits loses packets, which is better than a loop.
+                let put_off = || {
+                    let mut laid = Laid::from(
+                        judged
+                            .laid
+                            .kept
+                            .clone()
+                            .filter(|_| choice.may_move(&judged.laid))?,
+                    );
+                    laid.is_put_off = true;
+                    sound(laid)
+                };
                 if has_frozen
                     && !accepts(&judged)
-                    && let Some(laid) = finisher.choice.mend_in_place(finisher.task, &judged.laid)
-                    && let Some(mended) = finisher.judge(laid).ok().filter(accepts)
+                    && let Some(mended) = choice
+                        .mend_in_place(task, &judged.laid)
+                        .and_then(sound)
+                        .or_else(put_off)
                 {
                     return Ok((mended, Course::Unjudged));
                 }

@@ -3,10 +3,11 @@
 //! ```text
 //! cargo bench -p rsm-tests --bench opensm -- [--runs N] [--svg FILE] [FABRIC...]
 //! cargo bench -p rsm-tests --bench opensm -- [--runs N] --living[=TRIAL,...] [FABRIC...]
+//! cargo bench -p rsm-tests --bench opensm -- --routes [--svg FILE]
 //! ```
 //!
 //! Each fabric is brought up; the first also serves path queries and loses a cable. `--living`
-//! measures what changes cost instead, on the built-in simulator.
+//! measures what changes cost instead, on the built-in simulator, and `--routes` jobs and healing.
 
 mod living;
 mod report;
@@ -30,6 +31,9 @@ struct Args {
     /// Measure what changes cost in a fabric that is up: these trials, or all
     #[arg(long, num_args = 0.., require_equals = true, value_delimiter = ',')]
     living: Option<Vec<Living>>,
+    /// Measure the bandwidth of jobs, and healing after a takeover
+    #[arg(long, conflicts_with_all = ["living", "fabrics"])]
+    routes: bool,
     /// Runs on the first fabric; each figure is their median. Other fabrics get one run
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
@@ -64,11 +68,23 @@ fn main() {
     match args.living.as_deref() {
         Some([]) => living(&args, Living::value_variants(), &contenders),
         Some(trials) => living(&args, trials, &contenders),
+        None if args.routes => {
+            let (text, picture) = living::routes::run(&contenders);
+            print!("{text}");
+            args.save(&picture);
+        }
         None => from_cold(&args, &contenders),
     }
 }
 
 impl Args {
+    fn save(&self, picture: &str) {
+        let usual = || build_dir().join("opensm.svg");
+        let svg = checkout().join(self.svg.clone().unwrap_or_else(usual));
+        fs::write(&svg, picture).unwrap();
+        eprintln!("wrote {}", svg.display());
+    }
+
     fn fabrics_or<'a>(&'a self, usual: [&'a str; 2]) -> Vec<&'a str> {
         match self.fabrics.is_empty() {
             true => usual.into(),
@@ -136,13 +152,7 @@ fn from_cold(args: &Args, contenders: &Pair<Contender>) {
         "\nibsim alone answered {} SMPs a second, with 64 in flight.",
         report::rounded(smp_rate)
     );
-    let svg = checkout().join(
-        args.svg
-            .clone()
-            .unwrap_or_else(|| build_dir().join("opensm.svg")),
-    );
-    fs::write(&svg, report::chart(&rows)).unwrap();
-    eprintln!("wrote {}", svg.display());
+    args.save(&report::chart(&rows));
 }
 
 fn median<T>(runs: &[T], figure: impl Fn(&T) -> f64) -> f64 {

@@ -13,7 +13,7 @@ use rsm_wire::{Address, Gid, Guid, Lid, Mad, SaHeader, Smp};
 
 use crate::check::Ledger;
 use crate::hosts::{Hosts, attach_to_sa};
-use crate::watch::{Doubts, Judged};
+use crate::watch::{Doubts, Judged, Mended, Waits};
 use crate::{Manager, logbook, policy};
 
 /// More steps than this at one instant mean that a manager spins.
@@ -39,6 +39,8 @@ pub struct World {
     pub is_watched: bool,
     pub judged: Judged,
     pub(crate) doubts: Doubts,
+    pub(crate) waits: Waits,
+    pub(crate) mended: Mended,
     pub(crate) hosts: Hosts,
     pub(crate) ledger: Ledger,
     random: fastrand::Rng,
@@ -74,6 +76,8 @@ impl World {
             is_watched: true,
             judged: Judged::default(),
             doubts: Doubts::default(),
+            waits: Waits::default(),
+            mended: Mended::default(),
             hosts: Hosts::default(),
             ledger: Ledger::default(),
             random: fastrand::Rng::with_seed(seed),

@@ -71,9 +71,7 @@ fn write_fabric(out: &mut impl Write, status: &Status) -> Result<()> {
 
 /// Only what there is to say.
 fn write_steering(out: &mut impl Write, status: &Status) -> Result<()> {
-    if let Some(healing @ (Healing::Moving { .. } | Healing::Blocked { .. })) = status.healing {
-        writeln!(out, "Healing:    {healing}")?;
-    }
+    write_healing(out, status.healing)?;
     for (index, drain) in status.drains.iter().enumerate() {
         let heading = if index == 0 { "Drained:" } else { "" };
         writeln!(out, "{heading:<12}{drain}, since {:.0}", drain.since.0)?;
@@ -81,6 +79,15 @@ fn write_steering(out: &mut impl Write, status: &Status) -> Result<()> {
     match status.jobs {
         0 => Ok(()),
         count => writeln!(out, "Jobs:       {count}, which `rsm job list` shows"),
+    }
+}
+
+fn write_healing(out: &mut impl Write, healing: Option<Healing>) -> Result<()> {
+    match healing {
+        Some(healing @ (Healing::Moving { .. } | Healing::Blocked { .. })) => {
+            writeln!(out, "Healing:    {healing}")
+        }
+        _ => Ok(()),
     }
 }
 
@@ -152,5 +159,28 @@ pub(super) fn write_kind<T>(
     match items.len().saturating_sub(SHOWN) {
         0 => Ok(()),
         more => writeln!(out, "    and {more} more, which --json lists"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn healing_is_shown_while_routes_move_or_cannot() {
+        for (json, line) in [
+            (r#"{"state":"settled"}"#, ""),
+            (r#"{"state":"unjudged"}"#, ""),
+            (
+                r#"{"state":"moving","done":64,"total":612,"share":0.364}"#,
+                "Healing:    64 of 612 LIDs done, from 36% of a cold start's bandwidth\n",
+            ),
+            (
+                r#"{"state":"blocked","share":0.94}"#,
+                "Healing:    stopped at 94% of a cold start's bandwidth, with no safe step left\n",
+            ),
+        ] {
+            let mut out = Vec::new();
+            super::write_healing(&mut out, serde_json::from_str(json).unwrap()).unwrap();
+            assert_eq!(String::from_utf8(out).unwrap(), line);
+        }
     }
 }

@@ -29,9 +29,10 @@ pub use partition::{
 };
 pub use problem::{HostKind, Problem};
 pub use rsm_config::Severity;
+pub use rsm_routing::Healing;
 pub use shown::{Absent, Group, Job, JobLink, Shown, ShownNode, ShownPort};
 pub use status::{Change, Manager, Phase, Reloads, Routing, Status, Sweep, Totals};
-pub use steering::{AnnouncedJob, Drain, Drained, Healing, Traffic};
+pub use steering::{AnnouncedJob, Drain, Drained, Traffic};
 use values::AsText;
 pub use values::{Place, Role, Time};
 

@@ -8,8 +8,9 @@ use rsm_wire::{Guid, Printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Healing;
 use super::problem::Problem;
-use super::steering::{Drain, Healing};
+use super::steering::Drain;
 use super::values::{AsText, Place, Role, seconds};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

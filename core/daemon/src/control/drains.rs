@@ -156,6 +156,11 @@ fn foresee(
     text += &format!(
         "cost: {blocks} table blocks; a random flow gets {left:.3} of a link ({old:.3} before)\n"
     );
+    if after.pauses_multicast {
+        text += "all multicast between switches pauses while the routes move\n";
+    } else if after.trees() != routing.trees() {
+        text += "a multicast group whose tree moves pauses for a moment\n";
+    }
     if after.withdrawn > 0 {
         text += &format!(
             "{} table entries are cleared for a moment, which loses packets\n",

@@ -20,7 +20,8 @@ impl Control {
             let cause = format!("a job's name must be 1 to {LONGEST_NAME} bytes of plain text");
             return Err(Error::Name { cause });
         }
-        let (topology, _) = self.routed()?;
+        let (topology, routing) = self.routed()?;
+        check_engine(&routing)?;
         let (job, traffic) = match traffic {
             Traffic::Hosts { hostlist, pattern } => {
                 let parsed = pattern.parse().map_err(NamedError::from)?;
@@ -66,6 +67,7 @@ impl Control {
 
     pub(super) fn replan_jobs(&self, seconds: u32) -> Result<Response> {
         self.0.calls.call(as_master)??;
+        self.routing()?.as_deref().map_or(Ok(()), check_engine)?;
         let (order, ()) = self.amend(|orders| {
             orders.replans += 1;
             Ok(())
@@ -90,4 +92,16 @@ impl Control {
         })
         .collect()
     }
+}
+
+fn check_engine(routing: &Routing) -> Result<()> {
+    let cause = match routing.lanes {
+        _ if routing.serves_jobs() => return Ok(()),
+        1 if routing.engine != "dfsssp" => "its tables are written as they are given",
+        _ => "each of its routes must fit a lane",
+    };
+    Err(refused(format!(
+        "routing engine {} cannot lay routes for a job, since {cause}; the default engine can",
+        Printable(&routing.engine)
+    )))
 }

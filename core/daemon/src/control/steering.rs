@@ -90,7 +90,7 @@ impl Control {
         if seconds == 0 {
             return Ok(done("healing will follow"));
         }
-        let healing = Healing::from(self.await_routes(order, seconds)?.healing());
+        let healing = self.await_routes(order, seconds)?.healing();
         match healing {
             Healing::Settled => Ok(done(format!("the routes are healed: {healing}"))),
             _ => Err(refused(format!("the routes are not healed: {healing}"))),

@@ -274,7 +274,7 @@ impl Runner {
         let problems = self.problems(|_| true);
         let routing = self.stack.manager().routing();
         Status {
-            healing: routing.map(|routing| routing.healing().into()),
+            healing: routing.map(|routing| routing.healing()),
             drains: self.orders.drains.values().cloned().collect(),
             jobs: self.orders.jobs.len(),
             ..Status::new(

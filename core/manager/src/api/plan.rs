@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use rsm_config::Policy;
-use rsm_routing::{Error, External, Fabric, Options, Previous, Routing, improve, route};
+use rsm_routing::{
+    Error, Exit, External, Fabric, Options, Previous, Routing, improve, route, route_opening,
+};
 
 /// The routes of one fabric, to be computed.
 #[derive(Debug)]
@@ -25,6 +27,8 @@ pub struct Planned {
 pub(crate) enum Start {
     Route {
         fabric: Fabric,
+        /// Its cables that carry no packets yet.
+        closed: Vec<Exit>,
         last: Option<Arc<Routing>>,
         /// The tables in the switches, where those are not the last routes'.
         held: Option<Vec<Arc<[u8]>>>,
@@ -43,14 +47,19 @@ impl Job {
             Start::Replace(last) => {
                 route((*last.fabric).clone(), Previous::Replace(&last), options).map(Some)
             }
-            Start::Route { fabric, last, held } => {
+            Start::Route {
+                fabric,
+                closed,
+                last,
+                held,
+            } => {
                 let previous = match (&last, &held) {
                     (None, None) => Previous::None,
                     (None, Some(held)) => Previous::Found(held),
                     (Some(last), None) => Previous::Own(last),
                     (Some(last), Some(held)) => Previous::Partial(last, held),
                 };
-                route(fabric, previous, options).map(Some)
+                route_opening(fabric, &closed, previous, options).map(Some)
             }
         };
         Planned {

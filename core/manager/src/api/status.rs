@@ -122,6 +122,8 @@ pub struct Counters {
     /// Traps from babbling devices.
     pub traps_ignored: u64,
     pub routing_fallbacks: u64,
+    /// Table entries that were cleared for a moment, in place of a loop.
+    pub routes_withdrawn: u64,
 }
 
 /// A port, named so that an operator can walk to it.
@@ -161,6 +163,8 @@ pub enum ProblemKind {
     /// LIDs, hops or table entries ran out.
     OverLimit,
     Flapping,
+    /// A port that keeps sending traps 129 to 131.
+    FailingLink,
     Babbling,
     /// A link below the width or speed that both its ends support.
     SlowLink,
@@ -252,7 +256,7 @@ names! {
     ProblemKind {
         LocalLinkDown = "local_link_down", Silent = "silent", Lying = "lying",
         DuplicateGuid = "duplicate_guid", Refused = "refused", OverLimit = "over_limit",
-        Flapping = "flapping", Babbling = "babbling", SlowLink = "slow_link", Routing = "routing",
+        Flapping = "flapping", FailingLink = "link_errors", Babbling = "babbling", SlowLink = "slow_link", Routing = "routing",
         ForeignManager = "foreign_manager", UnmatchedMember = "unmatched_member",
         KeysWithheld = "keys_withheld", KeysDropped = "keys_dropped",
         UnknownManager = "unknown_manager", VirtualPorts = "virtual_ports",

@@ -12,7 +12,7 @@ use super::timers::Timer;
 use crate::api::{Event, Output};
 use crate::election::{Role, trusts};
 use crate::jobs::{self, Outcome};
-use crate::model::{Depth, TRAP_PERIOD, Urgency};
+use crate::model::{Depth, Need, TRAP_PERIOD, Urgency};
 use crate::smp::Target;
 
 const INFORMATIONAL: u8 = 4;
@@ -71,8 +71,17 @@ impl Manager {
                 let name = source.map_or(format!("LID {lid}"), |port| {
                     self.model.place(&self.policy, port).to_string()
                 });
-                let port = matches!(trap.0, 129..=131)
-                    .then(|| format!(" on port {}", notice.subject_port()));
+                let number = matches!(trap.0, 129..=131).then(|| notice.subject_port());
+                let port = number.map(|number| format!(" on port {number}"));
+                let failing = source
+                    .zip(number)
+                    .map(|(end, number)| end.node.port(number));
+                if let Some(port) = failing.filter(|&port| self.model.peer(port).is_some())
+                    && self.model.damper.note_error(self.now, self.model.key(port))
+                {
+                    self.model.need_routes(Need::Switches);
+                    self.model.news.problems = true;
+                }
                 if !is_babbling {
                     log::warn!("{name}: {trap}{}", port.unwrap_or_default());
                 }

@@ -147,6 +147,9 @@ impl Manager {
                             self.model.visit(id.port(0), Depth::Examine, Urgency::Now)
                         });
                     }
+                    if self.model.damper.forgive(self.now) {
+                        self.model.need_routes(Need::Switches);
+                    }
                     self.model.news.problems = true;
                 }
                 Timer::Later => self.do_what_waited(),

@@ -236,6 +236,7 @@ impl Manager {
             routing.engine,
             routing.reason
         );
+        self.journal.counters.routes_withdrawn += routing.withdrawn as u64;
         if routing.withdrawn > 0 {
             log::warn!(
                 "{} table entries are cleared for a moment, since no other order of writes is free of loops",

@@ -1,4 +1,4 @@
-//! Keeps a link that flaps out of use until it is calm, and tells a device that babbles.
+//! Keeps a link that flaps or fails out of use until it is calm, and tells a device that babbles.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -11,6 +11,10 @@ pub(crate) type PortKey = (Guid, u8);
 /// A link that goes down this often, never resting for [`CALM`], is damped.
 const FLAPS: u32 = 5;
 pub(crate) const CALM: Duration = Duration::from_secs(15);
+/// Routes leave a link after this many of traps 129 to 131, each soon after the last, until it is quiet.
+const ERRORS: u32 = 10;
+const SOON: Duration = Duration::from_secs(5);
+pub(crate) const QUIET: Duration = Duration::from_secs(60);
 /// A device that sends more traps than this in one period is babbling.
 pub(crate) const TRAP_LIMIT: u32 = 100;
 pub(crate) const TRAP_PERIOD: Duration = Duration::from_secs(10);
@@ -19,6 +23,8 @@ pub(crate) const TRAP_PERIOD: Duration = Duration::from_secs(10);
 pub(crate) struct Damper {
     /// How often each port went down, and when it will count as calm.
     flaps: BTreeMap<PortKey, (u32, Duration)>,
+    /// How many errors each port has reported in a row, and when the last came.
+    errors: BTreeMap<PortKey, (u32, Duration)>,
 }
 
 impl Damper {
@@ -30,6 +36,36 @@ impl Damper {
             count.saturating_add(1)
         };
         *calm_at = now + CALM;
+    }
+
+    /// Says whether the port has just come to count as failing.
+    pub(crate) fn note_error(&mut self, now: Duration, port: PortKey) -> bool {
+        let (count, last) = self.errors.entry(port).or_default();
+        let is_in_a_row = *count >= ERRORS || now <= *last + SOON;
+        (*count, *last) = (
+            if is_in_a_row {
+                count.saturating_add(1)
+            } else {
+                1
+            },
+            now,
+        );
+        *count == ERRORS
+    }
+
+    pub(crate) fn failing(&self) -> impl Iterator<Item = PortKey> {
+        let failing = self
+            .errors
+            .iter()
+            .filter(|(_, (count, _))| *count >= ERRORS);
+        failing.map(|(&port, _)| port)
+    }
+
+    /// Forgets the errors of ports that are quiet, and says whether one of those was failing.
+    pub(crate) fn forgive(&mut self, now: Duration) -> bool {
+        let before = self.failing().count();
+        self.errors.retain(|_, (_, last)| now < *last + QUIET);
+        self.failing().count() < before
     }
 
     /// Damps `to` for as long as `from`.
@@ -56,6 +92,7 @@ impl Damper {
             .values()
             .filter(|(count, _)| *count >= FLAPS)
             .map(|&(_, calm_at)| calm_at)
+            .chain(self.failing().map(|port| self.errors[&port].1 + QUIET))
             .min()
     }
 

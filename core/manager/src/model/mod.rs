@@ -10,7 +10,7 @@ mod paths;
 
 pub(crate) use agenda::{Audit, Depth, JobId, Queue, Urgency};
 pub(crate) use belief::{Cell, Doubt};
-pub(crate) use damping::{CALM, PortKey, TRAP_LIMIT, TRAP_PERIOD, TrapRates};
+pub(crate) use damping::{CALM, PortKey, QUIET, TRAP_LIMIT, TRAP_PERIOD, TrapRates};
 pub(crate) use device::{Arbitration, Device, Item, Port, Standing, Switch};
 pub(crate) use graph::{Absent, Claim, Model, Need, is_up, place};
 pub(crate) use health::{Health, Verdict};

@@ -10,7 +10,7 @@ use rsm_wire::{Capabilities2, Guid, Lid, PKey, Printable, Width};
 
 use super::listed;
 use crate::api::{Place, Problem, ProblemKind, Severity};
-use crate::model::{self, CALM, Health, Item, Model, Standing, TRAP_LIMIT, TRAP_PERIOD};
+use crate::model::{self, CALM, Health, Item, Model, QUIET, Standing, TRAP_LIMIT, TRAP_PERIOD};
 use crate::want::Want;
 
 /// The most new problems of one kind that are named in the log at once, and the most things in a list.
@@ -88,6 +88,14 @@ impl Problems {
                     "reseat or replace the cable",
                 ));
             }
+        }
+        for near in model.damper.failing().filter_map(|key| model.find_key(key)) {
+            let text = format!(
+                "the port keeps reporting errors; where another way exists, routes keep off its link until it has been quiet for {} s",
+                QUIET.as_secs()
+            );
+            let cure = "reseat or replace the cable";
+            problems.push(at(want, ProblemKind::FailingLink, near, text, cure));
         }
         let usual = LazyCell::new(|| usual_mbps(model));
         let notable = || {

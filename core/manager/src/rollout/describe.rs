@@ -1,8 +1,8 @@
 //! The model as routing sees it.
 
-use rsm_routing::{Fabric, Peer, Routing, Switch};
+use rsm_routing::{Exit, Fabric, Peer, Routing, Switch};
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{Guid, Lid};
+use rsm_wire::{Guid, Lid, PortState};
 
 use crate::model::{Item, Model, PortKey, Standing};
 use crate::want::Want;
@@ -42,6 +42,8 @@ pub(super) struct Description {
     /// In the same order.
     pub(super) switches: Vec<NodeId>,
     pub(super) premises: Premises,
+    /// The cables that are known to carry no packets either way.
+    pub(super) closed: Vec<Exit>,
 }
 
 pub(super) fn describe(want: &Want, is_patient: bool) -> Description {
@@ -113,7 +115,20 @@ pub(super) fn describe(want: &Want, is_patient: bool) -> Description {
     } else {
         model.own_lid()
     };
+    // An Armed port may have a Set on its way.
+    let is_shut = |end: PortId| match model.state(end) {
+        PortState::ARMED => model
+            .port(end)
+            .is_some_and(|it| it.info.confirmed().is_some()),
+        state => state != PortState::ACTIVE,
+    };
+    let closed = premises.opening.iter().filter_map(|&key| {
+        let near = model.find_key(key)?;
+        let (switch, port) = (indexes[near.node.index()]?, near.number);
+        (is_shut(near) && model.peer(near).is_some_and(is_shut)).then_some(Exit { switch, port })
+    });
     Description {
+        closed: closed.collect(),
         fabric: Fabric::new(described, manager),
         switches,
         premises,

@@ -254,13 +254,14 @@ impl Rollout {
         let before = decision.steps.len();
         decision.steps.extend(diff::switch_settings(want, switch));
         self.route_steps(want, id, &mut decision.steps);
+        (decision.steps).extend(self.unread_blocks(want.model, id).map(Step::get_routes));
         let port0 = want.model.port(id.port(0));
         let has_its_lid =
             port0.is_some_and(|it| it.info.confirmed().is_some_and(|held| held.lid() == it.lid));
         // A frozen switch is sent no routes, and after a reset it has none.
         let is_blank = switch.table.last().is_empty() && self.is_frozen(want.model, id);
         decision.is_behind = decision.steps.len() > before || !has_its_lid || is_blank;
-        if !self.has_served {
+        if !self.has_served && !self.fells_trees {
             return;
         }
         let (before, is_pruning) = (decision.steps.len(), self.planting.is_pruning());
@@ -342,7 +343,9 @@ impl Rollout {
         let is_ready_here = !is_behind && self.index(model, id.node).is_some();
         let may_open = match (model.is_switch(id.node), model.is_switch(far.node)) {
             _ if far == id => is_ready_here,
-            (true, true) => is_ready_here && is_ready(far) && self.uses(model, id),
+            (true, true) => {
+                is_ready_here && is_ready(far) && self.uses(model, id) && !self.holds_cables()
+            }
             (true, false) => {
                 is_ready_here && model.standing(far) >= Standing::Routed && leads_to(model, id, far)
             }
@@ -369,10 +372,12 @@ impl Rollout {
 
     /// Takes note of what a decision has found.
     pub(crate) fn record(&mut self, model: &mut Model, station: PortId, decision: &Decision) {
+        let holds_cables = self.holds_cables();
         for &(id, is_set_up) in &decision.ports {
             let Some(port) = model.port_mut(id) else {
                 continue;
             };
+            self.has_held_cables |= holds_cables && port.state() == PortState::ARMED;
             let is_news = is_set_up && !port.is_set_up;
             (port.is_set_up, port.is_stirred) = (is_set_up, false);
             if let Some(far) = port.peer.filter(|_| is_news)

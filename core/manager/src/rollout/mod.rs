@@ -9,21 +9,22 @@ mod planting;
 mod waves;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rsm_routing::{BLOCK, Peer, Routing};
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{Guid, NO_ROUTE};
+use rsm_wire::{Guid, Lid, NO_ROUTE};
 
 pub(crate) use gates::{Terms, port_steps};
 pub(crate) use planner::Planner;
 
 use self::describe::{Premises, is_open, is_stuck, is_usable, lids_of};
 use self::planting::Planting;
-use self::waves::{Staged, Waves};
+use self::waves::Waves;
 use crate::api::Order;
 use crate::diff::{self, Step};
-use crate::model::{Depth, Model, Need, Standing, Urgency};
+use crate::model::{Depth, Model, Need, Standing, Switch, Urgency};
 use crate::want::{Trees, Want};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -47,8 +48,17 @@ pub(crate) struct Rollout {
     premises: Premises,
     waves: Waves,
     may_release: bool,
+    is_multicast_paused: bool,
     /// Whether other routes are being planned from what the switches hold now.
     is_superseded: bool,
+    /// Whether a repair is being planned, which counts on closed cables staying so.
+    is_planning: bool,
+    /// Whether an earlier master's trees must go before service, as they keep to its routes' order.
+    fells_trees: bool,
+    /// Whether some of them still stand.
+    awaits_felling: bool,
+    /// Whether a cable was kept closed for either.
+    has_held_cables: bool,
     /// The routed switches that lack something without which they would forward wrongly.
     behind: BTreeSet<Guid>,
     /// Admitted end ports that wait for routes.
@@ -71,14 +81,30 @@ impl Rollout {
         self.is_superseded = false;
     }
 
-    fn adopt(&mut self, model: &mut Model, routing: Arc<Routing>, premises: Option<Premises>) {
+    fn adopt(
+        &mut self,
+        model: &mut Model,
+        routing: Arc<Routing>,
+        waves: Waves,
+        premises: Option<Premises>,
+    ) {
         let old = self.routing.replace(Arc::clone(&routing));
         if !model.unseen.is_empty() {
             let routed = BTreeSet::from_iter(lids_of(&routing.fabric));
-            model.unseen.retain(|lid| !routed.contains(lid));
+            // Routes that are spared keep to no new order, so they stay only while they may be needed.
+            let may_hide = model.blind_links().next().is_some();
+            let ports = model.devices().flat_map(|(_, device)| device.known_ports());
+            let held = ports.map(|(_, port)| port.info.last());
+            let held = held.flat_map(|info| (info.lid().0..=u16::MAX).take(1 << info.lmc()));
+            let held = BTreeSet::from_iter(held.map(Lid));
+            (model.unseen).retain(|lid| !routed.contains(lid) && (may_hide || held.contains(lid)));
         }
-        self.waves = Waves::new(&routing.waves);
+        self.waves = waves;
         let premises = premises.unwrap_or_else(|| std::mem::take(&mut self.premises));
+        if !self.has_served && (!self.waves.is_done() || !premises.opening.is_empty()) {
+            self.fells_trees |= self.prune_inherited_trees(model);
+            self.awaits_felling = self.fells_trees;
+        }
         self.reopen(premises);
         self.behind
             .retain(|&switch| routing.fabric.find(switch).is_some());
@@ -157,22 +183,17 @@ impl Rollout {
             return;
         }
         let is_in_use = want.model.is_in_use(id.port(0));
+        let is_unread = |block: u16| switch.table.last().len() <= usize::from(block) * BLOCK;
         for block in 0..blocks {
             // Every block up to the top is written, or an earlier route would remain in it.
             let last = table
                 .get(usize::from(block) * BLOCK..)
                 .and_then(<[u8]>::first_chunk);
             let wanted = match self.waves.staged(index, block) {
-                Staged::Entries(entries) => entries,
-                // A switch must not carry traffic before all of its table is known.
-                Staged::AsItIs
-                    if is_in_use
-                        || switch.table.confirmed(block).is_some()
-                            && switch.has_inherited_routes =>
-                {
-                    continue;
-                }
-                _ => last.unwrap_or(&[NO_ROUTE; BLOCK]),
+                // Routing took a block that was never read for empty, but it may well be in use.
+                Some((_, false)) if is_in_use && is_unread(block) => continue,
+                Some((entries, _)) => entries,
+                None => last.unwrap_or(&[NO_ROUTE; BLOCK]),
             };
             steps.extend(diff::routes(
                 switch,
@@ -208,9 +229,30 @@ impl Rollout {
         last.is_some_and(is_lost) || awaited().next().is_some() && awaited().all(is_failing)
     }
 
+    /// The blocks to read of a switch that comes back while it forwards by routes of its own.
+    fn unread_blocks(&self, model: &Model, id: NodeId) -> Range<u16> {
+        let is_stranger = |switch: &&Switch| {
+            switch.has_inherited_routes
+                && self.routing.is_some()
+                && self.index(model, id).is_none()
+                && model.is_in_use(id.port(0))
+        };
+        model.switch(id).filter(is_stranger).map_or(0..0, |switch| {
+            let top = switch.info.last().linear_fdb_top().min(Lid::LAST_UNICAST);
+            switch.blocks_read..top.0 / BLOCK as u16 + 1
+        })
+    }
+
     /// Whether new routes may be planned from what the switches hold now.
     pub(crate) fn may_replan(&self, model: &Model) -> bool {
-        self.is_done() || self.is_superseded || self.is_blocked(model)
+        let is_being_read = |(id, _): (NodeId, _)| {
+            !self.unread_blocks(model, id).is_empty()
+                && model.standing(id.port(0)) >= Standing::Admitted
+                && model[id].way.is_some()
+                && !is_stuck(model, id, false)
+        };
+        (self.is_done() || self.is_superseded || self.is_blocked(model))
+            && !model.switches().any(is_being_read)
     }
 
     /// Takes the routing as far as what devices have confirmed allows.
@@ -221,6 +263,14 @@ impl Rollout {
         order: Order,
         is_planning: bool,
     ) {
+        self.is_planning = is_planning;
+        self.awaits_felling &= !self.planting.is_pruned(model);
+        if !self.holds_cables() && std::mem::take(&mut self.has_held_cables) {
+            model
+                .switch_ids()
+                .into_iter()
+                .for_each(|id| model.nudge_links(id));
+        }
         let Some(routing) = self.routing.clone() else {
             return;
         };
@@ -244,7 +294,8 @@ impl Rollout {
                 .is_some()
             {}
             if opening.is_empty() {
-                trees.follow(&routing);
+                self.is_multicast_paused = routing.pauses_multicast && !self.waves.is_done();
+                trees.follow(&routing, self.is_multicast_paused);
                 self.planting.follow(model, trees, order, true);
                 (self.stage, self.may_release) = (Stage::Waves, true);
             }
@@ -252,7 +303,7 @@ impl Rollout {
         // Old trees and new routes, or new trees and old routes, could close a credit loop together.
         let is_reordering = routing.is_reordered && !self.waves.is_done();
         if self.stage == Stage::Waves
-            && !self.is_superseded
+            && !(self.is_superseded || self.awaits_felling)
             && (!is_reordering || self.planting.is_pruned(model))
             && std::mem::take(&mut self.may_release)
         {
@@ -268,6 +319,13 @@ impl Rollout {
                     .into_iter()
                     .for_each(|id| model.stir_station(id.port(0)));
             }
+        }
+        if self.stage == Stage::Waves
+            && self.waves.is_done()
+            && std::mem::take(&mut self.is_multicast_paused)
+        {
+            trees.follow(&routing, false);
+            self.planting.follow(model, trees, order, false);
         }
         if !routing.is_reordered || self.waves.is_done() {
             self.planting.grow(model);
@@ -344,12 +402,25 @@ impl Rollout {
         }
     }
 
+    fn holds_cables(&self) -> bool {
+        self.is_planning || self.awaits_felling
+    }
+
+    /// Says whether there are any.
+    fn prune_inherited_trees(&mut self, model: &mut Model) -> bool {
+        let mut switches = model.switch_ids();
+        switches.retain(|&id| diff::multicast_bound(model, id) > Some(0));
+        for &id in &switches {
+            self.planting.prune(model[id].guid());
+            model.stir_station(id.port(0));
+        }
+        !switches.is_empty()
+    }
+
     /// What an earlier master left is dealt with now: its trees, and the links of unknown devices.
     fn begin_service(&mut self, model: &mut Model) {
+        self.prune_inherited_trees(model);
         for id in model.switch_ids() {
-            if diff::multicast_bound(model, id) > Some(0) {
-                self.planting.prune(model[id].guid());
-            }
             model.stir_station(id.port(0));
         }
         for end in Vec::from_iter(model.health.keys().copied().chain(model.local)) {

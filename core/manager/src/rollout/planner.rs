@@ -11,6 +11,7 @@ use rsm_wire::{Guid, Lid};
 
 use super::Rollout;
 use super::describe::{Description, Premises, describe, lids_of};
+use super::waves::Waves;
 use crate::api::{Job, Planned, Start, routing_options};
 use crate::model::{Model, Need};
 use crate::want::Want;
@@ -80,6 +81,7 @@ impl Planner {
             fabric,
             switches,
             premises,
+            closed,
         } = describe(want, !rollout.has_served);
         let options = self.options(want, &fabric, &switches);
         let last = rollout.routing.clone();
@@ -102,9 +104,18 @@ impl Planner {
             Duration::ZERO
         };
         self.planned_at = now;
-        rollout.is_superseded = !is_whole;
+        (rollout.is_superseded, rollout.is_planning) = (!is_whole, true);
         let held = held_tables(want.model, &switches, last.as_deref());
-        Some(self.start(Start::Route { fabric, last, held }, options, Some(premises)))
+        Some(self.start(
+            Start::Route {
+                fabric,
+                closed,
+                last,
+                held,
+            },
+            options,
+            Some(premises),
+        ))
     }
 
     fn start(&mut self, start: Start, options: Options, premises: Option<Premises>) -> Job {
@@ -163,7 +174,9 @@ impl Planner {
             return None;
         }
         self.error = planned.result.as_ref().err().map(ToString::to_string);
-        let routing = Arc::new(planned.result.ok()??);
+        let mut routing = planned.result.ok()??;
+        let waves = Waves::new(&std::mem::take(&mut routing.origin), &routing.waves);
+        let routing = Arc::new(routing);
         let is_undrained = |guid: &Guid| {
             let health = model.find(*guid).and_then(|id| model.health(id.port(0)));
             health.is_some_and(|it| it.is_silent())
@@ -177,7 +190,7 @@ impl Planner {
             self.heal_at = now + STEP_PAUSE;
         }
         (self.options, self.is_healing) = (options, premises.is_none());
-        rollout.adopt(model, Arc::clone(&routing), premises);
+        rollout.adopt(model, Arc::clone(&routing), waves, premises);
         Some(routing)
     }
 
@@ -187,6 +200,7 @@ impl Planner {
             weights: options.intent.weights,
             ..self.intent.clone()
         };
+        (options.intent.avoided_cables).extend(want.model.damper.failing());
         // The default engine needs one lane, and must not start afresh when the count changes.
         let asks_for_lanes = !want.policy.config.routing_engine.is_empty();
         let mut lanes = Vec::new();

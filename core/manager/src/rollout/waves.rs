@@ -1,8 +1,10 @@
 //! Which table writes of a routing may go now. A write waits only for those that it depends on.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use rsm_routing::{BLOCK, Block};
+use rsm_wire::NO_ROUTE;
 
 #[derive(Default)]
 pub(super) struct Waves {
@@ -10,12 +12,9 @@ pub(super) struct Waves {
     chains: BTreeMap<u16, Chain>,
     /// By wave: its writes that are not confirmed.
     open: Vec<usize>,
-    /// By switch and block: the last write that was let go, if any.
-    staged: BTreeMap<(usize, u16), Option<Released>>,
+    /// By switch and block: what it is to hold for now, and whether that is a write which is awaited.
+    staged: BTreeMap<(usize, u16), ([u8; BLOCK], bool)>,
 }
-
-/// A write's entries, and whether it is awaited.
-type Released = ([u8; BLOCK], bool);
 
 #[derive(Default)]
 struct Chain {
@@ -24,21 +23,20 @@ struct Chain {
     in_flight: (usize, usize),
 }
 
-/// What a block should hold now.
-pub(super) enum Staged<'a> {
-    /// It is in no wave.
-    Last,
-    AsItIs,
-    Entries(&'a [u8; BLOCK]),
-}
-
 impl Waves {
-    pub(super) fn new(all: &[Vec<Block>]) -> Self {
+    /// They start from the tables in `origin`.
+    pub(super) fn new(origin: &[Arc<[u8]>], all: &[Vec<Block>]) -> Self {
         let mut waves = Self::default();
         for (wave, writes) in all.iter().enumerate() {
             waves.open.push(writes.len());
             for write in writes {
-                waves.staged.insert((write.switch, write.block), None);
+                let mut held = origin[write.switch]
+                    .iter()
+                    .skip(usize::from(write.block) * BLOCK);
+                let held = std::array::from_fn(|_| held.next().copied().unwrap_or(NO_ROUTE));
+                waves
+                    .staged
+                    .insert((write.switch, write.block), (held, false));
                 let waiting = &mut waves.chains.entry(write.block).or_default().waiting;
                 match waiting.back_mut().filter(|(last, _)| *last == wave) {
                     Some((_, writes)) => writes.push(*write),
@@ -53,12 +51,9 @@ impl Waves {
         self.chains.is_empty()
     }
 
-    pub(super) fn staged(&self, switch: usize, block: u16) -> Staged<'_> {
-        match self.staged.get(&(switch, block)) {
-            None => Staged::Last,
-            Some(None) => Staged::AsItIs,
-            Some(Some((entries, _))) => Staged::Entries(entries),
-        }
+    /// What a block should hold now, unless it is in no wave, and whether a wave waits for that.
+    pub(super) fn staged(&self, switch: usize, block: u16) -> Option<&([u8; BLOCK], bool)> {
+        self.staged.get(&(switch, block))
     }
 
     /// Says whether that may let more writes go.
@@ -69,7 +64,7 @@ impl Waves {
     ) -> bool {
         let mut has_freed = false;
         for (&(_, block), staged) in self.staged.range_mut((switch, 0)..=(switch, u16::MAX)) {
-            if let Some((entries, is_awaited @ true)) = staged
+            if let (entries, is_awaited @ true) = staged
                 && holds(block, entries)
                 && let Some(Chain {
                     in_flight: (wave, left),
@@ -98,7 +93,7 @@ impl Waves {
                 chain.in_flight = (wave, writes.len());
                 for write in writes {
                     self.staged
-                        .insert((write.switch, block), Some((write.entries, true)));
+                        .insert((write.switch, block), (write.entries, true));
                     switches.push(write.switch);
                 }
             }

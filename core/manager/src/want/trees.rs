@@ -54,6 +54,13 @@ struct Branches {
     blocks: u16,
 }
 
+impl Branches {
+    /// Whether the switch has left. If it returns, its top must hide the masks that it took along.
+    fn is_bygone(&self, switch: Guid, routing: Option<&Routing>) -> bool {
+        self.tallies.is_empty() && routing.is_some_and(|it| it.fabric.find(switch).is_none())
+    }
+}
+
 /// A switch's port towards its parent, and the parent's port.
 fn uplink(routing: Option<&Routing>, group: u16, switch: Guid) -> Option<(u8, PortKey)> {
     let routing = routing?;
@@ -77,7 +84,9 @@ impl Trees {
     }
 
     pub(crate) fn blocks_of(&self, switch: Guid) -> u16 {
-        self.switches.get(&switch).map_or(0, |it| it.blocks)
+        let branches = self.switches.get(&switch);
+        let branches = branches.filter(|it| !it.is_bygone(switch, self.routing.as_deref()));
+        branches.map_or(0, |it| it.blocks)
     }
 
     /// `None` takes the port out of the group.
@@ -112,9 +121,11 @@ impl Trees {
         self.refresh(group, concerned);
     }
 
-    /// Moves the groups whose links differ in these routes' trees.
-    pub(crate) fn follow(&mut self, routing: &Arc<Routing>) {
+    /// Moves the groups whose links differ in these routes' trees. With `is_paused`, none uses any.
+    pub(crate) fn follow(&mut self, routing: &Arc<Routing>, is_paused: bool) {
         let (old, new) = (self.routing.as_deref(), Some(&**routing));
+        self.switches
+            .retain(|&switch, it| !it.is_bygone(switch, old));
         let is_same = |old: &Routing| Arc::ptr_eq(old.trees(), routing.trees());
         let mut moved = BTreeSet::<u16>::new();
         for (&switch, branches) in self.switches.iter().filter(|_| !old.is_some_and(is_same)) {
@@ -137,7 +148,9 @@ impl Trees {
                 .flat_map(|(ports, receives)| ports.values().map(move |&at| Seat { at, receives }));
             (*group, Vec::from_iter(seats))
         };
-        let walled = self.walled_under(routing);
+        let mut walled = self.walled_under(routing);
+        let switches = routing.fabric.switches.iter();
+        walled.extend(switches.take_while(|_| is_paused).map(|it| it.guid));
         if walled != self.walled {
             moved.extend(self.groups.keys());
         }

@@ -11,12 +11,10 @@ use rsm_wire::{Guid, Printable};
 use self::foreign::{follow_file, from_file, from_plugin, table_file};
 pub(crate) use self::task::{Laid, Task};
 use crate::adopt::{self, Adopted};
-use crate::fabric::table_length;
 use crate::layout::Site;
 use crate::order::Order;
 use crate::plan::Detours;
 use crate::repair::Kept;
-use crate::tables::Tables;
 use crate::{External, Fabric, Options, Peer, Verdict};
 
 /// A fabric counts as a fat tree while an average shortest path has fewer forbidden turns.
@@ -144,10 +142,14 @@ impl Choice<'_> {
         self.engine == Engine::Lanes && laid.kept.as_ref().is_some_and(Kept::may_hold_credit_loops)
     }
 
-    /// Whether rsm may move these routes for a better balance. Another's tables stay as they are
-    /// given, and a route that changed its lane would strand the connections on it.
+    /// Whether rsm may move these routes for a better balance. Another's tables stay as they are given.
+    pub(crate) fn may_heal(&self, laid: &Laid) -> bool {
+        laid.kept.is_some() && self.engine != Engine::File
+    }
+
+    /// Whether they may take any legal path. On lanes, a path must fit the lane that its pair has.
     pub(crate) fn may_move(&self, laid: &Laid) -> bool {
-        laid.kept.is_some() && self.engine != Engine::File && !self.needs_lanes(laid)
+        self.may_heal(laid) && !self.needs_lanes(laid)
     }
 
     /// Adopts the tables that the switches hold, where that can be done.
@@ -191,15 +193,6 @@ impl Choice<'_> {
             return None;
         }
         let tables = tables_for(&task.site.fabric, &old.fabric, &kept.tables());
-        let mut tables = Tables::from_old(&tables, table_length(&task.site.targets));
-        for gone in old
-            .targets
-            .iter()
-            .filter(|target| task.site.target(target.lid).is_none())
-        {
-            tables.erase(gone.lid);
-        }
-        let tables = tables.finish();
         let wanted = kept
             .is_open_to_review()
             .then(|| kept.method.in_order(Order::best(&task.site.graph).0))?;

@@ -10,7 +10,7 @@ use crate::layout::{Layout, Method, Site};
 use crate::order::Order;
 use crate::plan::{Detours, Stranded};
 use crate::repair::Kept;
-use crate::{Fabric, Options};
+use crate::{Exit, Fabric, Options};
 
 /// What an engine is given.
 pub(crate) struct Task<'a> {
@@ -21,6 +21,8 @@ pub(crate) struct Task<'a> {
     pub(crate) options: &'a Options,
     /// By switch. They are empty where nothing is known.
     pub(crate) held: &'a [Arc<[u8]>],
+    /// Both ends of each cable that carries no packets yet, sorted.
+    pub(crate) closed: &'a [Exit],
 }
 
 impl Task<'_> {
@@ -56,6 +58,8 @@ pub(crate) struct Laid {
     pub(crate) tables: Vec<Arc<[u8]>>,
     pub(crate) kept: Option<Kept>,
     pub(crate) adopted: bool,
+    /// Whether the switches are to keep what they hold, and these tables wait for a thaw.
+    pub(crate) is_put_off: bool,
     pub(crate) warnings: Vec<String>,
     pub(super) note: String,
 }
@@ -73,6 +77,7 @@ impl From<Kept> for Laid {
             kept: Some(kept),
             note,
             adopted: false,
+            is_put_off: false,
         }
     }
 }

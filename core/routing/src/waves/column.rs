@@ -7,7 +7,7 @@ use rsm_wire::NO_ROUTE;
 use super::Block;
 use super::traffic::Traffic;
 use crate::BLOCK;
-use crate::acyclic::Acyclic;
+use crate::acyclic::Lanes;
 use crate::fabric::Target;
 use crate::graph::NONE;
 use crate::tables::{Entries, block_of};
@@ -21,7 +21,7 @@ pub(super) enum Guard<'a, 'b> {
     /// By switch: no packet may climb once it has descended.
     Heights(&'a [usize]),
     /// Any turn that closes no cycle, or of those only the ones that rise in these ranks.
-    Turns(&'a mut Acyclic<'b>, Option<&'a [u32]>),
+    Turns(&'a mut Lanes<'b>, Option<&'a [u32]>),
 }
 
 pub(super) struct Column<'a> {
@@ -32,15 +32,18 @@ pub(super) struct Column<'a> {
     targets: [Option<&'a Target>; BLOCK],
     /// The switches that have entries yet to be sent, and which.
     waiting: Vec<(usize, u64)>,
-    only_adds: bool,
+    /// Whether entries change for LIDs that exist, for LIDs that have gone, and where they were in use.
+    adds: bool,
+    erases: bool,
+    moves: bool,
     /// By switch: the entries that have been sent, and those of them that are confirmed.
     sent: Vec<u64>,
     done: Vec<u64>,
-    /// By switch: the LIDs whose packets may come by. Only [`Guard::Turns`] keeps this.
-    reached: Vec<u64>,
-    /// What the entries on trial would add: turns, and switches that packets reach.
-    turns: Vec<(usize, usize)>,
-    reaches: Vec<(usize, u64)>,
+    /// By switch and LID: the lanes on which packets may come by. Only [`Guard::Turns`] keeps this.
+    reached: Vec<[u8; BLOCK]>,
+    /// What the entries on trial would add on some lanes: turns, and switches that a LID reaches.
+    turns: Vec<(u8, usize, usize)>,
+    reaches: Vec<(u8, usize, usize)>,
     /// By switch: the last search that came by.
     seen: Vec<u32>,
     search: u32,
@@ -70,7 +73,7 @@ impl<'a> Column<'a> {
         old: &'a [Arc<[u8]>],
         new: &'a [Arc<[u8]>],
     ) -> Self {
-        let (mut targets, mut only_adds) = ([None; BLOCK], true);
+        let (mut targets, [mut adds, mut erases, mut moves]) = ([None; BLOCK], [false; 3]);
         let first = |block: usize| {
             traffic
                 .targets
@@ -83,8 +86,11 @@ impl<'a> Column<'a> {
             let (held, wanted) = (block_of(&old[switch], block), block_of(&new[switch], block));
             let mask =
                 (0..BLOCK).fold(0, |mask, at| mask | u64::from(held[at] != wanted[at]) << at);
-            only_adds =
-                only_adds && bits(mask).all(|at| held[at] == NO_ROUTE || targets[at].is_none());
+            for at in bits(mask) {
+                let is_gone = targets[at].is_none();
+                (adds, erases) = (adds || !is_gone, erases || is_gone);
+                moves |= !is_gone && held[at] != NO_ROUTE;
+            }
             (switch, mask)
         };
         let waiting = switches.iter().map(differences).collect();
@@ -95,7 +101,9 @@ impl<'a> Column<'a> {
             new,
             targets,
             waiting,
-            only_adds,
+            adds,
+            erases,
+            moves,
             sent: vec![0; old.len()],
             done: vec![0; old.len()],
             reached: Vec::new(),
@@ -107,10 +115,11 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Whether it only fills empty entries and erases LIDs that are gone. Any mix then holds a part
-    /// of the new routes and nothing else.
-    pub(super) fn only_adds(&self) -> bool {
-        self.only_adds
+    /// Whether these only fill empty entries, or only erase LIDs that are gone. Any mix then holds a
+    /// part of the new routes, or of the old, and nothing else.
+    pub(super) fn are_harmless(columns: &[Self]) -> bool {
+        let any = |does: fn(&Self) -> bool| columns.iter().any(does);
+        !(any(|it| it.moves) || any(|it| it.adds) && any(|it| it.erases))
     }
 
     pub(super) fn is_done(&self) -> bool {
@@ -124,7 +133,7 @@ impl<'a> Column<'a> {
 
     /// The same for the LIDs in `only`.
     pub(super) fn run_some(&mut self, mut guard: Guard, only: u64) -> Vec<Vec<Block>> {
-        let is_free = self.only_adds && !matches!(guard, Guard::Turns(..));
+        let is_free = !self.moves && !matches!(guard, Guard::Turns(..));
         let mut waves = Vec::new();
         while self.waiting.iter().any(|each| each.1 & only != 0) {
             if matches!(guard, Guard::Turns(..)) {
@@ -196,16 +205,16 @@ impl<'a> Column<'a> {
     }
 
     fn find_reached(&mut self) {
-        let mut reached = vec![0; self.old.len()];
+        let mut reached = vec![[0; BLOCK]; self.old.len()];
         let changing = self.waiting.iter().fold(0, |all, each| all | each.1);
         for at in bits(changing) {
             let lid = (self.block * BLOCK + at) as u16;
             self.traffic.follow(
                 lid,
                 |switch| self.ports(switch, lid)[0],
-                |switch, _| {
-                    let is_new = reached[switch] >> at & 1 == 0;
-                    reached[switch] |= 1 << at;
+                |switch, lane, _| {
+                    let is_new = lane & !reached[switch][at] != 0;
+                    reached[switch][at] |= lane;
                     is_new
                 },
             );
@@ -235,12 +244,12 @@ impl<'a> Column<'a> {
         let Guard::Turns(taken, ranks) = guard else {
             return is_safe;
         };
-        let falls = |ranks: &[u32]| self.turns.iter().any(|turn| ranks[turn.0] > ranks[turn.1]);
+        let falls = |ranks: &[u32]| self.turns.iter().any(|turn| ranks[turn.1] > ranks[turn.2]);
         if !is_safe || ranks.is_some_and(falls) || !taken.admit(&self.turns) {
             return false;
         }
-        for &(switch, bit) in &self.reaches {
-            self.reached[switch] |= bit;
+        for &(lanes, switch, at) in &self.reaches {
+            self.reached[switch][at] |= lanes;
         }
         true
     }
@@ -259,9 +268,9 @@ impl<'a> Column<'a> {
             // A route that must end does so only once the others have left it.
             return switch == target.switch || !is_moving || !works(self);
         };
-        let bit = 1 << (usize::from(lid) % BLOCK);
+        let at = usize::from(lid) % BLOCK;
         let guard = match guard {
-            Guard::Turns(..) if self.reached[switch] & bit == 0 => &Guard::None,
+            Guard::Turns(..) if self.reached[switch][at] == 0 => &Guard::None,
             guard => guard,
         };
         let feeds = |column: &Self, held: usize| {
@@ -286,8 +295,9 @@ impl<'a> Column<'a> {
             }
             Guard::Turns(..) => {
                 for held in graph.entering(switch) {
-                    if self.reached[graph.channels[held].from()] & bit != 0 && feeds(self, held) {
-                        self.turns.push((held, channel as usize));
+                    let lanes = self.reached[graph.channels[held].from()][at];
+                    if lanes != 0 && feeds(self, held) {
+                        self.turns.push((lanes, held, channel as usize));
                     }
                 }
             }
@@ -307,7 +317,8 @@ impl<'a> Column<'a> {
         target: &Target,
         guard: &Guard,
     ) -> Fate {
-        let graph = self.traffic.graph;
+        let (graph, place) = (self.traffic.graph, usize::from(target.lid) % BLOCK);
+        let lanes = self.reached.get(origin).map_or(0, |lanes| lanes[place]);
         self.search += 1;
         self.stack.clear();
         self.stack.push(start);
@@ -318,8 +329,7 @@ impl<'a> Column<'a> {
             }
             let is_new = std::mem::replace(&mut self.seen[at], self.search) != self.search;
             if is_new && matches!(guard, Guard::Turns(..)) {
-                self.reaches
-                    .push((at, 1 << (usize::from(target.lid) % BLOCK)));
+                self.reaches.push((lanes, at, place));
             }
             let ports = self.ports(at, target.lid);
             for &port in &ports[usize::from(ports[0] == ports[1])..] {
@@ -337,7 +347,7 @@ impl<'a> Column<'a> {
                             return Fate::Forbidden;
                         }
                     }
-                    Guard::Turns(..) => self.turns.push((held as usize, next as usize)),
+                    Guard::Turns(..) => self.turns.push((lanes, held as usize, next as usize)),
                 }
                 self.stack.extend(is_new.then_some((channel.to(), next)));
             }

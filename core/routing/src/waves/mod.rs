@@ -2,9 +2,12 @@
 //! its switches may act on either table. An entry joins the first wave in which that is safe.
 //!
 //! While old and new routes keep to one up/down order, such a wave always exists. Otherwise the
-//! turns are weighed one by one, and what finds no safe wave is withdrawn before it is laid anew.
+//! turns are weighed one by one, or else the order changes in stages. What still finds no safe wave
+//! is withdrawn before it is laid anew.
 
 mod column;
+mod origin;
+mod stages;
 mod traffic;
 
 use std::sync::Arc;
@@ -13,8 +16,9 @@ use rayon::prelude::*;
 use rsm_wire::NO_ROUTE;
 
 use self::column::{Column, Guard};
+pub(crate) use self::origin::{is_apart, origin};
+pub(crate) use self::stages::Ends;
 pub(crate) use self::traffic::Traffic;
-use crate::acyclic::Acyclic;
 use crate::order::Order;
 use crate::tables::{Tables, block_of, changed_blocks};
 use crate::{BLOCK, Forest};
@@ -39,6 +43,8 @@ pub(crate) struct Schedule {
     pub(crate) waves: Vec<Vec<Block>>,
     /// Whether some turns on the way may break the new order.
     pub(crate) leaves_order: bool,
+    /// Whether even the multicast links that stay must rest meanwhile.
+    pub(crate) pauses_multicast: bool,
     /// The entries that drop their packets for a while.
     pub(crate) withdrawn: usize,
 }
@@ -53,6 +59,8 @@ pub(crate) struct Rule<'a> {
     pub(crate) holds_after: bool,
     /// The multicast links that carry packets throughout.
     pub(crate) trees: &'a dyn Fn() -> Forest,
+    /// `None` where the switches cannot be given other tables on the way.
+    pub(crate) ends: &'a dyn Fn() -> Option<Ends<'a>>,
 }
 
 /// Without a rule, only forwarding loops and lost routes are kept out.
@@ -63,33 +71,42 @@ pub(crate) fn order(
     new: &[Arc<[u8]>],
 ) -> Schedule {
     let mut columns = columns(traffic, old, new);
-    let Some(rule) = rule.filter(|_| !columns.iter().all(Column::only_adds)) else {
+    let Some(rule) = rule.filter(|_| !Column::are_harmless(&columns)) else {
         return unguarded(traffic, old, new, columns);
     };
     let heights = rule.heights;
     let ranks = || Order::of_heights(heights).ranks(traffic.graph);
     let holds = |tables| traffic.turns(tables).forbidden(&ranks()) == 0.0;
-    if (rule.holds_already || holds(old)) && (rule.holds_after || holds(new)) {
-        let waves = side_by_side(
-            columns
-                .par_iter_mut()
-                .map(|column| column.run(Guard::Heights(heights)))
-                .collect(),
-        );
-        if columns.iter().all(Column::is_done) {
-            return Schedule {
-                waves,
-                ..Schedule::default()
-            };
-        }
+    let has_one_lane = traffic.lanes.is_none();
+    let holds_after = has_one_lane && (rule.holds_after || holds(new));
+    if holds_after
+        && (rule.holds_already || holds(old))
+        && let Some(waves) = in_order(&mut columns, heights)
+    {
+        return Schedule {
+            waves,
+            ..Schedule::default()
+        };
     }
     let (ranks, trees) = (ranks(), (rule.trees)());
-    let first = turn_by_turn(traffic, (&ranks, &trees), old, new, false);
-    if first.withdrawn == 0 {
+    let first = turn_by_turn(traffic, (&ranks, &trees), old, new, !has_one_lane);
+    if first.withdrawn == 0 || !has_one_lane {
         return first;
     }
     let second = turn_by_turn(traffic, (&ranks, &trees), old, new, true);
-    std::cmp::min_by_key(first, second, |schedule| schedule.withdrawn)
+    let best = std::cmp::min_by_key(first, second, |schedule| schedule.withdrawn);
+    let ends = (best.withdrawn > 0 && holds_after)
+        .then(rule.ends)
+        .flatten();
+    let staged = ends.and_then(|ends| stages::lead(traffic, (&ends, heights, &trees), old, new));
+    staged.unwrap_or(best)
+}
+
+/// The waves between routes that both keep to these heights.
+fn in_order(columns: &mut [Column], heights: &[usize]) -> Option<Vec<Vec<Block>>> {
+    let run = |column: &mut Column| column.run(Guard::Heights(heights));
+    let waves = side_by_side(columns.par_iter_mut().map(run).collect());
+    columns.iter().all(Column::is_done).then_some(waves)
 }
 
 fn unguarded(
@@ -131,14 +148,12 @@ fn turn_by_turn(
     let mut now = old.to_vec();
     for _ in 0..MOST_ROUNDS {
         let mut columns = columns(traffic, &now, new);
-        let mut turns = traffic.turns(&now);
-        trees.add_turns(&mut turns);
         let urgent = if at_once {
             Default::default()
         } else {
             traffic.out_of_order(&now, ranks)
         };
-        let Some(mut turns) = Acyclic::new(turns, ranks) else {
+        let Some(mut turns) = traffic.guard(&now, trees, ranks) else {
             // The old routes hold a loop already, and the sooner they go the better.
             let rest = unguarded(traffic, &now, new, columns);
             schedule.withdrawn = rest.withdrawn;
@@ -150,11 +165,8 @@ fn turn_by_turn(
             column.run_some(Guard::Turns(&mut turns, ranks), only.unwrap_or(u64::MAX))
         };
         let mut waves = Vec::new();
-        for (ranks, only) in [
-            (Some(ranks), Some(&urgent)),
-            (Some(ranks), None),
-            (None, None),
-        ] {
+        let ranks = Some(ranks).filter(|_| traffic.lanes.is_none());
+        for (ranks, only) in [(ranks, Some(&urgent)), (ranks, None), (None, None)] {
             let mask =
                 |column: &Column| only.map(|masks| masks.get(&column.block).copied().unwrap_or(0));
             if waves.is_empty() {

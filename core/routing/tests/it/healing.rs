@@ -121,7 +121,7 @@ fn a_new_cable_moves_few_entries_and_gives_the_cold_bandwidth() {
 }
 
 #[test]
-fn many_repairs_heal_to_within_3_percent_or_say_why_not() {
+fn many_repairs_heal_to_within_3_percent() {
     let options = Options::default();
     for (seed, shape) in (0..).zip(
         [
@@ -144,10 +144,50 @@ fn many_repairs_heal_to_within_3_percent_or_say_why_not() {
         }
         let end = healed(routing, &options, 16, safely);
         let share = bandwidth(&end) / bandwidth(&fresh(&end.fabric));
-        assert!(
-            share >= 0.97
-                || matches!(end.healing(), Healing::Blocked { .. }) && !shape.starts_with("ft"),
+        assert!(share >= 0.97, "{shape}: {share}");
+        assert_eq!(end.healing(), Healing::Settled, "{shape}");
+    }
+}
+
+#[test]
+fn routes_on_lanes_heal_as_far_as_every_pair_keeps_its_lane() {
+    let options = Options {
+        lanes: 8,
+        ..engine("dfsssp,no_fallback")
+    };
+    let mut steps = 0;
+    for (seed, shape) in (0..).zip(["torus:5x5", "dragonfly:3,2,1", "random:24,4,2"].repeat(2)) {
+        let whole = spec(shape);
+        let (mut absent, mut cables) = (host_ports(&whole).split_off(3), trunks(&whole));
+        fastrand::Rng::with_seed(seed).shuffle(&mut cables);
+        // The hosts come late, and so get routes that were never refined.
+        let mut routing = fresh_with(&without(&whole, &absent, &[]), &options);
+        absent.clear();
+        for &cable in &cables[..cables.len() / 8] {
+            absent.push(cable);
+            let cut = without(&whole, &absent, &[]);
+            if is_connected(&cut) {
+                let new = route(cut, Previous::Own(&routing), &options).unwrap();
+                assert!(!risks_a_loop_on_a_lane(&routing, &new), "{shape}");
+                routing = new;
+            }
+        }
+        let (start, cold) = (
+            bandwidth(&routing),
+            bandwidth(&fresh_with(&routing.fabric, &options)),
+        );
+        let end = healed(routing, &options, 16, |old, new| {
+            assert!(new.service_levels == old.service_levels && new.withdrawn == 0);
+            assert!(!risks_a_loop_on_a_lane(old, new), "{shape}");
+            steps += 1;
+        });
+        let share = bandwidth(&end) / cold;
+        assert!(bandwidth(&end) >= start, "{shape}");
+        assert_eq!(
+            share >= 0.97,
+            end.healing() == Healing::Settled,
             "{shape}: {share}"
         );
     }
+    assert!(steps > 0);
 }

@@ -244,7 +244,7 @@ pub(crate) fn assert_sound(routing: &Routing) {
     assert!(routing.verdict.is_sound(), "{:?}", routing.warnings);
     let levels = routing.service_levels.as_deref();
     if levels.is_none() {
-        let mut all = waits(&routing.fabric, |switch, lid| {
+        let mut all = waits(&routing.fabric, &|_, _| true, |switch, lid| {
             [entry(&routing.tables, switch, lid); 2]
         });
         all.extend(tree_turns(routing));
@@ -295,14 +295,22 @@ fn reached(
     seen
 }
 
+/// By first switch and LID: whether those packets are meant.
+type Among<'a> = &'a dyn Fn(usize, usize) -> bool;
+
 /// The turns that packets from hosts, and from switches to the manager, may take.
-fn waits(fabric: &Fabric, choices: impl Fn(usize, usize) -> [Exit; 2]) -> BTreeSet<(Exit, Exit)> {
+fn waits(
+    fabric: &Fabric,
+    among: Among,
+    choices: impl Fn(usize, usize) -> [Exit; 2],
+) -> BTreeSet<(Exit, Exit)> {
     let mut waits = BTreeSet::new();
     for lid in lids(fabric).into_keys() {
-        let starts = match lid == usize::from(fabric.manager.0) {
+        let mut starts: Vec<usize> = match lid == usize::from(fabric.manager.0) {
             true => (0..fabric.switches.len()).collect(),
             false => sources(fabric).collect(),
         };
+        starts.retain(|&start| among(start, lid));
         for exit in reached(fabric, starts, |switch| choices(switch, lid)) {
             let onward = behind(fabric, exit)
                 .into_iter()
@@ -311,6 +319,13 @@ fn waits(fabric: &Fabric, choices: impl Fn(usize, usize) -> [Exit; 2]) -> BTreeS
         }
     }
     waits
+}
+
+/// Whether packets close a forwarding or credit loop, whether or not they arrive.
+pub(crate) fn holds_a_loop(fabric: &Fabric, tables: &Tables) -> bool {
+    has_cycle(waits(fabric, &|_, _| true, |switch, lid| {
+        [entry(tables, switch, lid); 2]
+    }))
 }
 
 /// The links of a group's tree, each from the child's end and then the parent's.
@@ -353,6 +368,26 @@ fn tree_turns(routing: &Routing) -> BTreeSet<(Exit, Exit)> {
 /// Writes the waves with each block number at its own random pace, as far as `Routing::waves`
 /// allows, and looks at every mix of the blocks in flight. Also checks that they end in the new tables.
 pub(crate) fn risks(old: &Tables, new: &Routing) -> Risks {
+    risks_among(old, new, &|_, _| true)
+}
+
+/// Whether the waves can close a credit loop on any lane, among the pairs that stay on it.
+pub(crate) fn risks_a_loop_on_a_lane(old: &Routing, new: &Routing) -> bool {
+    let (before, homes) = (held(old, &new.fabric), lids(&new.fabric));
+    let level = |routing: &Routing, ends: [usize; 2]| {
+        let [from, to] = ends.map(|at| routing.fabric.find(new.fabric.switches[at].guid));
+        let (from, lid) = (from?, usize::from(routing.fabric.switches[to?].lid.0));
+        Some((routing.service_levels.as_ref()).map_or(0, |levels| levels[from][lid]))
+    };
+    (0..new.lanes).any(|lane| {
+        let stays = |from: usize, lid: usize| {
+            [old, new].map(|routing| level(routing, [from, homes[&lid].switch])) == [Some(lane); 2]
+        };
+        risks_among(&before, new, &stays).credit_loop
+    })
+}
+
+fn risks_among(old: &Tables, new: &Routing, among: Among) -> Risks {
     let (fabric, lids) = (&*new.fabric, lids(&new.fabric));
     let length = new
         .tables
@@ -369,12 +404,14 @@ pub(crate) fn risks(old: &Tables, new: &Routing) -> Risks {
             .collect()
     };
     let mut now: Vec<Arc<[u8]>> = old.iter().map(padded).collect();
-    let trees = if new.is_reordered {
+    let trees = if new.is_reordered || new.lanes > 1 {
         BTreeSet::new()
     } else {
         tree_turns(new)
     };
-    let had_loop = has_cycle(waits(fabric, |switch, lid| [entry(old, switch, lid); 2]));
+    let had_loop = has_cycle(waits(fabric, among, |switch, lid| {
+        [entry(old, switch, lid); 2]
+    }));
     let waves = new.waves.iter().enumerate();
     let mut left: Vec<_> = waves
         .flat_map(|(wave, blocks)| blocks.iter().map(move |block| (wave, block)))
@@ -423,7 +460,7 @@ pub(crate) fn risks(old: &Tables, new: &Routing) -> Risks {
                 .iter()
                 .any(is_dead_end);
         }
-        risks.credit_loop |= !had_loop && has_cycle(&waits(fabric, choices) | &trees);
+        risks.credit_loop |= !had_loop && has_cycle(&waits(fabric, among, choices) | &trees);
         let lucky = random
             .choice(
                 left.iter()

@@ -1,7 +1,11 @@
 //! Random fabrics through random events. `RSM_SEEDS=10000` tries more.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
-use rsm_routing::{Exit, Fabric, Intent, Job, Options, Pattern, Previous, Routing, route, verify};
+use rsm_routing::{
+    Exit, Fabric, Intent, Job, Options, Pattern, Previous, Routing, route, route_opening, verify,
+};
 use rsm_wire::{Rate, Speed, Width};
 
 use crate::kit::*;
@@ -83,9 +87,75 @@ fn every_state_of_any_fabric_gets_sound_routes() {
             assert!(!has_loop && (arrives || !is_connected(&fabric)), "{case}");
             let risks = risks(&before, &new);
             assert!(!risks.forwarding_loop, "{case}");
-            assert!(!risks.credit_loop || old.lanes.max(new.lanes) > 1, "{case}");
+            let risks_a_loop = match previous {
+                _ if old.lanes.max(new.lanes) == 1 => risks.credit_loop,
+                Previous::Own(old) => risks_a_loop_on_a_lane(old, &new),
+                // Tables do not show which lanes their connections are on.
+                _ => false,
+            };
+            assert!(!risks_a_loop, "{case}");
             assert!(!risks.interruption || new.withdrawn > 0, "{case}");
             old = new;
+        }
+    }
+}
+
+#[test]
+fn a_cable_can_open_at_any_time_once_its_switches_hold_the_origin() {
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let whole = random_fabric(&mut random);
+        let mut closed = trunks(&whole);
+        closed.retain(|_| random.u8(..3) == 0);
+        // Each switch holds a table from one of two routings, which agree on no order.
+        let roots = vec![random.choice(&whole.switches).unwrap().guid];
+        let other = fresh_with(
+            &whole,
+            &Options {
+                roots,
+                ..engine("updn")
+            },
+        );
+        let (mut found, rest) = (fresh(&whole).tables, without(&whole, &closed, &[]));
+        let mut pending = vec![0];
+        while let Some(switch) = pending.pop() {
+            if !Arc::ptr_eq(&found[switch], &other.tables[switch]) {
+                found[switch] = Arc::clone(&other.tables[switch]);
+                let ports = rest.switches[switch].peers();
+                pending.extend(ports.filter_map(|(port, _)| behind(&rest, Exit { switch, port })));
+            }
+        }
+        let previous = Previous::Found(&found);
+        let new = route_opening(whole.clone(), &closed, previous, &Options::default()).unwrap();
+        let risks = risks(&new.origin, &new);
+        assert!(!holds_a_loop(&whole, &new.origin), "seed {seed}");
+        assert!(!risks.forwarding_loop && !risks.credit_loop, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_repair_among_many_frozen_switches_waits_rather_than_close_a_loop() {
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let whole = random_fabric(&mut random);
+        let (old, mut fabric) = (fresh(&whole), damaged(&whole, &mut random));
+        (fabric.switches.iter_mut()).for_each(|switch| switch.is_frozen = random.bool());
+        let options = intending(&random_intent(&whole, &mut random));
+        let new = route(fabric, Previous::Own(&old), &options).unwrap();
+        assert!(!holds_a_loop(&new.fabric, &new.tables), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_drain_withdraws_no_route() {
+    for seed in seeds() {
+        let mut random = Rng::with_seed(seed);
+        let whole = random_fabric(&mut random);
+        let mut routing = fresh(&whole);
+        for _ in 0..4 {
+            let intent = random_intent(&whole, &mut random);
+            routing = route(whole.clone(), Previous::Own(&routing), &intending(&intent)).unwrap();
+            assert_eq!(routing.withdrawn, 0, "seed {seed}");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a change costs in a fabric that is up.
 
 mod hosts;
+pub(crate) mod routes;
 mod stage;
 
 use std::collections::BTreeSet;

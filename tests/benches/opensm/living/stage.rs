@@ -28,7 +28,7 @@ pub(super) struct Cost {
 
 pub(super) struct Stage<'a> {
     pub(super) fabric: &'a Topology,
-    contender: &'a Contender,
+    pub(super) contender: &'a Contender,
     routines: Sender<Routine>,
     stopper: UnixStream,
     server: Option<JoinHandle<()>>,

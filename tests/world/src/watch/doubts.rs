@@ -27,6 +27,9 @@ pub(crate) struct Doubts {
     moved: BTreeSet<usize>,
     /// Hosts that have had a fault.
     troubled: BTreeSet<usize>,
+    /// Whether a switch has confirmed writes that it did not take, or a loop has come of what no manager
+    /// could change.
+    has_false_tables: bool,
 }
 
 impl Doubts {
@@ -39,6 +42,10 @@ impl Doubts {
     /// A manager that is frozen or cannot send may take any device for silent.
     pub(crate) fn note_stall(&mut self) {
         self.is_unsteady = true;
+    }
+
+    pub(super) fn note_false_tables(&mut self) {
+        self.has_false_tables = true;
     }
 
     pub(super) fn has_moved(&self, node: usize) -> bool {
@@ -66,6 +73,14 @@ impl World {
     /// Whether, beyond that, the switches forward as the manager has told them.
     pub(super) fn is_steady(&self, manager: usize) -> bool {
         self.is_alone(manager) && !self.doubts.is_unsteady
+    }
+
+    /// Whether the manager can know what every switch's tables may hold.
+    pub(super) fn knows_tables(&self, manager: usize) -> bool {
+        let is_switch = |&node: &usize| self.sim.fabric().nodes()[node].is_switch();
+        self.is_alone(manager)
+            && !self.doubts.has_false_tables
+            && !self.doubts.overwritten.iter().any(is_switch)
     }
 
     /// `writer` is the running manager that sent the last Set, if one did.
@@ -103,6 +118,8 @@ impl World {
     fn note_fault(&mut self, node: usize, fault: Fault) {
         self.doubts.is_confused |= matches!(fault, Fault::HasGuid(_));
         self.doubts.is_unsteady |= self.is_vital(node);
+        self.doubts.has_false_tables |=
+            matches!(fault, Fault::Forgets(_)) && self.sim.fabric().nodes()[node].is_switch();
         self.doubts.troubled.insert(node);
     }
 

@@ -6,11 +6,15 @@ mod gate;
 mod joins;
 mod keys;
 mod lease;
+mod tables;
+mod waits;
 
 use rsm_vendor_sim::Change;
 
 pub(crate) use doubts::Doubts;
 pub(crate) use lease::Lease;
+pub(crate) use tables::Mended;
+pub(crate) use waits::Waits;
 
 use crate::World;
 
@@ -20,6 +24,7 @@ pub struct Judged {
     pub activations: u64,
     pub key_writes: u64,
     pub joins: u64,
+    pub table_writes: u64,
 }
 
 impl std::ops::AddAssign for Judged {
@@ -27,6 +32,7 @@ impl std::ops::AddAssign for Judged {
         self.activations += other.activations;
         self.key_writes += other.key_writes;
         self.joins += other.joins;
+        self.table_writes += other.table_writes;
     }
 }
 
@@ -48,6 +54,9 @@ impl World {
                     self.judged.key_writes += u64::from(self.judge_keys(writer, *port, gained));
                 }
                 _ => {}
+            }
+            if self.is_watched {
+                self.judged.table_writes += u64::from(self.judge_tables(writer, &change));
             }
             self.hosts.notice(&change);
         }

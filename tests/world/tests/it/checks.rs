@@ -187,10 +187,11 @@ fn the_rules_of_every_step_apply_to_a_sound_fabric() {
     let Judged {
         activations,
         key_writes,
+        table_writes,
         joins,
     } = world.judged;
-    // 16 links, of which data may take one end to Active; 8 hosts and their switch ports; 2 joins.
-    assert!(activations >= 16 && key_writes == 16 && joins >= 2);
+    // 16 links, of which data may take one end to Active; 8 hosts and their switch ports; 2 joins; 6 switches.
+    assert!(activations >= 16 && key_writes == 16 && joins >= 2 && table_writes >= 6);
 }
 
 #[test]
@@ -199,5 +200,28 @@ fn a_lid_that_is_not_on_the_disk() {
     let mut world = World::up("ft2:4", "");
     world.managers[0].stored.lids.clear();
     world.reset(world.node("h5"));
+    world.run(secs(1));
+}
+
+#[test]
+#[should_panic(expected = "a credit loop is closed")]
+fn a_loop_that_stands_at_a_table_write() {
+    let cables = "h0:1-s0:1 h1:1-s1:1 h2:1-s2:1 s0:2-s1:3 s1:2-s2:3 s2:2-s0:3";
+    let mut world = World::new(cabled(cables), 0);
+    world.start("h0", "sweep_interval 0");
+    world.run(secs(2));
+    // The checks of a calm fabric look for no tree this far up.
+    for hops in 1..=3 {
+        let (table, masks) = (AttributeId::MULTICAST_FORWARDING_TABLE, [0b1100; 32]);
+        write(
+            &mut world,
+            &[1, 2, 2][..hops],
+            table,
+            8,
+            MulticastBlock::from_iter(masks),
+        );
+    }
+    world.check();
+    world.join(world.end("h2"), group(0), true);
     world.run(secs(1));
 }

@@ -23,5 +23,6 @@ mod reports;
 mod rivals;
 mod services;
 mod silence;
+mod steering;
 mod support;
 mod tenants;
