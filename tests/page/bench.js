@@ -38,7 +38,9 @@ try {
     network.on('Network.loadingFinished', (event) => (meter.kilobytes += event.encodedDataLength / 1000));
     await network.send('Network.enable');
     await page.goto(manager.link, { waitUntil: 'commit' });
-    const painted = await page.waitForFunction(() => document.querySelector('.finding') && document.querySelector('#trail .faint') && performance.now());
+    const painted = await page.waitForFunction(
+      () => document.querySelector('.finding') && document.querySelector('#trail .faint') && performance.now(),
+    );
     return { page, meter, milliseconds: Number(await painted.jsonValue()), kilobytes: meter.kilobytes };
   }
 
@@ -48,15 +50,26 @@ try {
     views.push(view);
     await view.page.close();
   }
-  report('First view', views.map((view) => view.milliseconds), 'ms');
-  report('First view, bytes', views.map((view) => view.kilobytes), 'KB');
+  report(
+    'First view',
+    views.map((view) => view.milliseconds),
+    'ms',
+  );
+  report(
+    'First view, bytes',
+    views.map((view) => view.kilobytes),
+    'KB',
+  );
 
   const { page, meter } = await open();
   const [delays, sizes] = [/** @type {number[]} */ ([]), /** @type {number[]} */ ([])];
   for (let run = 0; run < RUNS; run++) {
     await sleep(REST_MS);
     // The legend counts what is down, and is filled as the map is painted.
-    const seen = page.waitForFunction((count) => document.querySelector('#legend li')?.textContent === `down${count}` && Date.now(), run + 1);
+    const seen = page.waitForFunction(
+      (count) => document.querySelector('#legend li')?.textContent === `down${count}` && Date.now(),
+      run + 1,
+    );
     const [before, pulledAt] = [meter.kilobytes, Date.now()];
     await manager.call('simulate', { command: `pull ${nextCable()}` });
     delays.push(Number(await (await seen).jsonValue()) - pulledAt);
@@ -78,7 +91,8 @@ try {
     while (times.length < 180) times.push(await new Promise(requestAnimationFrame));
     return times.slice(1).map((time, at) => time - times[at]);
   });
-  for (let step = 0; step < 180; step++) await page.mouse.move(900 + 200 * Math.sin(step / 15), 350 + 100 * Math.sin(step / 25));
+  for (let step = 0; step < 180; step++)
+    await page.mouse.move(900 + 200 * Math.sin(step / 15), 350 + 100 * Math.sin(step / 25));
   report('Between frames while panning', await frames, 'ms');
   await page.close();
 
@@ -86,10 +100,13 @@ try {
   async function repairs() {
     const times = [];
     for (let run = 0; run < 2 * RUNS + 1; run++) {
-      const stream = /** @type {ReadableStream} */ ((await manager.send('events')).body).pipeThrough(new TextDecoderStream()).getReader();
+      const stream = /** @type {ReadableStream} */ ((await manager.send('events')).body)
+        .pipeThrough(new TextDecoderStream())
+        .getReader();
       await manager.call('simulate', { command: `pull ${nextCable()}` });
       let [text, found] = ['', /** @type {RegExpMatchArray | null} */ (null)];
-      while (!(found = text.match(/"up":false[^]*?"event":"sweep".*?"seconds":([\d.e-]+),/))) text += (await stream.read()).value;
+      while (!(found = text.match(/"up":false[^]*?"event":"sweep".*?"seconds":([\d.e-]+),/)))
+        text += (await stream.read()).value;
       times.push(1000 * Number(found[1]));
       await stream.cancel();
       await sleep(REST_MS);

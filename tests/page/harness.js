@@ -58,7 +58,8 @@ export class Lab {
     const url = new URL(link);
     const headers = { authorization: `Bearer ${url.searchParams.get('token')}` };
     /** @param {string} path @param {object} [body] With one it is a POST. */
-    const send = (path, body) => fetch(`${url.origin}/api/v1/${path}`, { headers, method: body ? 'POST' : 'GET', body: JSON.stringify(body) });
+    const send = (path, body) =>
+      fetch(`${url.origin}/api/v1/${path}`, { headers, method: body ? 'POST' : 'GET', body: JSON.stringify(body) });
     /** @param {string} path @param {object} [body] */
     const call = async (path, body) => {
       const response = await send(path, body);
@@ -83,7 +84,7 @@ export class Lab {
 
 /** @param {() => unknown} holds */
 export async function until(holds) {
-  for (const deadline = Date.now() + PATIENCE_MS; !(await holds()); ) {
+  for (const deadline = Date.now() + PATIENCE_MS; !(await holds());) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${holds}`);
     await new Promise((resolve) => setTimeout(resolve, 50));
   }

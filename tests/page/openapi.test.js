@@ -39,14 +39,20 @@ test('every call answers as the document says', async (context) => {
   }
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   /** @param {object} schema @param {unknown} value @param {string} what */
-  const check = (schema, value, what) => assert.ok(ajv.validate({ ...schema, components: closed }, value), `${what}: ${ajv.errorsText()}\n${JSON.stringify(value)}`);
+  const check = (schema, value, what) =>
+    assert.ok(
+      ajv.validate({ ...schema, components: closed }, value),
+      `${what}: ${ajv.errorsText()}\n${JSON.stringify(value)}`,
+    );
   const refusal = document.components.responses.Refusal.content['application/json'].schema;
   assert.throws(() => check({ $ref: '#/components/schemas/Done' }, { text: '', more: 1 }, 'a stray field'));
 
   /** @param {string} name @param {object} fields */
   async function call(name, fields) {
     const { get, post } = document.paths[`/api/v1/${name}`];
-    const response = await (get ? manager.send(`${name}?${new URLSearchParams({ ...fields })}`) : manager.send(name, fields));
+    const response = await (get
+      ? manager.send(`${name}?${new URLSearchParams({ ...fields })}`)
+      : manager.send(name, fields));
     const answer = await response.json();
     check(response.ok ? (get ?? post).responses[200].content['application/json'].schema : refusal, answer, name);
     if (post && response.ok) check(post.requestBody.content['application/json'].schema, fields, `the request ${name}`);
@@ -56,17 +62,24 @@ test('every call answers as the document says', async (context) => {
   for (const [path, { get, post }] of Object.entries(document.paths)) {
     assert.equal((await fetch(manager.origin + path, { method: get ? 'GET' : 'POST' })).status, 401, path);
     if (path.endsWith('/events')) continue;
-    const needsFields = get ? get.parameters.some((/** @type {{required: boolean}} */ it) => it.required) : post.requestBody.required;
+    const needsFields = get
+      ? get.parameters.some((/** @type {{required: boolean}} */ it) => it.required)
+      : post.requestBody.required;
     assert.equal((await call((get ?? post).operationId, {})) === 400, needsFields, path);
   }
 
   await manager.call('simulate', { command: 'pull h7' });
   const { schema } = document.paths['/api/v1/events'].get.responses[200].content['text/event-stream'];
-  const stream = /** @type {ReadableStream} */ ((await manager.send('events?after=0')).body).pipeThrough(new TextDecoderStream()).getReader();
+  const stream = /** @type {ReadableStream} */ ((await manager.send('events?after=0')).body)
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   let text = '';
   while (!/"event":"port","up":false.*\n\n/.test(text)) text += (await stream.read()).value;
   await stream.cancel();
-  const events = [...text.matchAll(/^id: (\d+)\ndata: (.*)\n\n/gm)].map(([, id, data]) => ({ id: Number(id), event: JSON.parse(data) }));
+  const events = [...text.matchAll(/^id: (\d+)\ndata: (.*)\n\n/gm)].map(([, id, data]) => ({
+    id: Number(id),
+    event: JSON.parse(data),
+  }));
   assert.ok(new Set(events.map(({ event }) => event.event)).size >= 6);
   for (const { id, event } of events) {
     check(schema, event, 'an event');

@@ -21,7 +21,10 @@ after(() => browser.close());
  */
 function scenario(name, act, options) {
   test(name, async () => {
-    const [lab, context] = [new Lab(), await browser.newContext({ viewport: { width: 1366, height: 768 }, ...options })];
+    const [lab, context] = [
+      new Lab(),
+      await browser.newContext({ viewport: { width: 1366, height: 768 }, ...options }),
+    ];
     context.setDefaultTimeout(PATIENCE_MS);
     /** @type {string[]} */
     const faults = [];
@@ -54,7 +57,10 @@ const press = (page, name) => page.getByRole('button', { name, exact: true }).cl
 
 /** @param {Page} page @param {string} name */
 async function search(page, name) {
-  await page.getByRole('searchbox').or(page.getByRole('combobox', { name: 'Search' })).fill(name);
+  await page
+    .getByRole('searchbox')
+    .or(page.getByRole('combobox', { name: 'Search' }))
+    .fill(name);
   await page.keyboard.press('Enter');
 }
 
@@ -63,7 +69,10 @@ const isPainted = (page, variable) =>
   page.evaluate((name) => {
     const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById('picture'));
     const wanted = parseInt(getComputedStyle(canvas).getPropertyValue(name).slice(1), 16);
-    const pixels = new DataView(/** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d')).getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+    const pixels = new DataView(
+      /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d')).getImageData(0, 0, canvas.width, canvas.height)
+        .data.buffer,
+    );
     for (let at = 0; at < pixels.byteLength; at += 4) if (pixels.getUint32(at) >>> 8 === wanted) return true;
     return false;
   }, variable);
@@ -185,6 +194,23 @@ scenario('the simulator starts jobs and faults, and the manager answers', async 
   await until(() => isPainted(page, '--hue-0'));
 });
 
+scenario('a tenant is added, shown on the map, and removed', async (page, lab) => {
+  const manager = await openSimulated(page, lab, 'ft2:8');
+  await page.getByRole('link', { name: 'Tenants' }).click();
+  await page.getByLabel('Name').fill('blue');
+  await page.getByLabel('Servers').fill('h[4-9]');
+  await press(page, 'Add to the tenant');
+  await sees(page, '#panel li', /blue.*6 ports of h\[4-9\]/);
+  await press(page, 'Show on the map');
+  await sees(page, '#legend', 'blue');
+  await until(() => isPainted(page, '--hue-0'));
+  await press(page, 'Remove…');
+  await sees(page, 'dialog', 'from 6 ports');
+  await press(page, 'Remove');
+  await sees(page, '#legend', 'There are no tenants');
+  assert.equal((await manager.call('partitions')).partitions.length, 1);
+});
+
 scenario('the keyboard opens a pod, a switch and a cable', async (page, lab) => {
   await openSimulated(page, lab, 'ft3:12');
   await sees(page, '#trail', 'open it');
@@ -209,16 +235,24 @@ scenario('the keyboard opens a pod, a switch and a cable', async (page, lab) => 
   await sees(page, '#panel h2', 'h9');
 });
 
-scenario('on a dark phone, hostile names stay text and the findings need no scrolling', async (page, lab) => {
-  const name = '<img src=x onerror=alert(1)>';
-  const net = `Switch 4 "s" # "${name}"\n[1] "a"[1]\n[2] "b"[1]\n\nHca 1 "a" # "</p>${name}"\n[1] "s"[1]\n\nHca 1 "b"\n[1] "s"[2]\n`;
-  writeFileSync(join(lab.folder, 'hostile.net'), net);
-  await openSimulated(page, lab, 'hostile.net');
-  await sees(page, '#master', `</p>${name}`);
-  assert.ok(((await page.locator('.finding').first().boundingBox())?.y ?? Infinity) < 400);
-  await search(page, 'b');
-  await page.getByRole('link', { name }).first().click();
-  await sees(page, '#panel h2', name);
-  const looks = await page.evaluate(() => [document.images.length, document.documentElement.scrollWidth, getComputedStyle(document.body).colorScheme]);
-  assert.deepEqual(looks, [1, 390, 'dark']);
-}, { viewport: { width: 390, height: 750 }, colorScheme: 'dark', hasTouch: true });
+scenario(
+  'on a dark phone, hostile names stay text and the findings need no scrolling',
+  async (page, lab) => {
+    const name = '<img src=x onerror=alert(1)>';
+    const net = `Switch 4 "s" # "${name}"\n[1] "a"[1]\n[2] "b"[1]\n\nHca 1 "a" # "</p>${name}"\n[1] "s"[1]\n\nHca 1 "b"\n[1] "s"[2]\n`;
+    writeFileSync(join(lab.folder, 'hostile.net'), net);
+    await openSimulated(page, lab, 'hostile.net');
+    await sees(page, '#master', `</p>${name}`);
+    assert.ok(((await page.locator('.finding').first().boundingBox())?.y ?? Infinity) < 400);
+    await search(page, 'b');
+    await page.getByRole('link', { name }).first().click();
+    await sees(page, '#panel h2', name);
+    const looks = await page.evaluate(() => [
+      document.images.length,
+      document.documentElement.scrollWidth,
+      getComputedStyle(document.body).colorScheme,
+    ]);
+    assert.deepEqual(looks, [1, 390, 'dark']);
+  },
+  { viewport: { width: 390, height: 750 }, colorScheme: 'dark', hasTouch: true },
+);

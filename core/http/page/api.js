@@ -21,4 +21,5 @@ export async function send(path, options) {
 export const read = async (name, fields) => (await send(`${name}?${new URLSearchParams(fields)}`)).json();
 
 /** @param {string} name @param {object} [fields] */
-export const order = async (name, fields = {}) => (await send(name, { method: 'POST', body: JSON.stringify(fields) })).json();
+export const order = async (name, fields = {}) =>
+  (await send(name, { method: 'POST', body: JSON.stringify(fields) })).json();

@@ -44,7 +44,8 @@ export function fill(parent, ...children) {
   if (fresh.length === parent.childNodes.length && fresh.every(isSame)) return;
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
   parent.replaceChildren(...fresh);
-  const twin = focused && [...parent.querySelectorAll(focused.tagName)].find((it) => it.textContent === focused.textContent);
+  const twin =
+    focused && [...parent.querySelectorAll(focused.tagName)].find((it) => it.textContent === focused.textContent);
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
 }
 
@@ -56,9 +57,12 @@ export const field = (text, control) => h('label', { class: 'field' }, h('span',
 
 /** @param {string[]} headings @param {Child[][]} rows */
 export const table = (headings, rows) =>
-  h('table', {},
+  h(
+    'table',
+    {},
     h('thead', {}, h('tr', {}, ...headings.map((text) => h('th', { scope: 'col' }, text)))),
-    h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))))));
+    h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))))),
+  );
 
 /**
  * Asks before an order is given.

@@ -27,13 +27,15 @@ export const portAt = (cable, near) => (cable.a === near ? cable.aPort : cable.b
 export const isTrunk = (cable) => Boolean(cable.a.spot && cable.b.spot);
 
 /** @param {Part} part */
-export const titleOf = (part) => ('a' in part ? `${part.a.name}:${part.aPort} – ${part.b.name}:${part.bPort}` : part.name);
+export const titleOf = (part) =>
+  'a' in part ? `${part.a.name}:${part.aPort} – ${part.b.name}:${part.bPort}` : part.name;
 
 /** A name that the manager takes for it, whatever its description holds. @param {Part} part */
 export const handleOf = (part) => ('a' in part ? `${part.a.guid}:${part.aPort}` : part.guid);
 
 /** A host is in its first leaf's. @param {Device} device */
-export const podOf = (device) => (device.spot ?? device.cables.map((cable) => farEnd(cable, device).spot)[0])?.pod ?? null;
+export const podOf = (device) =>
+  (device.spot ?? device.cables.map((cable) => farEnd(cable, device).spot)[0])?.pod ?? null;
 
 export class Fabric {
   /** @type {Map<number, Device>} */ devices = new Map();
@@ -46,7 +48,14 @@ export class Fabric {
     this.pods = layout.pods ?? [];
     for (const [id, [digits, name, server, isUp]] of Object.entries(nodes)) {
       /** @type {Device} */
-      const device = { guid: `0x${digits.padStart(16, '0')}`, name, server, isUp: Boolean(isUp), cables: [], spot: undefined };
+      const device = {
+        guid: `0x${digits.padStart(16, '0')}`,
+        name,
+        server,
+        isUp: Boolean(isUp),
+        cables: [],
+        spot: undefined,
+      };
       if (spots[id]) {
         const [label, tier, pod, run, runName, x, y] = spots[id];
         device.spot = { label, tier, pod, run, runName, x, y };
@@ -73,7 +82,8 @@ export class Fabric {
   /** The cable in a port, or else the device. @param {Place} place @returns {Part | undefined} */
   at({ node_guid, port }) {
     const device = this.byGuid.get(node_guid);
-    const isHere = (/** @type {Cable} */ it) => (it.a === device && it.aPort === port) || (it.b === device && it.bPort === port);
+    const isHere = (/** @type {Cable} */ it) =>
+      (it.a === device && it.aPort === port) || (it.b === device && it.bPort === port);
     return device?.cables.find(isHere) ?? device;
   }
 
@@ -97,7 +107,8 @@ export class Fabric {
     for (const { place } of drains) note(this.at(place), 'drained');
     for (const { kind, severity, places } of findings) {
       // For a missing rail the place is one that is there, and whose cable is sound.
-      const partAt = (/** @type {Place} */ place) => (kind === 'missing_rail' ? this.byGuid.get(place.node_guid) : this.at(place));
+      const partAt = (/** @type {Place} */ place) =>
+        kind === 'missing_rail' ? this.byGuid.get(place.node_guid) : this.at(place);
       if (severity !== 'advice') places.forEach((place) => note(partAt(place), severity));
     }
     return troubles;

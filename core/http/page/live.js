@@ -25,7 +25,7 @@ function setLink(link) {
 }
 
 export async function stayCurrent() {
-  for (let version = ''; ; ) {
+  for (let version = ''; ;) {
     let changes;
     try {
       const wait = document.hidden || state.link !== 'live' ? '' : '&wait';

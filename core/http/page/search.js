@@ -12,8 +12,13 @@ function suggest(typed) {
   const { servers, devices } = state.fabric;
   const wanted = typed.trim().toLowerCase();
   const names = new Set([...servers.keys(), ...[...devices.values()].map((device) => device.name)]);
-  const fitting = wanted ? /** @type {string[]} */ ([...names]).filter((name) => name.toLowerCase().includes(wanted)) : [];
-  const best = fitting.sort((a, b) => a.length - b.length).slice(0, SUGGESTIONS).sort(naturally);
+  const fitting = wanted
+    ? /** @type {string[]} */ ([...names]).filter((name) => name.toLowerCase().includes(wanted))
+    : [];
+  const best = fitting
+    .sort((a, b) => a.length - b.length)
+    .slice(0, SUGGESTIONS)
+    .sort(naturally);
   fill(byId('names'), ...best.map((value) => h('option', { value })));
 }
 

@@ -40,10 +40,12 @@ async function pullCable() {
 /** By itself it spares the leaves where it can, and the manager's own. */
 async function failSwitch() {
   const { switches } = state.fabric;
-  const isOurs = (/** @type {import('./fabric.js').Device} */ it) => it.cables.some((cable) => farEnd(cable, it).name === state.tables.status.name);
+  const isOurs = (/** @type {import('./fabric.js').Device} */ it) =>
+    it.cables.some((cable) => farEnd(cable, it).name === state.tables.status.name);
   const others = switches.filter((it) => isSound(it) && !isOurs(it));
   const upper = others.filter((it) => it.spot.tier > 1);
-  const victim = switches.find((it) => it === chosenPart() && it.isUp) ?? anyOf(upper.length ? upper : others, 'switch');
+  const victim =
+    switches.find((it) => it === chosenPart() && it.isUp) ?? anyOf(upper.length ? upper : others, 'switch');
   await simulate(`off ${victim.guid}`);
   return `Switched ${victim.name} off.`;
 }
@@ -65,15 +67,26 @@ export function runJob(hostlist, isOn) {
 
 async function startJob() {
   const { fabric, tables } = state;
-  const busy = new Set(Object.values(tables.jobs).flat().map((id) => fabric.devices.get(id)?.server));
+  const busy = new Set(
+    Object.values(tables.jobs)
+      .flat()
+      .map((id) => fabric.devices.get(id)?.server),
+  );
   const free = fabric.serverNames().filter((name) => !busy.has(name) && fabric.servers.get(name)?.every(isSound));
   const size = Math.max(2, Math.min(JOB_SERVERS, Math.floor(fabric.servers.size / 4)));
   if (free.length < 2) throw new Error('a job needs two named servers that are free');
-  const servers = Array.from({ length: Math.min(size, free.length) }, () => free.splice(Math.random() * free.length, 1)[0]).sort(naturally);
+  const servers = Array.from(
+    { length: Math.min(size, free.length) },
+    () => free.splice(Math.random() * free.length, 1)[0],
+  ).sort(naturally);
   let number = 1;
   while (tables.jobs[JOB_PREFIX + number]) number++;
   const hostlist = servers.join(',');
-  await order('add_job', { name: JOB_PREFIX + number, traffic: { hosts: { hostlist, pattern: 'ring' } }, wait_seconds: 0 });
+  await order('add_job', {
+    name: JOB_PREFIX + number,
+    traffic: { hosts: { hostlist, pattern: 'ring' } },
+    wait_seconds: 0,
+  });
   await runJob(hostlist, true);
   if (!address().colour) go({ colour: 'traffic' });
   return `Started ${JOB_PREFIX + number}, a ring of ${counted(servers.length, 'server')}.`;

@@ -8,8 +8,19 @@ import { Fabric } from './fabric.js';
 
 /** @returns {Tables} */
 const blank = () => ({
-  status: {}, nodes: {}, cables: {}, spots: {}, layout: {}, findings: {}, doctor: {}, heat: {}, counters: {},
-  tenants: {}, jobs: {}, events: {},
+  status: {},
+  nodes: {},
+  cables: {},
+  spots: {},
+  layout: {},
+  findings: {},
+  doctor: {},
+  heat: {},
+  counters: {},
+  tenants: {},
+  jobs: {},
+  events: {},
+  notes: {},
 });
 
 export const state = {
@@ -27,6 +38,9 @@ export const state = {
   /** What the open panel is about, by handle. The map shows it. */
   chosen: { handles: /** @type {string[]} */ ([]), isRoute: false },
 };
+
+/** @param {import('./types.js').Finding} finding */
+export const isUrgent = (finding) => finding.severity !== 'advice';
 
 export const managerTime = () => Date.now() + state.skew;
 

@@ -42,6 +42,7 @@
  * @property {Record<string, number[]>} tenants
  * @property {Record<string, number[]>} jobs
  * @property {Record<string, Happening>} events
+ * @property {{last?: number}} notes
  */
 
 export {};

@@ -20,7 +20,8 @@ export function nameLink(name, text) {
 }
 
 /** @param {string} hostlist */
-export const hostlistLink = (hostlist) => nameLink(hostlist, hostlist.length > LONGEST_HOSTLIST ? `${hostlist.slice(0, LONGEST_HOSTLIST)}…` : hostlist);
+export const hostlistLink = (hostlist) =>
+  nameLink(hostlist, hostlist.length > LONGEST_HOSTLIST ? `${hostlist.slice(0, LONGEST_HOSTLIST)}…` : hostlist);
 
 /** @param {Place} place */
 export function placeLink({ name, node_guid, port }) {
@@ -44,7 +45,12 @@ export const sign = (kind, meaning) =>
 
 /** @param {unknown} error */
 export const complaint = (error) =>
-  h('p', { class: 'note bad', role: 'alert' }, sign('error'), h('span', {}, ...prose(error instanceof Error ? error.message : String(error))));
+  h(
+    'p',
+    { class: 'note bad', role: 'alert' },
+    sign('error'),
+    h('span', {}, ...prose(error instanceof Error ? error.message : String(error))),
+  );
 
 /** @param {string} text */
 export const success = (text) => h('p', { class: 'note', role: 'status' }, sign('ok'), h('span', {}, ...prose(text)));
@@ -61,4 +67,10 @@ export function toneOf({ text }) {
 
 /** @param {import('./types.js').Happening} event */
 export const eventLine = (event) =>
-  h('li', {}, h('time', { datetime: event.time }, clock(event.time)), sign(toneOf(event)), h('span', {}, ...prose(event.text)));
+  h(
+    'li',
+    {},
+    h('time', { datetime: event.time }, clock(event.time)),
+    sign(toneOf(event)),
+    h('span', {}, ...prose(event.text)),
+  );

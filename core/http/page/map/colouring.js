@@ -36,18 +36,23 @@ function byHeat({ column, limits, unit, none }) {
       if ((tints.get(part)?.level ?? 0) < tint.level) tints.set(part, tint);
     }
   }
-  const legend = levels.map((tint, at) => ({ ...tint, text: `${at ? '' : 'from '}${short(limits[at])}${at === limits.length - 1 ? unit : ''}` }));
+  const legend = levels.map((tint, at) => ({
+    ...tint,
+    text: `${at ? '' : 'from '}${short(limits[at])}${at === limits.length - 1 ? unit : ''}`,
+  }));
   const note = state.tables.counters.read_at ? none : 'The counters have not been read yet.';
   return { tints, tags: [], legend, note: tints.size ? undefined : note };
 }
 
 /** A leaf has the colour of most of its hosts. @param {Record<string, number[]>} table @param {string} noun @param {string | undefined} only */
 function byMembers(table, noun, only) {
-  const all = Object.keys(table).sort(naturally).map((name, at) => ({
-    name,
-    colour: `hue-${at % HUES}`,
-    members: table[name].flatMap((id) => state.fabric.devices.get(id) ?? []),
-  }));
+  const all = Object.keys(table)
+    .sort(naturally)
+    .map((name, at) => ({
+      name,
+      colour: `hue-${at % HUES}`,
+      members: table[name].flatMap((id) => state.fabric.devices.get(id) ?? []),
+    }));
   const tags = all.some((tag) => tag.name === only) ? all.filter((tag) => tag.name === only) : all;
   /** @type {Map<Device, Tint>} */
   const tints = new Map(tags.flatMap(({ colour, members }) => members.map((host) => [host, { colour, level: 4 }])));
@@ -57,7 +62,11 @@ function byMembers(table, noun, only) {
     tints.set(leaf, commonest[0].tint);
   }
   const legend = tags.slice(0, MOST_KEYS).map(({ name, colour }) => ({ text: name, colour, only: name }));
-  const note = !all.length ? `There are no ${noun}s.` : tags.length > MOST_KEYS ? `of ${counted(tags.length, noun)}` : undefined;
+  const note = !all.length
+    ? `There are no ${noun}s.`
+    : tags.length > MOST_KEYS
+      ? `of ${counted(tags.length, noun)}`
+      : undefined;
   return { tints, tags, legend, note };
 }
 

@@ -43,7 +43,10 @@ export function boxOf(scene, target) {
   if ('pod' in target) return { ...target, x: target.x + target.w / 2, y: target.y + target.h / 2 };
   if (!('a' in target)) return scene.boxes.get(target);
   const curve = curveOf(scene, target);
-  const host = scene.sockets.size || !scene.boxes.keys().next().value?.spot ? undefined : [target.a, target.b].find((end) => !end.spot);
+  const host =
+    scene.sockets.size || !scene.boxes.keys().next().value?.spot
+      ? undefined
+      : [target.a, target.b].find((end) => !end.spot);
   if (!curve || host) return curve && host && scene.boxes.get(host);
   // The middle of a pod's cable to the core lies over some other pod.
   const isFromAPod = scene.bundles.length > 0 && target.a.spot?.pod !== target.b.spot?.pod;
@@ -80,7 +83,8 @@ export function targetAt(scene, curves, point, slack) {
     const apart = distance(curve, point);
     if (apart < best) [nearest, best] = [cable, apart];
   }
-  const isAround = (/** @type {import('./scene.js').Frame} */ it) => point.x > it.x && point.x < it.x + it.w && point.y > it.y && point.y < it.y + it.h;
+  const isAround = (/** @type {import('./scene.js').Frame} */ it) =>
+    point.x > it.x && point.x < it.x + it.w && point.y > it.y && point.y < it.y + it.h;
   return nearest ?? scene.frames.find((frame) => frame.pod !== null && isAround(frame));
 }
 

@@ -9,8 +9,9 @@ import { WHOLE, showChrome, startChrome, trailTo } from './chrome.js';
 import { colouring, heatInWords } from './colouring.js';
 import { boxOf, curveOf, nextTarget, targetAt } from './geometry.js';
 import { Painter } from './paint.js';
-import { Scene, isCrowded, sceneOf } from './scene.js';
+import { Scene } from './scene.js';
 import { Viewport } from './viewport.js';
+import { isCrowded, sceneOf } from './views.js';
 
 /**
  * @typedef {import('./geometry.js').Target} Target
@@ -21,7 +22,12 @@ import { Viewport } from './viewport.js';
 const MOST_PICKABLE = 600;
 const MOST_PINGS = 8;
 /** @type {Record<string, import('./scene.js').Point>} */
-const ARROWS = { ArrowLeft: { x: -1, y: 0 }, ArrowRight: { x: 1, y: 0 }, ArrowUp: { x: 0, y: -1 }, ArrowDown: { x: 0, y: 1 } };
+const ARROWS = {
+  ArrowLeft: { x: -1, y: 0 },
+  ArrowRight: { x: 1, y: 0 },
+  ArrowUp: { x: 0, y: -1 },
+  ArrowDown: { x: 0, y: 1 },
+};
 
 const frame = byId('map');
 const viewport = new Viewport(frame, /** @type {HTMLCanvasElement} */ (byId('picture')), {
@@ -50,7 +56,7 @@ const targetUnder = (at) => targetAt(scene, pickable, at, 5 / viewport.camera.zo
 function whatIsOpen(chosen) {
   const { fabric } = state;
   const wanted = address().open;
-  const device = fabric.byGuid.get(wanted ?? '');
+  const device = fabric.switches.length === 1 ? fabric.switches[0] : fabric.byGuid.get(wanted ?? '');
   if (device?.spot) return device;
   if (wanted) return fabric.pods.includes(wanted) ? fabric.pods.indexOf(wanted) : null;
   const pods = new Set(chosen.flatMap((part) => ('a' in part ? [part.a, part.b] : [part])).map(podOf));
@@ -81,7 +87,12 @@ function paint() {
   }
   const colours = colouring(address().colour ?? '', address().only);
   const { pen, camera } = viewport.begin();
-  const painter = new Painter(pen, scene, camera, { troubles, colouring: colours, chosen, isRoute: state.chosen.isRoute });
+  const painter = new Painter(pen, scene, camera, {
+    troubles,
+    colouring: colours,
+    chosen,
+    isRoute: state.chosen.isRoute,
+  });
   painter.paint();
   pickable = painter.loud;
   for (const cable of scene.cables.length <= MOST_PICKABLE ? scene.cables : []) {
@@ -89,10 +100,18 @@ function paint() {
     if (curve) pickable.set(cable, curve);
   }
   const hidesCables = scene.isGrid && scene.frames.length > 0;
-  showChrome(open, { ...colours, note: colours.note ?? (hidesCables ? 'Choose a switch to see its cables between layers.' : undefined) });
+  showChrome(open, {
+    ...colours,
+    note: colours.note ?? (hidesCables ? 'Choose a switch to see its cables between layers.' : undefined),
+  });
   ping(chosen);
   const isComing = state.tables.status.role === 'master' || state.tables.status.role === 'discovering';
-  fill(byId('blank'), !fabric.devices.size && (isComing ? 'Discovering the fabric…' : 'Only a master has a map.'));
+  fill(
+    byId('blank'),
+    !fabric.devices.size &&
+      state.tables.status.role &&
+      (isComing ? 'Discovering the fabric…' : 'Only a master has a map.'),
+  );
 }
 
 /** @param {HTMLElement} element @param {import('./scene.js').Point} at */
@@ -104,8 +123,13 @@ function moveTo(element, { x, y }) {
 /** Draws the eye to what has just gone wrong, or been found. @param {Part[]} chosen */
 function ping(chosen) {
   const isOwnFault = (/** @type {Part} */ part) => !('a' in part) || (part.a.isUp && part.b.isUp);
-  const loud = [...state.troubles].filter(([part]) => isOwnFault(part)).map(([part, kind]) => ({ part, kind: String(kind) }));
-  const all = [...loud, ...(state.chosen.isRoute ? chosen.slice(0, 2) : chosen).map((part) => ({ part, kind: 'chosen' }))];
+  const loud = [...state.troubles]
+    .filter(([part]) => isOwnFault(part))
+    .map(([part, kind]) => ({ part, kind: String(kind) }));
+  const all = [
+    ...loud,
+    ...(state.chosen.isRoute ? chosen.slice(0, 2) : chosen).map((part) => ({ part, kind: 'chosen' })),
+  ];
   const keyOf = (/** @type {{part: Part, kind: string}} */ it) => `${it.kind} ${handleOf(it.part)}`;
   for (const { part, kind } of all.filter((it) => noticed && !noticed.has(keyOf(it))).slice(0, MOST_PINGS)) {
     const box = boxOf(scene, part);
@@ -125,14 +149,26 @@ function describe(target) {
     return [state.fabric.pods[target.pod ?? 0], counted(switches.length, 'switch')];
   }
   const trouble = state.troubles.get(target) ?? 'up';
-  if ('a' in target) return [titleOf(target), trouble, target.isUp && `${number(target.gbps)} Gb/s`, ...heatInWords(target)];
+  if ('a' in target)
+    return [titleOf(target), trouble, target.isUp && `${number(target.gbps)} Gb/s`, ...heatInWords(target)];
   const id = target.spot ? undefined : [...state.fabric.devices].find(([, device]) => device === target)?.[0];
   /** @param {Record<string, number[]>} table @param {string} noun */
-  const memberships = (table, noun) => Object.keys(table).filter((name) => id && table[name].includes(id)).slice(0, 4).map((name) => `${noun} ${name}`);
+  const memberships = (table, noun) =>
+    Object.keys(table)
+      .filter((name) => id && table[name].includes(id))
+      .slice(0, 4)
+      .map((name) => `${noun} ${name}`);
   const heat = target.spot ? [] : target.cables.flatMap(heatInWords);
   const lost = target.cables.filter((cable) => !cable.isUp).length;
   const cables = target.spot && counted(target.cables.length, 'cable') + (lost ? `, ${lost} down` : '');
-  return [target.name, trouble, cables, ...heat, ...memberships(state.tables.tenants, 'tenant'), ...memberships(state.tables.jobs, 'job')];
+  return [
+    target.name,
+    trouble,
+    cables,
+    ...heat,
+    ...memberships(state.tables.tenants, 'tenant'),
+    ...memberships(state.tables.jobs, 'job'),
+  ];
 }
 
 /** @param {Target | undefined} target */
@@ -170,7 +206,10 @@ function step(way) {
   const devices = [...scene.boxes.keys()];
   const core = devices.filter((device) => device.spot?.pod === null);
   /** @type {Target[]} */
-  const targets = pods.length && isCrowded(state.fabric, viewport.size.width) ? [...pods, ...core] : [...devices, ...scene.sockets.keys()];
+  const targets =
+    pods.length && isCrowded(state.fabric, viewport.size.width)
+      ? [...pods, ...core]
+      : [...devices, ...scene.sockets.keys()];
   const from = pointedAt && boxOf(scene, pointedAt);
   const next = from ? nextTarget(scene, targets, from, way) : targets[0];
   const box = next && boxOf(scene, next);

@@ -21,7 +21,12 @@ const MOST_LOUD_CABLES = 300;
 const MOST_SIGNS = 200;
 const MOST_TAGS = 48;
 /** @type {Record<Trouble, [colour: string, dash: number[]]>} */
-const STROKES = { down: ['error', [6, 4]], error: ['error', []], warning: ['warning', []], drained: ['drained', [2, 4]] };
+const STROKES = {
+  down: ['error', [6, 4]],
+  error: ['error', []],
+  warning: ['warning', []],
+  drained: ['drained', [2, 4]],
+};
 
 export class Painter {
   /** The cables that stand out, which the pointer can pick even in a crowd. @type {Map<Cable, Curve>} */
@@ -72,7 +77,11 @@ export class Painter {
 
   /** @param {number} size @param {string} colour @param {CanvasTextAlign} [align] @param {number} [weight] */
   setType(size, colour, align = 'center', weight = 400) {
-    [this.pen.font, this.pen.fillStyle, this.pen.textAlign] = [`${weight} ${size}px ${this.family}`, this.colour(colour), align];
+    [this.pen.font, this.pen.fillStyle, this.pen.textAlign] = [
+      `${weight} ${size}px ${this.family}`,
+      this.colour(colour),
+      align,
+    ];
   }
 
   frames() {
@@ -119,7 +128,9 @@ export class Painter {
 
     const drawn = new Set(scene.cables);
     const tinted = /** @type {Cable[]} */ ([...emphasis.colouring.tints.keys()].filter((part) => 'a' in part));
-    const levels = [...grouped(tinted, (cable) => emphasis.colouring.tints.get(cable)?.level ?? 0)].sort((a, b) => a[0] - b[0]);
+    const levels = [...grouped(tinted, (cable) => emphasis.colouring.tints.get(cable)?.level ?? 0)].sort(
+      (a, b) => a[0] - b[0],
+    );
     for (const [level, all] of levels) {
       const cables = all.filter((cable) => drawn.has(cable) || (isTrunk(cable) && all.length <= MOST_LOUD_CABLES / 10));
       pen.globalAlpha = clamp(16 / Math.sqrt(cables.length), 0.3, 1);
@@ -132,15 +143,24 @@ export class Painter {
   loudCables() {
     const { pen, scene, emphasis } = this;
     const { troubles, chosen, isRoute } = emphasis;
-    const cablesOf = (/** @type {Part} */ part) => ('a' in part ? [part] : isRoute || scene.sockets.size ? [] : part.cables);
+    const cablesOf = (/** @type {Part} */ part) =>
+      'a' in part ? [part] : isRoute || scene.sockets.size ? [] : part.cables;
     const picked = chosen.flatMap(cablesOf).filter((cable) => cable.isUp || chosen.includes(cable));
     this.setStroke('accent', isRoute || picked.length === 1 ? 3 : 1.2);
-    if (picked.length <= MOST_LOUD_CABLES) this.strokeCables(picked.filter((cable) => isRoute || isTrunk(cable) || picked.length === 1), true);
+    if (picked.length <= MOST_LOUD_CABLES)
+      this.strokeCables(
+        picked.filter((cable) => isRoute || isTrunk(cable) || picked.length === 1),
+        true,
+      );
     for (const trouble of [...TROUBLES].reverse()) {
-      const cables = /** @type {Cable[]} */ ([...troubles].filter(([part, its]) => its === trouble && 'a' in part).map(([part]) => part));
+      const cables = /** @type {Cable[]} */ (
+        [...troubles].filter(([part, its]) => its === trouble && 'a' in part).map(([part]) => part)
+      );
       const [colour, dash] = STROKES[trouble];
       // A dead switch has the sign, and its cables are only its consequence.
-      const { own = [], implied = [] } = Object.fromEntries(grouped(cables, (cable) => (cable.a.isUp && cable.b.isUp ? 'own' : 'implied')));
+      const { own = [], implied = [] } = Object.fromEntries(
+        grouped(cables, (cable) => (cable.a.isUp && cable.b.isUp ? 'own' : 'implied')),
+      );
       pen.globalAlpha = 0.45;
       this.setStroke(colour, 1, dash);
       this.strokeCables(implied.filter((cable) => isTrunk(cable) || scene.sockets.size).slice(0, MOST_LOUD_CABLES));
@@ -177,7 +197,12 @@ export class Painter {
         pen.fill();
         pen.globalAlpha = 1;
       }
-      if (trouble) this.setStroke(STROKES[trouble][0], 1.6, STROKES[trouble][1].map((length) => length / 1.5));
+      if (trouble)
+        this.setStroke(
+          STROKES[trouble][0],
+          1.6,
+          STROKES[trouble][1].map((length) => length / 1.5),
+        );
       else this.setStroke(tint?.colour ?? (device.spot ? 'switch' : 'host'), 1);
       pen.stroke();
       this.setType(Math.floor(type * 2) / 2, device.isUp ? 'ink' : 'faint');
@@ -191,7 +216,12 @@ export class Painter {
 
   captions() {
     for (const caption of this.scene.captions) {
-      this.setType(caption.isStrong ? 12 : 11, caption.isStrong ? 'ink' : 'faint', caption.align, caption.isStrong ? 600 : 400);
+      this.setType(
+        caption.isStrong ? 12 : 11,
+        caption.isStrong ? 'ink' : 'faint',
+        caption.align,
+        caption.isStrong ? 600 : 400,
+      );
       const text = caption.texts.find((it) => this.pen.measureText(it).width <= caption.room * this.camera.zoom);
       if (text) this.pen.fillText(text, ...this.at(caption));
     }
@@ -217,11 +247,16 @@ export class Painter {
     /** @type {[number, number, number][]} */
     const taken = [];
     for (const { name, colour, members } of this.emphasis.colouring.tags.slice(0, MOST_TAGS)) {
-      for (const some of grouped(members.filter((host) => this.scene.boxes.has(host)), podOf).values()) {
+      for (const some of grouped(
+        members.filter((host) => this.scene.boxes.has(host)),
+        podOf,
+      ).values()) {
         this.setType(10, 'ink', 'center', 600);
         const [text, w] = [name.slice(0, 14), pen.measureText(name.slice(0, 14)).width + 8];
         const corners = some.map((host) => this.rectangle(/** @type {Box} */ (this.scene.boxes.get(host))));
-        const free = corners.find(([x, y]) => taken.every(([a, b, wide]) => Math.abs(a - x) > (w + wide) / 2 || Math.abs(b - y) > 14));
+        const free = corners.find(([x, y]) =>
+          taken.every(([a, b, wide]) => Math.abs(a - x) > (w + wide) / 2 || Math.abs(b - y) > 14),
+        );
         if (!free) continue;
         const [x, y] = [free[0] + free[2] / 2, free[1] - 8];
         taken.push([free[0], free[1], w]);
@@ -239,7 +274,8 @@ export class Painter {
 
   signs() {
     const { scene } = this;
-    const isImplied = (/** @type {Part} */ part) => ('a' in part ? !part.a.isUp || !part.b.isUp : !part.spot && part.cables.every((it) => !it.a.isUp && !it.b.isUp));
+    const isImplied = (/** @type {Part} */ part) =>
+      'a' in part ? !part.a.isUp || !part.b.isUp : !part.spot && part.cables.every((it) => !it.a.isUp && !it.b.isUp);
     const troubles = [...this.emphasis.troubles].filter(([part]) => !isImplied(part));
     for (const [part, trouble] of troubles.slice(0, MOST_SIGNS).reverse()) {
       const box = boxOf(scene, part);
@@ -249,7 +285,9 @@ export class Painter {
       this.sign(trouble, isLarge && w > h ? x + w : x + w / 2, isLarge ? y - (w > h ? 1 : 7) : y + h / 2);
     }
     for (const frame of scene.bundles.length ? scene.frames : []) {
-      const own = troubles.filter(([part]) => ('a' in part ? [part.a, part.b] : [part]).some((device) => podOf(device) === frame.pod));
+      const own = troubles.filter(([part]) =>
+        ('a' in part ? [part.a, part.b] : [part]).some((device) => podOf(device) === frame.pod),
+      );
       const worst = TROUBLES.find((trouble) => own.some((it) => it[1] === trouble));
       if (!worst) continue;
       const [x, y] = this.at({ x: frame.x + frame.w, y: frame.y });

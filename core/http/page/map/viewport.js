@@ -26,10 +26,14 @@ export class Viewport {
     this.frame = frame;
     this.canvas = canvas;
     this.on = on;
-    frame.addEventListener('wheel', (event) => {
-      event.preventDefault();
-      this.zoomBy(Math.exp(clamp(-event.deltaY * (event.ctrlKey ? 0.01 : 0.002), -0.5, 0.5)), this.#place(event));
-    }, { passive: false });
+    frame.addEventListener(
+      'wheel',
+      (event) => {
+        event.preventDefault();
+        this.zoomBy(Math.exp(clamp(-event.deltaY * (event.ctrlKey ? 0.01 : 0.002), -0.5, 0.5)), this.#place(event));
+      },
+      { passive: false },
+    );
     frame.addEventListener('pointerdown', (event) => {
       if (event.button !== 0) return;
       frame.setPointerCapture(event.pointerId);
@@ -68,7 +72,10 @@ export class Viewport {
     this.#pointers.set(event.pointerId, now);
     this.#travelled += Math.hypot(now.x - before.x, now.y - before.y);
     if (!other) return this.panBy(now.x - before.x, now.y - before.y);
-    return this.zoomBy(Math.hypot(now.x - other.x, now.y - other.y) / (Math.hypot(before.x - other.x, before.y - other.y) || 1), other);
+    return this.zoomBy(
+      Math.hypot(now.x - other.x, now.y - other.y) / (Math.hypot(before.x - other.x, before.y - other.y) || 1),
+      other,
+    );
   }
 
   get #leastZoom() {
@@ -86,7 +93,11 @@ export class Viewport {
     /** @param {number} offset @param {number} spare */
     const within = (offset, spare) => (spare >= 0 ? spare / 2 : clamp(offset, spare, 0));
     const { x, y, zoom } = this.camera;
-    this.camera = { x: within(x, this.size.width - this.#scene.width * zoom), y: within(y, this.size.height - this.#scene.height * zoom), zoom };
+    this.camera = {
+      x: within(x, this.size.width - this.#scene.width * zoom),
+      y: within(y, this.size.height - this.#scene.height * zoom),
+      zoom,
+    };
     this.frame.classList.toggle('zoomed', zoom > this.#leastZoom);
   }
 

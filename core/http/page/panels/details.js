@@ -1,7 +1,7 @@
 // A server, a switch, a cable or a hostlist, as `rsm show` tells of it.
 
 import { address, linkTo } from '../address.js';
-import { read } from '../api.js';
+import { Refusal, read } from '../api.js';
 import { fill, h, table } from '../dom.js';
 import { farEnd, handleOf, portAt, titleOf } from '../fabric.js';
 import { counted, inWords, number } from '../format.js';
@@ -31,7 +31,8 @@ function remembered(name) {
 /** @param {string} name @param {Shown} shown @returns {Part[]} */
 function partsOf(name, { nodes }) {
   const isPort = /(:\d+|\[\d+\])$/.test(name) && nodes.length <= 2 && nodes.every((node) => node.ports.length <= 2);
-  const isCable = isPort && nodes.length > 0 && (nodes.length === 1 || nodes[0].ports[0]?.far?.node_guid === nodes[1].node_guid);
+  const isCable =
+    isPort && nodes.length > 0 && (nodes.length === 1 || nodes[0].ports[0]?.far?.node_guid === nodes[1].node_guid);
   const places = nodes.map((node) => ({ ...node, port: isCable ? (node.ports[0]?.port ?? 0) : 0 }));
   return [...new Set([...places.flatMap((place) => state.fabric.at(place) ?? []), ...remembered(name)])];
 }
@@ -43,21 +44,37 @@ function heading(name, parts) {
   const server = servers.size === 1 && [...servers][0];
   const isWholeServer = server && state.fabric.servers.get(server)?.length === parts.length;
   const single = parts.length === 1 ? first : undefined;
-  const kind = isWholeServer ? 'Server' : !single ? counted(parts.length, 'node') : 'a' in single ? 'Cable' : single.spot ? 'Switch' : 'Adapter';
+  const kind = isWholeServer
+    ? 'Server'
+    : !single
+      ? counted(parts.length, 'node')
+      : 'a' in single
+        ? 'Cable'
+        : single.spot
+          ? 'Switch'
+          : 'Adapter';
   const troubles = parts.flatMap((part) => state.troubles.get(part) ?? []);
   const condition = troubles.length ? `${single ? '' : `${troubles.length} `}${troubles[0]}` : 'up';
   const isSwitch = single && !('a' in single) && single.spot;
   const isHost = single && !('a' in single) && !single.spot;
   return [
     h('h2', {}, isWholeServer ? server : single ? titleOf(single) : name),
-    first && h('p', { class: 'facts' },
-      h('span', {}, kind),
-      h('span', {}, sign(troubles[0] ?? 'ok'), condition),
-      single && h('span', { class: 'faint' }, 'a' in single ? single.isUp && `${number(single.gbps)} Gb/s` : single.guid)),
-    h('p', { class: 'facts' },
+    first &&
+      h(
+        'p',
+        { class: 'facts' },
+        h('span', {}, kind),
+        h('span', {}, sign(troubles[0] ?? 'ok'), condition),
+        single &&
+          h('span', { class: 'faint' }, 'a' in single ? single.isUp && `${number(single.gbps)} Gb/s` : single.guid),
+      ),
+    h(
+      'p',
+      { class: 'facts' },
       isSwitch && address().open !== single.guid && h('a', { href: linkTo({ open: single.guid }) }, 'Open its cables'),
       isHost && server && !isWholeServer && nameLink(server, `All of ${server}`),
-      isHost && h('a', { href: linkTo({ tab: 'route', show: '', open: '', from: single.name }) }, 'Route from here')),
+      isHost && h('a', { href: linkTo({ tab: 'route', show: '', open: '', from: single.name }) }, 'Route from here'),
+    ),
   ];
 }
 
@@ -70,10 +87,17 @@ function links({ nodes }, parts) {
     return node.ports.flatMap(({ port, state: condition, link, far }) => {
       const cable = device?.cables.find((it) => portAt(it, device) === port);
       const lost = device && cable && farEnd(cable, device);
-      const peer = far ? placeLink({ ...far, port: state.fabric.byGuid.get(far.node_guid)?.spot ? far.port : 0 }) : lost && nameLink(lost.guid, lost.name);
-      const label = nodes.length === 1 ? String(port) : `${isAlone ? ownName : device?.name ?? node.name}:${port}`;
+      const peer = far
+        ? placeLink({ ...far, port: state.fabric.byGuid.get(far.node_guid)?.spot ? far.port : 0 })
+        : lost && nameLink(lost.guid, lost.name);
+      const label = nodes.length === 1 ? String(port) : `${isAlone ? ownName : (device?.name ?? node.name)}:${port}`;
       const trouble = cable && state.troubles.get(cable);
-      const status = h('span', {}, trouble && sign(trouble, trouble), condition === 'Active' ? (link ?? '') : condition);
+      const status = h(
+        'span',
+        {},
+        trouble && sign(trouble, trouble),
+        condition === 'Active' ? (link ?? '') : condition,
+      );
       return peer ? [[nameLink(`${node.node_guid}:${port}`, label), peer, status]] : [];
     });
   });
@@ -91,11 +115,21 @@ function links({ nodes }, parts) {
 function keys({ nodes }) {
   const ports = nodes.flatMap((node) => node.ports);
   /** @param {string} term @param {string[]} values */
-  const entry = (term, values) => (values.length ? [h('dt', {}, term), h('dd', {}, [...new Set(values)].join(', '))] : []);
+  const entry = (term, values) =>
+    values.length ? [h('dt', {}, term), h('dd', {}, [...new Set(values)].join(', '))] : [];
   const entries = [
-    ...entry('LIDs', ports.flatMap((port) => (port.lid ? String(port.lid) : []))),
-    ...entry('P_Keys', ports.flatMap((port) => port.keys).map((key) => `${key} (${Number(key) & 0x8000 ? 'full' : 'limited'})`)),
-    ...entry('Groups', ports.flatMap((port) => port.groups).map((group) => group.mgid)),
+    ...entry(
+      'LIDs',
+      ports.flatMap((port) => (port.lid ? String(port.lid) : [])),
+    ),
+    ...entry(
+      'P_Keys',
+      ports.flatMap((port) => port.keys).map((key) => `${key} (${Number(key) & 0x8000 ? 'full' : 'limited'})`),
+    ),
+    ...entry(
+      'Groups',
+      ports.flatMap((port) => port.groups).map((group) => group.mgid),
+    ),
   ];
   return entries.length ? [h('h3', {}, 'Addresses and keys'), h('dl', {}, ...entries)] : [];
 }
@@ -106,8 +140,11 @@ function errorCounts({ counters }) {
   const rows = (counters?.ports ?? []).flatMap(({ place, counters: all }) =>
     Object.entries(all)
       .filter(([name, { total }]) => total > 0 && !NO_FAULT.test(name))
-      .map(([name, { total }]) => [placeLink(place), inWords(name), number(total)]));
-  return rows.length ? [h('h3', {}, 'Error counters'), table(['Port', 'Counter', 'Total'], rows.slice(0, MOST_ROWS))] : [];
+      .map(([name, { total }]) => [placeLink(place), inWords(name), number(total)]),
+  );
+  return rows.length
+    ? [h('h3', {}, 'Error counters'), table(['Port', 'Counter', 'Total'], rows.slice(0, MOST_ROWS))]
+    : [];
 }
 
 /** @param {NonNullable<Shown['job']>} job */
@@ -119,7 +156,11 @@ function asAJob({ servers, cables, slow, shared }) {
   };
   const verdict = `${counted(slow.length, 'slow link')}, and ${number(shared.length)} that a ring would share`;
   return [
-    h('p', {}, `The routes among these ${counted(servers, 'server')} use ${counted(cables, 'cable')}, with ${verdict}.`),
+    h(
+      'p',
+      {},
+      `The routes among these ${counted(servers, 'server')} use ${counted(cables, 'cable')}, with ${verdict}.`,
+    ),
     ...list('Slow links', slow),
     ...list('Shared links', shared),
   ];
@@ -135,18 +176,28 @@ export function details(name, until) {
   const { element } = loaded(['troubles', 'tenants', 'events'], until, async () => {
     /** @type {Shown} */
     const shown = await read('show', { name }).catch((error) => {
-      if (!remembered(name).length) throw error;
+      if (!(error instanceof Refusal && error.fields.kind === 'name' && remembered(name).length)) throw error;
       return { nodes: [], findings: [], job: null, counters: null, history: null };
     });
     const parts = partsOf(name, shown);
     chooseAll(parts);
     const changes = typeof shown.history === 'object' ? (shown.history?.entries ?? []) : [];
-    fill(rest,
+    fill(
+      rest,
       ...(shown.job ? asAJob(shown.job) : [...errorCounts(shown), ...keys(shown), ...links(shown, parts)]),
       changes.length > 0 && h('h3', {}, 'Last changes'),
-      h('ol', { class: 'events' }, ...changes.reverse().map(eventLine)));
-    const absent = (shown.absent ?? []).slice(0, 20).map(({ name: own, last_seen_on: place }) =>
-      h('p', { class: 'note' }, sign('down'), h('span', {}, `${own} is not in the fabric`, place && '; it was last on ', place && placeLink(place))));
+      h('ol', { class: 'events' }, ...changes.reverse().map(eventLine)),
+    );
+    const absent = (shown.absent ?? [])
+      .slice(0, 20)
+      .map(({ name: own, last_seen_on: place }) =>
+        h(
+          'p',
+          { class: 'note' },
+          sign('down'),
+          h('span', {}, `${own} is not in the fabric`, place && '; it was last on ', place && placeLink(place)),
+        ),
+      );
     return [...absent, h('ol', { class: 'cards' }, ...shown.findings.slice(0, 10).map(findingCard))];
   });
   const back = h('a', { class: 'close', href: '#', 'aria-label': 'Close' }, '✕');

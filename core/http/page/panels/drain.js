@@ -17,11 +17,20 @@ function costInWords({ blocks, withdrawn_entries, random_bandwidth_before, rando
   const loss = withdrawn_entries
     ? `Packets are lost for a moment, while ${counted(withdrawn_entries, 'table entry')} are cleared.`
     : 'No packet is lost while the routes move.';
-  return h('ul', { class: 'cost' },
+  return h(
+    'ul',
+    { class: 'cost' },
     h('li', {}, 'No server is cut off.'),
-    h('li', {}, 'A random flow would get ', h('strong', {}, percent(random_bandwidth)), ` of a link, against ${percent(random_bandwidth_before)} now.`),
+    h(
+      'li',
+      {},
+      'A random flow would get ',
+      h('strong', {}, percent(random_bandwidth)),
+      ` of a link, against ${percent(random_bandwidth_before)} now.`,
+    ),
     h('li', {}, loss),
-    h('li', {}, `The switches are sent ${counted(blocks, 'table block')}.`));
+    h('li', {}, `The switches are sent ${counted(blocks, 'table block')}.`),
+  );
 }
 
 /** @param {unknown} error */
@@ -33,6 +42,17 @@ function cutOff(error) {
   return [h('p', { class: 'note bad', role: 'alert' }, sign('error'), h('span', {}, text))];
 }
 
+/** @param {string} name @param {string} title @param {HTMLElement} outcome */
+export async function undrain(name, title, outcome) {
+  const cost = h(
+    'p',
+    {},
+    'Traffic moves back onto it in safe steps, so it must be plugged in and sound. It is no longer safe to unplug.',
+  );
+  if (!(await confirmed(`Undrain ${title}?`, 'Undrain', cost))) return;
+  await attempt(outcome, 'Undraining…', async () => [success((await order('undrain', { name })).text)]);
+}
+
 /** @param {() => Part[]} partsNow @param {AbortSignal} until */
 export function drainControls(partsNow, until) {
   const [buttons, outcome] = [h('div', { class: 'actions' }), h('div', { 'aria-live': 'polite' })];
@@ -40,27 +60,33 @@ export function drainControls(partsNow, until) {
   const title = () => (partsNow().length === 1 ? titleOf(partsNow()[0]) : counted(partsNow().length, 'part'));
   const forecast = async () => costInWords(await order('drain', { name: name(), dry_run: true }));
 
-  const whatIf = () => attempt(outcome, 'Routing the fabric without it…', () => forecast().then((cost) => [cost], cutOff));
-  const drain = () => attempt(outcome, 'Weighing the cost…', () => forecast().then(async (cost) => {
-    const target = name();
-    if (until.aborted || !(await confirmed(`Drain ${title()}?`, 'Drain', cost))) return [];
-    fill(outcome, h('p', { class: 'faint' }, 'Moving the traffic off it…'));
-    await order('drain', { name: target });
-    return [success('Drained: it is safe to unplug.')];
-  }, cutOff));
-  const undrain = async () => {
-    const target = name();
-    const cost = h('p', {}, 'Traffic moves back onto it in safe steps, so it must be plugged in and sound. It is no longer safe to unplug.');
-    if (!(await confirmed(`Undrain ${title()}?`, 'Undrain', cost))) return;
-    await attempt(outcome, 'Undraining…', async () => [success((await order('undrain', { name: target })).text)]);
-  };
+  const whatIf = () =>
+    attempt(outcome, 'Routing the fabric without it…', () => forecast().then((cost) => [cost], cutOff));
+  const drain = () =>
+    attempt(outcome, 'Weighing the cost…', () =>
+      forecast().then(async (cost) => {
+        const target = name();
+        if (until.aborted || !(await confirmed(`Drain ${title()}?`, 'Drain', cost))) return [];
+        fill(outcome, h('p', { class: 'faint' }, 'Moving the traffic off it…'));
+        await order('drain', { name: target });
+        return [success('Drained: it is safe to unplug.')];
+      }, cutOff),
+    );
 
-  follow(['chosen', 'troubles'], () => {
-    const parts = partsNow();
-    const drained = new Set(state.tables.status.drains?.map(({ place }) => state.fabric.at(place)));
-    if (parts.length && parts.every((part) => drained.has(part))) return fill(buttons, button('Undrain…', undrain));
-    const canDrain = parts.length > 0 && parts.every((part) => part.isUp && ('a' in part || part.spot));
-    return fill(buttons, ...(canDrain ? [button('What if I remove this?', whatIf), button('Drain…', drain)] : []));
-  }, until);
+  follow(
+    ['chosen', 'troubles'],
+    () => {
+      const parts = partsNow();
+      const drained = new Set(state.tables.status.drains?.map(({ place }) => state.fabric.at(place)));
+      if (parts.length && parts.every((part) => drained.has(part)))
+        return fill(
+          buttons,
+          button('Undrain…', () => undrain(name(), title(), outcome)),
+        );
+      const canDrain = parts.length > 0 && parts.every((part) => part.isUp && ('a' in part || part.spot));
+      return fill(buttons, ...(canDrain ? [button('What if I remove this?', whatIf), button('Drain…', drain)] : []));
+    },
+    until,
+  );
   return h('div', {}, buttons, outcome);
 }

@@ -52,4 +52,5 @@ export function form(verb, act, ...fields) {
 }
 
 /** @param {string} placeholder @param {import('../dom.js').Attributes} [more] */
-export const textBox = (placeholder, more) => h('input', { required: true, autocomplete: 'off', spellcheck: 'false', placeholder, ...more });
+export const textBox = (placeholder, more) =>
+  h('input', { required: true, autocomplete: 'off', spellcheck: 'false', placeholder, ...more });

@@ -2,7 +2,7 @@
 
 import { address, linkTo } from '../address.js';
 import { byId, fill, h } from '../dom.js';
-import { choose, follow, state } from '../state.js';
+import { choose, follow, isUrgent, state } from '../state.js';
 import { details } from './details.js';
 import { findings } from './findings.js';
 import { jobs } from './jobs.js';
@@ -25,11 +25,16 @@ function openTab() {
 }
 
 function showTabs() {
-  const waiting = state.findings.filter((finding) => finding.severity !== 'advice').length;
+  const waiting = state.findings.filter(isUrgent).length;
   const links = Object.entries(TABS).map(([tab, [title]]) => {
     const isOpen = tab === openTab() && !address().show;
     const badge = !tab && waiting > 0 && h('span', { class: 'badge' }, String(waiting));
-    return h('a', { href: linkTo({ tab, show: '', from: '', to: '', since: '' }), 'aria-current': isOpen && 'page' }, title, badge);
+    return h(
+      'a',
+      { href: linkTo({ tab, show: '', from: '', to: '', since: '' }), 'aria-current': isOpen && 'page' },
+      title,
+      badge,
+    );
   });
   fill(byId('tabs'), ...links);
 }
@@ -48,7 +53,9 @@ export function startPanels() {
     choose([]);
     const panel = byId('panel');
     const hadFocus = panel.contains(document.activeElement);
-    panel.replaceChildren(h('div', {}, ...(show ? details(show, life.signal) : TABS[openTab()][1](life.signal))));
+    const [title, build] = TABS[openTab()];
+    const content = show ? details(show, life.signal) : [h('h2', { class: 'unseen' }, title), ...build(life.signal)];
+    panel.replaceChildren(h('div', {}, ...content));
     panel.scrollTop = 0;
     if (hadFocus) panel.focus({ preventScroll: true });
   });

@@ -28,7 +28,9 @@ export function route(until) {
     });
     const ends = [trace.from.node_guid, trace.to.node_guid].map(String);
     if (!until.aborted) choose([...ends, ...trace.hops.map((hop) => `${hop.from.node_guid}:${hop.from.port}`)], true);
-    const hops = trace.hops.map((hop) => h('li', {}, placeLink(hop.from), ' → ', placeLink(hop.to), h('small', {}, ` ${hop.link}`)));
+    const hops = trace.hops.map((hop) =>
+      h('li', {}, placeLink(hop.from), ' → ', placeLink(hop.to), h('small', {}, ` ${hop.link}`)),
+    );
     return [
       h('h3', {}, `${counted(hops.length, 'cable')}, ${number(trace.mbps / 1000)} Gb/s, MTU ${trace.mtu ?? 'unknown'}`),
       h('ol', { class: 'hops', 'aria-label': 'Route' }, ...hops),

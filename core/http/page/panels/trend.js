@@ -20,13 +20,21 @@ const MOST_CABLES = 1024;
 function chart(rounds, [key, title, unit]) {
   const [start, end] = [rounds[0][0], rounds[rounds.length - 1][0]];
   const peak = most(rounds, (round) => round[1][key]);
-  const points = rounds.map(([time, sample]) => `${(100 * (time - start)) / (end - start)},${29 - (27 * sample[key]) / (peak || 1)}`).join(' ');
-  return h('figure', {},
+  const points = rounds
+    .map(([time, sample]) => `${(100 * (time - start)) / (end - start)},${29 - (27 * sample[key]) / (peak || 1)}`)
+    .join(' ');
+  return h(
+    'figure',
+    {},
     h('figcaption', {}, title, h('strong', {}, short(rounds[rounds.length - 1][1][key]), h('small', {}, ` ${unit}`))),
-    svg('svg', { viewBox: '0 0 100 30', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
+    svg(
+      'svg',
+      { viewBox: '0 0 100 30', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
       svg('polygon', { points: `0,30 ${points} 100,30` }),
-      svg('polyline', { points })),
-    h('small', {}, `peak ${short(peak)}`));
+      svg('polyline', { points }),
+    ),
+    h('small', {}, `peak ${short(peak)}`),
+  );
 }
 
 /** @param {() => import('../fabric.js').Part[]} partsNow @param {AbortSignal} until */
@@ -36,7 +44,8 @@ export function trend(partsNow, until) {
     if (!cables.length || cables.length > MOST_CABLES) return [];
     /** @type {Round[]} */
     const rounds = await read('page/trend', { cables: cables.map((cable) => cable.id).join(',') });
-    if (rounds.length < 2) return [h('h3', {}, 'Counters'), aside('A graph follows once the counters have been read twice.')];
+    if (rounds.length < 2)
+      return [h('h3', {}, 'Counters'), aside('A graph follows once the counters have been read twice.')];
     return [
       h('h3', {}, `Counters over the last ${span(rounds[rounds.length - 1][0] - rounds[0][0])}`),
       h('div', { class: 'trends' }, ...SERIES.map((series) => chart(rounds, series))),

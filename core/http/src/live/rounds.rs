@@ -12,7 +12,7 @@ use super::trend::Rates;
 
 const TICK: Duration = Duration::from_millis(500);
 /// The least time between rounds that are hurried.
-const HURRIED: Duration = Duration::from_secs(2);
+const HURRIED: Duration = Duration::from_secs(1);
 
 /// Of `counters status`.
 #[derive(Deserialize)]

@@ -131,10 +131,11 @@ impl Watcher {
             self.swept_at = is_sweep.then_some(event.time).or(self.swept_at);
             match &event.detail {
                 Detail::Sweep(sweep) if sweep.sets == 0 => {}
-                Detail::Trap { .. }
-                | Detail::Note { .. }
-                | Detail::Port { .. }
-                | Detail::Missed { .. } => {}
+                // Too many to show, but the timeline has them.
+                Detail::Note { .. } => self
+                    .board
+                    .set("notes", Table::from_iter([("last", event.sequence)])),
+                Detail::Trap { .. } | Detail::Port { .. } | Detail::Missed { .. } => {}
                 _ => self.news.push_back(event),
             }
         }
