@@ -7,7 +7,7 @@ import { Lab, PATIENCE_MS, launchBrowser, until } from './harness.js';
 
 const RUNS = 9;
 const PAGES = 20;
-/** Long enough for the routes to heal, and for no cable to count as flapping. */
+/** Between two pulls. */
 const REST_MS = 2000;
 
 /** @param {string} what @param {number[]} figures @param {string} unit */
@@ -99,7 +99,7 @@ try {
   /** By the manager's own clock. */
   async function repairs() {
     const times = [];
-    for (let run = 0; run < 2 * RUNS + 1; run++) {
+    for (let run = 0; run < RUNS; run++) {
       const stream = /** @type {ReadableStream} */ ((await manager.send('events')).body)
         .pipeThrough(new TextDecoderStream())
         .getReader();
@@ -113,18 +113,28 @@ try {
     }
     return times;
   }
-  /** The same cables are pulled from the same fabric, with pages and without. @param {number} count */
-  async function withPages(count) {
+  /** Asks as a page does. Twenty real ones would take the manager's processors for their painting. @param {AbortSignal} closed */
+  async function followAsAPage(closed) {
+    for (let version = ''; !closed.aborted;)
+      version = (await manager.call(`page/changes?after=${version}&wait`)).version;
+  }
+  /** @type {Record<number, number[]>} */
+  const times = { 0: [], [PAGES]: [] };
+  // In turns, and each time the same cables from the same fabric.
+  for (const count of [0, PAGES, PAGES, 0]) {
     pulls = 0;
     await manager.call('simulate', { command: 'mend' });
-    await manager.call('sweep', {});
+    await manager.call('sweep', { audits: false });
     await manager.call('reroute', { wait_seconds: 300 });
-    for (let page = 0; page < count; page++) await open();
-    await sleep(20_000);
-    report(`A repair with ${count} pages open`, await repairs(), 'ms');
+    const pages = new AbortController();
+    const followers = Array.from({ length: count }, () => followAsAPage(pages.signal));
+    // After 15 s of rest, no cable counts as flapping.
+    await sleep(16_000);
+    times[count].push(...(await repairs()));
+    pages.abort();
+    await Promise.all(followers);
   }
-  await withPages(0);
-  await withPages(PAGES);
+  for (const [count, figures] of Object.entries(times)) report(`A repair with ${count} pages open`, figures, 'ms');
 } finally {
   await browser.close();
   lab.end();

@@ -24,7 +24,7 @@ function setLink(link) {
   announce('link');
 }
 
-export async function stayCurrent() {
+async function stayCurrent() {
   for (let version = ''; ;) {
     let changes;
     try {
@@ -51,3 +51,5 @@ export async function stayCurrent() {
     if (document.hidden) await pause(HIDDEN_PAUSE_MS);
   }
 }
+
+stayCurrent();

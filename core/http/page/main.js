@@ -1,7 +1,6 @@
 // The live page. Each part follows the state, which live.js and the address keep current.
 
 import { startHeader } from './header.js';
-import { stayCurrent } from './live.js';
 import { startMap } from './map/map.js';
 import { startPanels } from './panels/panels.js';
 import { startSearch } from './search.js';
@@ -11,7 +10,6 @@ import { announce } from './state.js';
 // It is still there only if it was wrong.
 if (location.search) history.replaceState(null, '', location.pathname + location.hash);
 addEventListener('hashchange', () => announce('address'));
-stayCurrent();
 startHeader();
 startSearch();
 startPanels();

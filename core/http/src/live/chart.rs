@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use rsm_config::Policy;
 use rsm_daemon::api::Place;
 use rsm_subnet::Subnet;
 use rsm_topology::{End, Link, Node, Shape, Topology};
@@ -166,8 +167,8 @@ impl Chart {
         Some(self.nodes.get(&node)?.0)
     }
 
-    /// The adapters that hold each P_Key but the default one.
-    pub(super) fn tenants(&self, subnet: &Subnet) -> Table {
+    /// The adapters that hold each P_Key but the default one, by its name.
+    pub(super) fn tenants(&self, subnet: &Subnet, policy: &Policy) -> Table {
         let mut tenants = BTreeMap::<u16, Vec<u32>>::new();
         for (_, node) in subnet.nodes().iter().filter(|(_, node)| !node.is_switch()) {
             let keys = node.end_ports().flat_map(|(_, port)| port.keys());
@@ -181,10 +182,17 @@ impl Chart {
                     .extend(self.nodes.get(&node.guid()).map(|node| node.0));
             }
         }
-        tenants
-            .into_iter()
-            .map(|(key, members)| (format!("{key:#06x}"), members))
-            .collect()
+        let own_name = |key: u16| {
+            policy
+                .partition(PKey(key))
+                .map(|it| Printable(&it.name).to_string())
+        };
+        let mut taken = HashSet::new();
+        let named = tenants.into_iter().map(|(key, members)| {
+            let name = own_name(key).filter(|name| !name.is_empty() && taken.insert(name.clone()));
+            (name.unwrap_or(format!("{key:#06x}")), members)
+        });
+        named.collect()
     }
 
     pub(super) fn draw(&mut self, board: &mut Board) {

@@ -184,7 +184,10 @@ impl Watcher {
             {
                 self.chart.learn(fabric, Instant::now());
                 self.chart.draw(&mut self.board);
-                self.board.set("tenants", self.chart.tenants(&subnet));
+                self.board.set(
+                    "tenants",
+                    self.chart.tenants(&subnet, &*self.control.policy()?),
+                );
                 // The map need not wait for the doctor.
                 self.publish();
             }

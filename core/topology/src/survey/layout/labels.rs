@@ -103,9 +103,10 @@ pub(super) fn give(fabric: &Topology, spots: &mut [Spot]) {
     }
 }
 
-/// Long names differ most at the end.
+/// Names differ most at the end, and a maker's words at the start.
 fn shortened(name: &str, most: usize) -> String {
     match name.chars().count().checked_sub(most) {
+        Some(1..) if name.contains(' ') => name.chars().take(most - 1).chain(['…']).collect(),
         Some(excess @ 1..) => "…".chars().chain(name.chars().skip(excess + 1)).collect(),
         _ => name.into(),
     }
