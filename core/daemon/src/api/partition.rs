@@ -55,15 +55,16 @@ impl Membership {
 
 /// What is `None` stays as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Admission {
     /// A name or a key.
     pub partition: String,
     /// For a new partition. Without it, one is chosen.
     pub pkey: Option<PartitionKey>,
     /// Names, hostlists or GUIDs.
+    #[serde(default)]
     pub hosts: Vec<String>,
     /// Port GUIDs, which are taken as they are.
+    #[serde(default)]
     pub ports: Vec<Joining>,
     /// For a new member, the default is full.
     pub membership: Option<Membership>,
@@ -74,6 +75,7 @@ pub struct Admission {
     pub mbps: Option<u32>,
     pub sl: Option<u8>,
     /// Whether all other members that were ordered leave.
+    #[serde(default)]
     pub replaces: bool,
 }
 
@@ -86,15 +88,17 @@ pub struct Joining {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
 pub struct Removal {
     /// A name or a key.
     pub partition: String,
     /// Names, hostlists or GUIDs.
+    #[serde(default)]
     pub hosts: Vec<String>,
     /// Port GUIDs, which are taken as they are.
+    #[serde(default)]
     pub ports: Vec<PortGuid>,
     /// Whether the partition goes with its last member.
+    #[serde(default)]
     pub drops_empty: bool,
 }
 
