@@ -1,12 +1,15 @@
 # shellcheck shell=dash
 # Restarts and failovers, while h2 pings h3 by unicast and by multicast, in the default partition and in a tenant's,
 # and keeps connecting to it with rdma_cm.
-echo "Default=0x7fff, ipoib : ALL=full; blue=0x11, ipoib : $(guid 2)=full, $(guid 3)=full;" > /etc/opensm/partitions.conf
+echo 'Default=0x7fff, ipoib : ALL=full;' > /etc/opensm/partitions.conf
+[ "$SM" = rsm ] || echo "blue=0x11, ipoib : $(guid 2)=full, $(guid 3)=full;" >> /etc/opensm/partitions.conf
 fabric 2 4 2 4
 for n in $HOSTS; do ipoib "$n"; done
 start_sm 0 -p 5
 within 60 "first ping" pings 2 10.0.0.4
 within 10 "first IPv6 ping" pings 2 fd00::4
+# No file tells any rsm of the tenant.
+[ "$SM" != rsm ] || check "the tenant is ordered" rsm partition add blue "$(guid 2)" "$(guid 3)" --pkey 0x11 --ipoib
 for n in 2 3; do
     tenant $n 0x8011 11
     ip -n h$n address add fd11::$((n + 1))/64 dev t11 nodad
