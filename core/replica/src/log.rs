@@ -231,6 +231,12 @@ impl Log {
             let gone = (self.entries.iter())
                 .filter(|(key, own)| delta.known.covers(own.stamp) && !kept.contains(key));
             changes.extend(gone.map(|(key, _)| (key.clone(), None)));
+            // These leave no tombstones, so whoever has seen less must be sent everything too.
+            let floor = if changes.is_empty() {
+                floor
+            } else {
+                &delta.known
+            };
             self.floor.extend(floor.stamps());
         }
         let unseen = (delta.entries.into_iter()).filter(|(_, it)| !self.known.covers(it.stamp));

@@ -116,7 +116,8 @@ impl<'a> DeltaForm<'a> {
         };
         let entries: Option<_> = entries.into_iter().map(read).collect();
         let can_go_on = |stamp: Stamp| stamp.term.number < u32::MAX && stamp.sequence < 1 << 62;
-        let entries = entries.filter(|_| known.stamps().all(can_go_on));
+        let is_sound = known.stamps().all(can_go_on) && floor.iter().all(|it| known.covers_all(it));
+        let entries = entries.filter(|_| is_sound);
         Ok(Delta {
             entries: entries.ok_or(Refusal::Damaged)?,
             known,

@@ -1,6 +1,6 @@
 //! The registry in the log, from which another master, or this one after a restart, takes it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use rsm_config::Policy;
 use rsm_replica::{Key, Kind, Log};
@@ -61,13 +61,12 @@ impl Registry {
             heir.is_in_use(member.port)
                 && (*name == member.port || self.aliases.owner(*name) == Some(member.port))
         }));
-        let mut is_sure = BTreeMap::new();
-        for (_, _, member) in &members {
-            *is_sure.entry(member.port).or_insert(true) &= !member.is_doubted;
-        }
-        is_sure.retain(|&port, is_sure| *is_sure && heir.spare(port));
+        // A port whose memberships are all in doubt has yet to answer an earlier call to register.
+        let sure = members.iter().filter(|(_, _, member)| !member.is_doubted);
+        let mut spared = BTreeSet::from_iter(sure.map(|(_, _, member)| member.port));
+        spared.retain(|&port| heir.spare(port));
         for (_, _, member) in &mut members {
-            member.is_doubted = !is_sure.contains_key(&member.port);
+            member.is_doubted |= !spared.contains(&member.port);
         }
         self.groups.restore(log, members.into_iter());
         for (key, _) in KINDS.into_iter().flat_map(|kind| log.list(kind)) {

@@ -1,4 +1,5 @@
 # shellcheck shell=dash
+# clock: instructions
 # Restarts and failovers, while h2 pings h3 by unicast and by multicast, in the default partition and in a tenant's,
 # and keeps connecting to it with rdma_cm.
 echo 'Default=0x7fff, ipoib : ALL=full;' > /etc/opensm/partitions.conf

@@ -252,6 +252,10 @@ impl Schism {
     fn merge(&mut self) {
         log::info!("every cable is put back");
         for (near, _) in self.trunks() {
+            // A host that was cut off counts itself a member until it is told to register again.
+            if self.world.sim.fabric().is_pulled(near) {
+                self.world.doubts.note_stall();
+            }
             self.world.sim.restore(near);
         }
         self.judge.upset_at = self.world.now();

@@ -86,3 +86,17 @@ fn a_delta_holds_only_the_last_write_to_what_has_changed() {
     };
     assert_eq!((key, entry.value()), (&ORDER.key(&[7]), Some(2)));
 }
+
+#[test]
+fn a_removal_is_passed_on_even_if_its_sender_owns_up_to_no_dropped_tombstone() {
+    let mut logs = [1, 2, 3].map(Log::new);
+    logs[0].note(LEARNT.key(b"old"), Some(1), None);
+    pull(&mut logs, 1, 0);
+    pull(&mut logs, 2, 0);
+    logs[0].put(LEARNT.key(b"old"), None, None);
+    let mut bare = logs[0].whole();
+    bare.entries.clear();
+    logs[1].merge(bare);
+    pull(&mut logs, 2, 1);
+    assert_eq!(contents(&logs[2]), BTreeMap::new());
+}

@@ -251,6 +251,27 @@ fn a_member_that_an_old_store_wrongly_has_goes_once_its_host_has_registered_agai
 }
 
 #[test]
+fn a_failover_soon_after_a_restart_spares_the_hosts_that_have_registered_again() {
+    let mut world = World::up("ft2:4", "sm_priority 5");
+    register(&mut world);
+    let host = world.end("h3");
+    world.join(host, group(0), true);
+    world.run(secs(1));
+    restart_with(&mut world, "sm_priority 5", "");
+    world.start("h7", "");
+    world.run(secs(3));
+    let before = world.sim.fabric().port(host).reregistrations();
+    world.kill(0);
+    world.run(secs(5));
+    assert_eq!(world.sim.fabric().port(host).reregistrations(), before);
+    let doubted = world.managers[1]
+        .stack()
+        .sa()
+        .doubted_groups_of(world.guid(host));
+    assert_eq!(doubted, [group(3)]);
+}
+
+#[test]
 fn a_stored_group_does_not_keep_out_hosts_that_now_ask_for_another_mtu() {
     let mut world = World::up("ft2:4", "");
     let member = |world: &World, mtu| {
