@@ -283,6 +283,27 @@ fn a_standby_refuses_orders_and_names_the_master() {
 }
 
 #[test]
+fn a_standby_takes_the_tenants_over_and_an_old_master_brings_no_member_back() {
+    for partitions in ["", CLOSED] {
+        let (fabric, mut first) = managed(partitions);
+        order(&first, "add blue h[1-3] --pkey 0x11");
+        // With no file, it must learn that the keys on the ports were ordered.
+        let mut second = start(&fabric, "h7", "standby");
+        first.wait_status("the standby", |status| status["other_managers"][0]["role"] == "standby");
+        order(&first, "remove blue h3");
+        first.process.kill();
+        second.wait_role("master");
+        order(&second, "remove blue h2");
+
+        let first = start(&fabric, "h0", "master");
+        order(&first, "add blue h4");
+        assert_eq!(ask(&first, "partition show blue")["servers"]["hostlist"], "h[1,4]");
+        let holds = |host| keys(&first, host).contains("0x8011");
+        assert_eq!(["h1", "h2", "h3", "h4"].map(holds), [true, false, false, true]);
+    }
+}
+
+#[test]
 #[ignore = "needs infiniband-diags"]
 fn the_usual_tools_see_the_keys_the_group_and_the_sl() {
     let fabric = Served::new("ft2:4");

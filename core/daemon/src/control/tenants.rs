@@ -137,7 +137,8 @@ impl Control {
             self.record(format!("{text}; ordered by {}", Printable(source)))?;
         }
         if seconds > 0 {
-            let is_in_doubt = may_revoke && (absent > 0 || edit.ports.is_empty());
+            let is_in_doubt = may_revoke && (absent > 0 || edit.ports.is_empty())
+                || edit.changed.iter().any(|guid| is_absent(&guid));
             self.await_keys(edit.key, edit.ports.clone(), is_in_doubt, seconds)?;
         } else {
             text += "\nthe manager has taken the order; the ports may not hold it yet";

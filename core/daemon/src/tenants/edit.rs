@@ -307,7 +307,11 @@ impl Live {
             None => {}
         }
         let holders = self.subnet.nodes().end_ports().filter(|_| is_whole);
-        let holders = holders.filter(|(_, port)| port.keys().any(|held| held.base() == key));
+        let holders = holders.filter(|(_, port)| {
+            let near = port.peer.and_then(|near| self.subnet.port(near));
+            let mut held = [*port].into_iter().chain(near).flat_map(|it| it.keys());
+            held.any(|held| held.base() == key)
+        });
         let ports = leaving
             .iter()
             .copied()

@@ -99,7 +99,9 @@ fn any_series_of_orders_leaves_every_port_with_its_keys_and_no_others() {
 #[test]
 fn four_thousand_tenants_are_kept_apart() {
     let mut world = up_with("ft3:12", "", CLOSED);
-    let hosts = Vec::from_iter((0..432).map(|number| host(&world, number)));
+    let names = world.sim.fabric().topology().names();
+    let ends = names.ports("h[0-431]").unwrap();
+    let hosts = Vec::from_iter(ends.iter().map(|&end| world.guid(end)));
     let pair = |key: u16| [0, 7].map(|step| hosts[(usize::from(key) + step) % hosts.len()]);
     let tenants = (1..=4000).map(|key| (PKey(key), tenant(pair(key), true, None)));
     order(&mut world, &tenants.collect());
@@ -107,7 +109,7 @@ fn four_thousand_tenants_are_kept_apart() {
     assert_eq!(world.managers[0].stack().manager().problems(), []);
     for key in (1..=4000).map(PKey) {
         let [from, to, stranger] =
-            [0, 7, 1].map(|step| world.end(&format!("h{}", (key.0 + step) % 432)));
+            [0, 7, 1].map(|step| ends[usize::from(key.0 + step) % ends.len()]);
         let passes = |from| {
             world
                 .sim
