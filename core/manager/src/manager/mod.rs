@@ -88,6 +88,8 @@ struct Term {
     /// Whether the fabric has been seen whole, so that the other managers can be asked.
     has_surveyed: bool,
     has_admitted: bool,
+    /// Whether no switch had routes when it began.
+    was_cold: bool,
     /// Whether its first sweep has ended. Until then, what comes up is no news.
     has_swept: bool,
     /// How often hosts have been reminded to register.

@@ -322,12 +322,13 @@ impl Manager {
             false => (&self.problems.list[..], Some(self.publisher.census)),
         };
         let report = self.journal.finish(self.now, is_routed, problems, census);
-        if !std::mem::replace(&mut self.term.has_swept, true)
-            && self.role.is_master()
-            && !self.model.members.is_empty()
-        {
-            self.timers
-                .set(Timer::Reminder, Some(self.now + FIRST_REMINDER));
+        if !std::mem::replace(&mut self.term.has_swept, true) && self.role.is_master() {
+            let has_members = !self.model.members.is_empty();
+            self.timers.set(
+                Timer::Reminder,
+                has_members.then(|| self.now + FIRST_REMINDER),
+            );
+            self.look_for_unnoticed_links();
         }
         self.emit(Event::Swept(report));
     }
