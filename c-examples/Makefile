@@ -6,14 +6,14 @@
 OUT ?= build
 CFLAGS ?= -O2 -g
 STRICT = -std=c99 -D_POSIX_C_SOURCE=200809L -pedantic -Wall -Wextra -Werror -I../include
-HEADERS = ../include/rsm.h example.h
-PROGRAMS = $(OUT)/embed $(OUT)/greet $(OUT)/sa_query
+HEADERS = $(wildcard ../include/*.h) example.h
+PROGRAMS = $(OUT)/discover $(OUT)/embed $(OUT)/greet $(OUT)/sa_query
 PLUGINS = $(OUT)/receiver.so $(OUT)/router.so $(OUT)/service.so $(OUT)/transport.so
 VALGRIND = valgrind --quiet --error-exitcode=99 --fair-sched=yes --leak-check=full \
 	--show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
 
 .PHONY: all check valgrind library clean
-all: $(OUT)/discover $(PROGRAMS) $(PLUGINS) library
+all: $(OUT)/manager $(PROGRAMS) $(PLUGINS) library
 
 check: all
 	./check $(OUT)
@@ -32,7 +32,7 @@ $(OUT)/librsm.so.1: library
 	ln -sf "$$(realpath -e "$(BUILT)/librsm.so")" $@
 	ln -sf "$$(realpath -e "$(BUILT)/rsm")" $(OUT)/rsm
 
-$(OUT)/discover: discover.c $(HEADERS) | $(OUT)/librsm.so.1
+$(OUT)/manager: manager.c $(HEADERS) | $(OUT)/librsm.so.1
 	$(CC) $(STRICT) $(CFLAGS) $< -o $@ -ldl -Wl,-rpath,'$$ORIGIN'
 
 $(PROGRAMS): $(OUT)/%: %.c $(HEADERS) | $(OUT)/librsm.so.1

@@ -3,6 +3,7 @@
 #define EXAMPLE_H
 
 #include <rsm.h>
+#include <rsm_mad.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,32 +20,6 @@
             exit(1);                                             \
         }                                                        \
     } while (0)
-
-/* MADs are big-endian. */
-static inline uint64_t get(const uint8_t *bytes, size_t count)
-{
-    uint64_t value = 0;
-    while (count--)
-        value = value << 8 | *bytes++;
-    return value;
-}
-
-static inline void put(uint8_t *bytes, size_t count, uint64_t value)
-{
-    for (; count--; value >>= 8)
-        bytes[count] = (uint8_t)value;
-}
-
-/* The common header of a request. Its transaction ID stays 0, so librsm chooses one. */
-static inline void put_header(uint8_t *mad, uint8_t mgmt_class, uint8_t version, uint8_t method,
-                              uint16_t attribute)
-{
-    mad[0] = 1;
-    mad[1] = mgmt_class;
-    mad[2] = version;
-    mad[3] = method;
-    put(mad + 16, 2, attribute);
-}
 
 /* Takes `TRANSPORT [PLUGIN.so | NAME.KEY=VALUE]...` from the command line, up to any `--`. */
 static inline RsmContext *context_from(int argc, char **argv)

@@ -5,13 +5,13 @@
  */
 #include "example.h"
 
-enum { VENDOR_CLASS = 0x09, GET = 1, GREETING = 0x10, STATUS = 4, DATA = 24 };
+enum { VENDOR_CLASS = 0x09, GREETING = 0x10 };
 
 static void completed(void *user, const RsmCompletion *done)
 {
     int *failed = user;
-    *failed = done->status != RSM_OK || get(done->reply + STATUS, 2) != 0;
-    printf("%.64s\n", *failed ? "no greeting" : (const char *)done->reply + DATA);
+    *failed = done->status != RSM_OK || rsm_mad_status(done->reply) != RSM_MAD_STATUS_SUCCESS;
+    printf("%.64s\n", *failed ? "no greeting" : (const char *)done->reply + RSM_MAD_HEADER_SIZE);
 }
 
 int main(int argc, char **argv)
@@ -29,8 +29,8 @@ int main(int argc, char **argv)
     CHECK(rsm_engine_add_receiver(engine, context, "greeter"));
 
     const RsmSend how = {.size = sizeof how, .lid = local.lid, .retries = 9};
-    CHECK(rsm_engine_take(engine, 256, &wrapper));
-    put_header(wrapper.mad, VENDOR_CLASS, 1, GET, GREETING);
+    CHECK(rsm_engine_take(engine, RSM_MAD_SIZE, &wrapper));
+    rsm_mad_request(wrapper.mad, VENDOR_CLASS, 1, RSM_METHOD_GET, GREETING, 0);
     CHECK(rsm_engine_send(engine, &how, &wrapper, completed, &failed));
     CHECK(rsm_engine_poll(engine, -1));
 

@@ -8,11 +8,6 @@
 
 #include "example.h"
 
-enum { SA = 3, GET = 1, GET_TABLE = 0x12, NODE_RECORD = 0x11, PATH_RECORD = 0x35 };
-/* Offsets in an SA MAD. */
-enum { COMPONENT_MASK = 48, RECORD = 56 };
-enum { BY_DLID = 1 << 4, BY_SLID = 1 << 5 };
-
 static const RsmSend to_the_sa = {
     .size = sizeof to_the_sa, .flags = RSM_SEND_TO_SM, .timeout_ms = 1000, .retries = 9};
 
@@ -21,17 +16,18 @@ static int print_path(const RsmPort *port, uint16_t from, uint16_t to)
 {
     RsmReceived received = {.size = sizeof received};
     RsmTable path = {.size = sizeof path};
-    uint8_t mad[256] = {0};
+    uint8_t mad[RSM_MAD_SIZE];
 
-    put_header(mad, SA, 2, GET, PATH_RECORD);
-    put(mad + COMPONENT_MASK, 8, BY_DLID | BY_SLID);
-    put(mad + RECORD + 40, 2, to);
-    put(mad + RECORD + 42, 2, from);
+    uint8_t *asked = rsm_sa_query(mad, RSM_METHOD_GET, RSM_ATTR_PATH_RECORD,
+                                  RSM_PATH_RECORD_BY_SOURCE_LID | RSM_PATH_RECORD_BY_DESTINATION_LID);
+    rsm_path_record_set_source_lid(asked, from);
+    rsm_path_record_set_destination_lid(asked, to);
     CHECK(rsm_port_request(port, &to_the_sa, mad, sizeof mad, mad, sizeof mad, &received));
     CHECK(rsm_table_read(mad, received.len, &path));
     if (path.count == 0)
         return printf("no path\n"), 0;
-    printf("SL %d, MTU %d\n", path.records[53] & 0xf, 128 << (path.records[54] & 7));
+    printf("SL %d, MTU %d\n", rsm_path_record_sl(path.records),
+           128 << (rsm_path_record_mtu(path.records) & 7));
     return 1;
 }
 
@@ -41,7 +37,7 @@ int main(int argc, char **argv)
     RsmPortAttributes local = {.size = sizeof local};
     RsmReceived received = {.size = sizeof received};
     RsmTable nodes = {.size = sizeof nodes};
-    uint8_t mad[256] = {0}, *reply;
+    uint8_t mad[RSM_MAD_SIZE], *reply;
     RsmPort *port;
     int paths = 0;
 
@@ -49,13 +45,14 @@ int main(int argc, char **argv)
     CHECK(rsm_port_attributes(port, &local));
 
     /* A table has any length, so librsm allocates its buffer. */
-    put_header(mad, SA, 2, GET_TABLE, NODE_RECORD);
+    rsm_sa_query(mad, RSM_METHOD_GET_TABLE, RSM_ATTR_NODE_RECORD, 0);
     CHECK(rsm_port_request_alloc(port, &to_the_sa, mad, sizeof mad, &reply, &received));
     CHECK(rsm_table_read(reply, received.len, &nodes));
     for (size_t n = 0; n < nodes.count; n++) {
         const uint8_t *record = nodes.records + n * nodes.stride;
-        uint16_t lid = (uint16_t)get(record, 2);
-        printf("LID %u, port 0x%016" PRIx64 ": ", lid, get(record + 24, 8));
+        uint16_t lid = rsm_node_record_lid(record);
+        printf("LID %u, port 0x%016" PRIx64 ": ", lid,
+               rsm_node_info_port_guid(rsm_node_record_info(record)));
         paths += print_path(port, local.lid, lid);
     }
     printf("%zu records, %d paths\n", nodes.count, paths);

@@ -252,9 +252,14 @@
 #define RSM_SEND_NO_REPLY 4
 
 /**
+ * The most SMPs in one call of `rsm_port_request_all`.
+ */
+#define RSM_MOST_SMPS 4194304
+
+/**
  * The level of librsm's interface that this header declares. It rises when something is added.
  */
-#define RSM_VERSION_LEVEL 1
+#define RSM_VERSION_LEVEL 2
 
 /**
  * The plugins, their options and one transport. It may be freed before what was made from it.
@@ -1645,6 +1650,58 @@ typedef struct RsmManagerState {
 } RsmManagerState;
 
 /**
+ * What the verifier found. The routes are sound if `unreachable` and `loop_links` are both 0.
+ */
+typedef struct RsmVerdict {
+  /**
+   * The size of this struct.
+   */
+  size_t size;
+  /**
+   * Pairs of a host and a LID that it cannot reach, plus switches that cannot reach the manager.
+   */
+  uint64_t unreachable;
+  /**
+   * The index of a switch from which the tables fail `fault_lid`, or `RSM_NO_NODE`.
+   */
+  uint32_t fault_switch;
+  /**
+   * How many links one credit loop has; 0 if there is none.
+   */
+  uint32_t loop_links;
+  /**
+   * The index of a switch on that loop, or `RSM_NO_NODE`.
+   */
+  uint32_t loop_switch;
+  /**
+   * The LID that `fault_switch` does not reach.
+   */
+  uint16_t fault_lid;
+  /**
+   * The port by which the loop leaves `loop_switch`.
+   */
+  uint8_t loop_port;
+  /**
+   * Zero.
+   */
+  uint8_t reserved;
+} RsmVerdict;
+
+/**
+ * A directed route.
+ */
+typedef struct RsmDirectedPath {
+  /**
+   * The port by which an SMP leaves each node on its way.
+   */
+  uint8_t ports[63];
+  /**
+   * How many of `ports` count; 0 for the sender's own port.
+   */
+  uint8_t hops;
+} RsmDirectedPath;
+
+/**
  * The records in a reply from the SA, in wire order. Record n is at `records + n * stride`.
  */
 typedef struct RsmTable {
@@ -2134,6 +2191,49 @@ RsmStatus rsm_engine_register(const struct RsmEngine *engine,
                               void *state);
 
 /**
+ * Fills in `tables` as a router plugin does, with sound routes on one lane. `engines` is a list of
+ * built-in engines as for `-R`, or "" for the default. Here the switches may stand in any order,
+ * and `tables_in_use`, `port_flags` and the names may be NULL. Tables in use are kept if they are
+ * sound or need little repair, and may be `tables` itself.
+ */
+RsmStatus rsm_route(const struct RsmFabric *fabric, const char *engines, uint8_t *tables);
+
+/**
+ * Judges `tables`, laid out as for `rsm_route`, with all traffic on one lane. Unsound routes are
+ * no failure of the call: read the verdict.
+ */
+RsmStatus rsm_verify(const struct RsmFabric *fabric,
+                     const uint8_t *tables,
+                     struct RsmVerdict *verdict);
+
+/**
+ * Sends `count` SMPs, which lie 256 bytes apart in `mads`, and waits for them all. Each is a Get or
+ * a Set; LID-routed ones go where `how` says. It keeps as many in flight as the fabric takes: 4 to
+ * a device and 64 in all, and fewer after a loss. So they may land in any order.
+ *
+ * A reply replaces its request, and `results[n]` is `RSM_OK`, `RSM_ERROR_REJECTED` if the reply's
+ * status is not 0, or `RSM_ERROR_TIMED_OUT`. After a timeout, that device's other SMPs time out
+ * unsent. The call returns the first result that is not `RSM_OK`, with both arrays written.
+ */
+RsmStatus rsm_port_request_all(const struct RsmPort *port,
+                               const struct RsmSend *how,
+                               uint8_t *mads,
+                               size_t count,
+                               RsmStatus *results);
+
+/**
+ * Discovers the fabric with directed Gets, as rsm does, and changes nothing. `how` gives the
+ * timeout and the retries, and `m_key` is the key to show, or 0. The result is for
+ * `rsm_snapshot_free`, and has no forwarding tables. `left_out` counts the cables whose far device
+ * is silent, tells untruths or has another's GUID; each is named in a warning.
+ */
+RsmStatus rsm_port_discover(const struct RsmPort *port,
+                            const struct RsmSend *how,
+                            uint64_t m_key,
+                            const struct RsmSubnet **snapshot,
+                            size_t *left_out);
+
+/**
  * The subnet's nodes, ports, links and paths as they are now: a master's has what is set up, and
  * a standby's what it last found. It never waits for a sweep. The snapshot does not change, any
  * thread may read it, and it lives until `rsm_snapshot_free`, even if the manager does not.
@@ -2141,7 +2241,16 @@ RsmStatus rsm_engine_register(const struct RsmEngine *engine,
 RsmStatus rsm_manager_snapshot(const struct RsmManager *manager, const struct RsmSubnet **snapshot);
 
 /**
- * Frees what `rsm_manager_snapshot` gave, and no other `RsmSubnet`.
+ * The directed route to a node's port, from the port that the snapshot was taken through. It takes
+ * the snapshots that `rsm_snapshot_free` does.
+ */
+RsmStatus rsm_snapshot_directed_path(const struct RsmSubnet *snapshot,
+                                     uint32_t node,
+                                     uint8_t number,
+                                     struct RsmDirectedPath *path);
+
+/**
+ * Frees what `rsm_manager_snapshot` or `rsm_port_discover` gave, and no other `RsmSubnet`.
  */
 void rsm_snapshot_free(const struct RsmSubnet *snapshot);
 

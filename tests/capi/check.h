@@ -30,6 +30,32 @@
 enum { GET = 1, SET = 2, TRAP = 5, TRAP_REPRESS = 7, GET_TABLE = 0x12, GET_RESPONSE = 0x81 };
 enum { SA = 3, DIRECTED = 0x81, NODE_INFO = 0x11, SM_INFO = 0x20 };
 
+/* MADs are big-endian. The cases use raw offsets, so that they do not lean on rsm_fields.h. */
+static inline uint64_t get(const uint8_t *bytes, size_t count)
+{
+    uint64_t value = 0;
+    while (count--)
+        value = value << 8 | *bytes++;
+    return value;
+}
+
+static inline void put(uint8_t *bytes, size_t count, uint64_t value)
+{
+    for (; count--; value >>= 8)
+        bytes[count] = (uint8_t)value;
+}
+
+/* The common header of a request. Its transaction ID stays 0, so librsm chooses one. */
+static inline void put_header(uint8_t *mad, uint8_t mgmt_class, uint8_t version, uint8_t method,
+                              uint16_t attribute)
+{
+    mad[0] = 1;
+    mad[1] = mgmt_class;
+    mad[2] = version;
+    mad[3] = method;
+    put(mad + 16, 2, attribute);
+}
+
 /* ft2:4, with h0 and h1 on ports 1 and 2 of one leaf as the local adapters. */
 static inline RsmContext *simulated(void)
 {

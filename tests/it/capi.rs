@@ -56,6 +56,19 @@ fn engine() {
 }
 
 #[test]
+fn toolkit() {
+    run_cases("toolkit", &[]);
+}
+
+#[test]
+#[ignore = "needs libibmad and OpenSM's headers"]
+fn the_fields_are_those_of_libibmad_and_opensm() {
+    let flags = ["-libmad", "-I/usr/include/infiniband"];
+    let said = Command::new(compile_c("tests/capi/fields.c", &flags)).succeeds();
+    assert_eq!(said, "passed\n");
+}
+
+#[test]
 fn manager() {
     run_cases("manager", &[]);
 }
@@ -87,6 +100,7 @@ fn messages_and_wrappers_pass_under_valgrind() {
     ];
     run_cases("mads", &valgrind);
     run_cases("engine", &valgrind);
+    run_cases("toolkit", &valgrind);
 }
 
 /// The header's functions, each with its result type and its parameters.
@@ -189,7 +203,7 @@ fn every_null_is_an_error_that_names_the_argument() {
 
 fn version_through(compiler: &str, flags: &[&str]) {
     let folder = folder_with_librsm();
-    let source = "#include <rsm.h>\n#include <rsm.h>\n#include <stdio.h>\n\
+    let source = "#include <rsm.h>\n#include <rsm.h>\n#include <rsm_mad.h>\n#include <stdio.h>\n\
         static const char *const layout[] = RSM_LAYOUT;\n\
         int main(void) { puts(rsm_version()); return rsm_version_level() != RSM_VERSION_LEVEL || !layout[0]; }\n";
     let mut compile = in_folder(&folder, compiler);
@@ -229,9 +243,11 @@ fn the_examples_work_through_libibumad_and_against_opensm() {
     };
     let found = run("h0", "discover");
     assert!(
-        found.ends_with("6 switches, 8 hosts, 0 requests unanswered\n"),
+        found.ends_with("6 switches, 8 hosts, 0 left out\n"),
         "{found}"
     );
+    assert!(run("h0", "manager").contains("the subnet is up"));
+    assert!(lab.check(&[]).sound);
     let mut opensm = lab.opensm("h0", "", &[]);
     opensm.wait_up();
     let answers = run("h5", "sa_query");

@@ -41,6 +41,8 @@ pub(crate) struct Message {
 enum Taker {
     /// The thread that waits for this very reply.
     Requester,
+    /// The thread that has the [`Errand`].
+    Errand,
     Inbox,
 }
 
@@ -49,6 +51,7 @@ struct State {
     pending: Transactions<Sent<Taker>>,
     awaited: BTreeMap<TransactionId, Option<Message>>,
     inbox: VecDeque<Message>,
+    errand: VecDeque<Message>,
     queued: usize,
     dropped: u64,
     late_reads: usize,
@@ -59,7 +62,45 @@ pub(crate) struct Exchange {
     changed: Condvar,
     /// Held by the thread that reads the port.
     buffer: Mutex<Vec<u8>>,
+    /// Held with the [`Errand`]. Two at once would only crowd the fabric.
+    errand: Mutex<()>,
     start: Instant,
+}
+
+/// Many requests of one thread, whose replies it takes as they come.
+pub(crate) struct Errand<'a> {
+    exchange: &'a Exchange,
+    port: &'a dyn Port,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl Errand<'_> {
+    pub(crate) fn ask(&mut self, to: Address, mad: &[u8], retry: Retry) -> Outcome<TransactionId> {
+        self.exchange.ask(self.port, to, mad, retry, Taker::Errand)
+    }
+
+    pub(crate) fn cancel(&mut self, id: TransactionId) {
+        self.exchange.state.lock().pending.end(id);
+    }
+
+    pub(crate) fn next(&mut self, wait: Duration) -> Outcome<Option<(TransactionId, Message)>> {
+        let message = (self.exchange).wait(self.port, wait, |state| state.errand.pop_front())?;
+        Ok(message.map(|message| (TransactionId::of(&message.mad), message)))
+    }
+}
+
+impl Drop for Errand<'_> {
+    fn drop(&mut self) {
+        let state = &mut *self.exchange.state.lock();
+        let own = state
+            .pending
+            .iter()
+            .filter(|(_, sent)| sent.owner == Taker::Errand);
+        for id in Vec::from_iter(own.map(|(id, _)| id)) {
+            state.pending.end(id);
+        }
+        state.errand.clear();
+    }
 }
 
 fn rejection(error: Error) -> Failure {
@@ -82,6 +123,8 @@ impl State {
         if taker == Taker::Requester {
             self.awaited
                 .insert(TransactionId::of(&message.mad), Some(message));
+        } else if taker == Taker::Errand {
+            self.errand.push_back(message);
         } else if self.queued < MOST_QUEUED {
             self.queued += cost(&message);
             self.inbox.push_back(message);
@@ -121,7 +164,16 @@ impl Exchange {
             state: Mutex::default(),
             changed: Condvar::new(),
             buffer: Mutex::default(),
+            errand: Mutex::default(),
             start: Instant::now(),
+        }
+    }
+
+    pub(crate) fn errand<'a>(&'a self, port: &'a dyn Port) -> Errand<'a> {
+        Errand {
+            exchange: self,
+            port,
+            _turn: self.errand.lock(),
         }
     }
 

@@ -8,7 +8,7 @@ use rsm_plugin::abi::{RSM_OK, RsmStatus};
 use rsm_plugin::bridge::{c_string, contain, status_of};
 
 /// The level of librsm's interface that this header declares. It rises when something is added.
-pub const RSM_VERSION_LEVEL: u32 = 1;
+pub const RSM_VERSION_LEVEL: u32 = 2;
 
 /// From librsm only: nothing arrived within the wait. This is no failure.
 pub const RSM_NOTHING_YET: RsmStatus = 64;

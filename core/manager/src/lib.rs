@@ -40,3 +40,4 @@ pub use api::{
     Status, SweepKind, SweepReport, Ticket, routing_options,
 };
 pub use manager::Manager;
+pub use smp::{BadSmp, Courier};

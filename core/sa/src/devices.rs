@@ -4,13 +4,12 @@ use rsm_subnet::{Port, PortId};
 use rsm_wire::{
     Capabilities, GuidInfo, GuidInfoRecord, Lid, LinearForwardingRecord, LinkRecord,
     MulticastBlock, MulticastForwardingRecord, NodeRecord, PKey, PKeyBlock, PKeyTableRecord,
-    PortInfo, PortInfoRecord, SlToVlRecord, SmInfoRecord, Status, SwitchInfoRecord, VlArbitration,
-    VlArbitrationRecord,
+    PortInfo, PortInfoRecord, Record, SlToVlRecord, SmInfoRecord, Status, SwitchInfoRecord,
+    VlArbitration, VlArbitrationRecord,
 };
 
 use crate::aliases::Aliases;
 use crate::end_port::EndPort;
-use crate::matcher::Record;
 use crate::reply::{Outcome, Reply};
 use crate::request::Request;
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use rsm_config::Policy;
 use rsm_subnet::Subnet;
-use rsm_wire::{Address, Gid, Guid, SaHeader};
+use rsm_wire::{Address, Gid, Guid, Record, SaHeader};
 
 use crate::end_port::EndPort;
-use crate::matcher::{Mask, Matcher, Record};
+use crate::matcher::{Mask, Matcher};
 
 pub(crate) struct Request<'a> {
     pub now: Duration,

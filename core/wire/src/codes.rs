@@ -118,6 +118,9 @@ macro_rules! attributes {
         impl AttributeId {
             $($(#[doc = concat!($text, ".")] pub const $constant: Self = Self($value);)*)*
 
+            /// Every constant, with its name.
+            pub const NAMED: &'static [(&'static str, Self)] = &[$($((stringify!($constant), Self::$constant),)*)*];
+
             /// The standard's name for the attribute in `class`, if it has one.
             pub const fn name(self, class: Class) -> Option<&'static str> {
                 match (class, self.0) {

@@ -272,6 +272,9 @@ macro_rules! codes {
         impl $name {
             $(#[doc = concat!($text, ".")] pub const $constant: Self = Self($value);)*
 
+            /// Every constant, with its name.
+            pub const NAMED: &'static [(&'static str, Self)] = &[$((stringify!($constant), Self::$constant)),*];
+
             /// The standard's name for the code, if it has one.
             pub const fn name(self) -> Option<&'static str> {
                 match self.0 {

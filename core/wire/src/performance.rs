@@ -131,8 +131,10 @@ pub enum CounterSet {
 pub struct CounterSlot {
     /// Which it is.
     pub counter: Counter,
-    offset: usize,
-    width: usize,
+    /// Bits from the start of the attribute.
+    pub offset: usize,
+    /// Its size in bits.
+    pub width: usize,
     /// How many fields in a row hold it, one for each lane.
     lanes: usize,
     /// The bits that clear it: CounterSelect, and above it CounterSelect2.

@@ -181,6 +181,7 @@ impl Manager {
             while let Some(station) = self.model.next_in(queue) {
                 let job = match queue {
                     Queue::Visits(_) => self.start_visit(station),
+                    Queue::Writes if self.only_surveys => None,
                     Queue::Writes => self.start_write(station),
                     Queue::Audits => self.start_audit(station),
                 };

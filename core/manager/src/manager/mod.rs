@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use rsm_config::Policy;
 use rsm_routing::Routing;
+use rsm_subnet::PassiveLock;
 use rsm_wire::{Address, AttributeId, Class, Guid, Lid, Method, SmState, Smp};
 use slab::Slab;
 
@@ -45,6 +46,8 @@ pub struct Manager {
     now: Duration,
     policy: Arc<Policy>,
     is_dry: bool,
+    /// Whether it is a dry run that ends when it has seen the fabric.
+    only_surveys: bool,
     role: Role,
     /// This manager's port, which is known even while the model is wiped.
     identity: (Guid, Lid),
@@ -120,6 +123,7 @@ impl Manager {
             now,
             policy: setup.policy,
             is_dry: setup.dry_run,
+            only_surveys: false,
             role: Role::NotActive,
             identity: Default::default(),
             is_deferring: false,
@@ -154,6 +158,31 @@ impl Manager {
         manager.configure();
         manager.start();
         manager
+    }
+
+    /// A manager that only discovers the fabric, from time zero, and publishes one snapshot.
+    pub fn surveyor(policy: Arc<Policy>, lock: PassiveLock) -> Self {
+        let setup = Setup {
+            policy,
+            lock,
+            dry_run: true,
+            ..Setup::default()
+        };
+        Self {
+            only_surveys: true,
+            ..Self::new(setup, Duration::ZERO)
+        }
+    }
+
+    /// Once a surveyor is done: the ports whose far devices it could not take in.
+    pub fn left_out(&self) -> Option<Vec<Place>> {
+        let troubled = self
+            .model
+            .health
+            .iter()
+            .filter(|(_, health)| health.is_given_up());
+        let places = troubled.map(|(&station, _)| self.model.place(&self.policy, station));
+        (self.role == Role::Resting).then(|| places.collect())
     }
 
     fn configure(&mut self) {

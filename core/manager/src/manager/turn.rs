@@ -115,6 +115,12 @@ impl Manager {
             next.into_iter()
                 .for_each(|end| self.timers.at_latest(Timer::Turn, end));
         }
+        if self.only_surveys {
+            if has_seen_all {
+                self.end_sweep();
+            }
+            return;
+        }
         self.elect(has_seen_all);
         if !(self.term.may_write || self.is_dry && self.has_discovered) {
             return;
@@ -311,9 +317,15 @@ impl Manager {
     pub(super) fn end_sweep(&mut self) {
         if self.is_dry {
             self.publish();
-            self.changes = report::changes(&self.want(), &self.term.rollout);
+            if !self.only_surveys {
+                self.changes = report::changes(&self.want(), &self.term.rollout);
+            }
             self.role = Role::Resting;
             self.cancel_where(|_, _| true);
+            if self.only_surveys {
+                self.journal.abort();
+                return;
+            }
         }
         self.report();
         let is_routed = self.planner.error.is_none() && self.term.rollout.routing.is_some();

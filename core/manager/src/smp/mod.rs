@@ -1,9 +1,11 @@
 //! SMPs on their way: what a job asks, and how many are on the wire.
 
+mod courier;
 mod window;
 
 use rsm_wire::{Address, AttributeId, DirectedPath, Method, Smp, Status};
 
+pub use courier::{BadSmp, Courier};
 pub(crate) use window::{Progress, Share, Window};
 
 /// How to reach a device's agent.

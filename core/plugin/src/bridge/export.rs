@@ -162,6 +162,46 @@ pub(crate) const fn router<R: Router>() -> RsmRouter {
     }
 }
 
+/// # Safety
+/// Each pointer in `raw` is null, or points to as much as the header says.
+pub unsafe fn fabric_from_raw(raw: &RsmFabric) -> Fabric {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let flags = slice_at(raw.port_flags, raw.switch_count);
+        let flagged = |index: usize, count: u32, flag: u8| {
+            let ports = flags
+                .get(index)
+                .map_or(&[][..], |&ports| slice_at(ports, count as usize));
+            (0..=u8::MAX)
+                .zip(ports)
+                .filter(|each| each.1 & flag != 0)
+                .map(|each| each.0)
+                .collect()
+        };
+        let switches = slice_at(raw.switches, raw.switch_count)
+            .iter()
+            .enumerate()
+            .map(|(index, switch)| Switch {
+                guid: Guid(switch.guid),
+                name: text_at(switch.name).into_owned(),
+                lid: Lid(switch.lid),
+                lmc: switch.lmc,
+                ports: slice_at(switch.ports, switch.port_count as usize)
+                    .iter()
+                    .map(|&peer| peer.into())
+                    .collect(),
+                is_frozen: false,
+                weightless_ports: flagged(
+                    index,
+                    switch.port_count,
+                    crate::abi::RSM_ROUTE_WEIGHTLESS,
+                ),
+                drained_ports: flagged(index, switch.port_count, crate::abi::RSM_ROUTE_DRAINED),
+            });
+        Fabric::new(switches.collect(), Lid(raw.manager_lid))
+    }
+}
+
 unsafe extern "C" fn route<R: Router>(
     state: *mut c_void,
     fabric: *const RsmFabric,
@@ -172,38 +212,7 @@ unsafe extern "C" fn route<R: Router>(
     unsafe {
         answer(error, || {
             let raw = RsmFabric::read(fabric);
-            let flags = slice_at(raw.port_flags, raw.switch_count);
-            let flagged = |index: usize, count: u32, flag: u8| {
-                let ports = flags
-                    .get(index)
-                    .map_or(&[][..], |&ports| slice_at(ports, count as usize));
-                (0..=u8::MAX)
-                    .zip(ports)
-                    .filter(|each| each.1 & flag != 0)
-                    .map(|each| each.0)
-                    .collect()
-            };
-            let switches = slice_at(raw.switches, raw.switch_count)
-                .iter()
-                .enumerate()
-                .map(|(index, switch)| Switch {
-                    guid: Guid(switch.guid),
-                    name: text_at(switch.name).into_owned(),
-                    lid: Lid(switch.lid),
-                    lmc: switch.lmc,
-                    ports: slice_at(switch.ports, switch.port_count as usize)
-                        .iter()
-                        .map(|&peer| peer.into())
-                        .collect(),
-                    is_frozen: false,
-                    weightless_ports: flagged(
-                        index,
-                        switch.port_count,
-                        crate::abi::RSM_ROUTE_WEIGHTLESS,
-                    ),
-                    drained_ports: flagged(index, switch.port_count, crate::abi::RSM_ROUTE_DRAINED),
-                });
-            let fabric = Fabric::new(switches.collect(), Lid(raw.manager_lid));
+            let fabric = fabric_from_raw(&raw);
             let mut tables = Tables {
                 entries: slice::from_raw_parts_mut(tables, raw.switch_count * raw.table_len),
                 in_use: slice_at(raw.tables_in_use, raw.switch_count * raw.table_len),

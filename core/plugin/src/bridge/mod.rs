@@ -13,6 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, ptr};
 
 pub use convert::{kind_of, status_of, with_raw_event};
+pub use export::fabric_from_raw;
 pub use foreign::ForeignPort;
 pub use logger::enter;
 pub use port_calls::port_calls;
