@@ -193,3 +193,22 @@ fn cargo_installs_it_from_a_git_url() {
     cargo.start().wait_within(PATIENCE * 10).expect(0);
     brings_a_fabric_up(root.path(), &[]);
 }
+
+#[test]
+#[ignore = "needs the crates' registry"]
+fn the_sdk_builds_from_its_packages() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(["package", "--locked", "--allow-dirty", "--target-dir"])
+        .arg(folder.path())
+        .args(["-p", "rsm-wire", "-p", "rsm-plugin"])
+        .current_dir(checkout());
+    cargo.start().wait_within(PATIENCE * 5).expect(0);
+    for name in ["rsm-wire", "rsm-plugin"] {
+        let unpacked = format!("package/{name}-{}", env!("CARGO_PKG_VERSION"));
+        for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+            assert!(folder.path().join(&unpacked).join(file).is_file());
+        }
+    }
+}
