@@ -114,6 +114,20 @@ fn rsm_hands_over_to_a_higher_opensm_and_takes_back_when_that_stops() {
 
 #[test]
 #[ignore = "needs ibsim and opensm"]
+fn opensm_hands_over_to_a_standby_whose_priority_is_raised() {
+    let lab = Lab::new("ft2:4");
+    let mut opensm = lab.opensm("h0", "", &["-p", "5"]);
+    let pair = Pair::after(&mut opensm, lab);
+    let mut rsm = pair.lab.rsm("h7", "sm_priority 1", &[]);
+    rsm.wait_for_log("standby");
+    std::fs::write(rsm.folder.join("opensm.conf"), "sm_priority 9\n").unwrap();
+    rsm.process.signal(libc::SIGHUP);
+    pair.wait_master(7);
+    pair.wait_state(0, "SMINFO_STANDBY");
+}
+
+#[test]
+#[ignore = "needs ibsim and opensm"]
 fn a_clean_stop_hands_over_to_an_opensm_that_would_never_notice() {
     let lab = Lab::new("ft2:4");
     let mut rsm = lab.rsm("h0", "", &["-p", "9"]);
