@@ -230,8 +230,35 @@ fn a_leaf_that_is_silent_from_the_start_is_named_once_from_memory() {
     );
     assert_eq!(
         findings(&mut manager.ask("doctor"), 1),
-        ["warning silent h[12-15]", "advice no_standby", "advice default_keys"]
+        [
+            "warning silent h[12-15]",
+            "advice no_standby",
+            "advice default_keys"
+        ]
     );
+    let said = manager.ask("ctl sweep --timeout 1").fails_with(1);
+    assert!(said.contains("leaf3") && !said.contains("spine"), "{said}");
+    let said = manager.ask("partition reach h12 h0").fails_with(2);
+    assert!(said.contains("cannot tell"), "{said}");
+}
+
+#[test]
+fn a_server_that_is_silent_or_down_is_still_known_after_a_restart_and_a_plan() {
+    let fabric = Served::new("ft2:8");
+    let mut manager = with_state(&fabric);
+    assert_eq!(missing(&manager), NONE);
+    manager.process.terminate().expect(0);
+    fabric.order("silence h20");
+    fabric.order("off h5");
+
+    let mut manager = with_state(&fabric);
+    manager.wait_status("its name", |status| {
+        status["problems"][0]["place"]["name"] == "h20"
+    });
+    let plan = fabric.folder().join("plan");
+    std::fs::write(&plan, "leaf0:5 spine0:1\n").unwrap();
+    manager.ask("ctl expect").arg(plan).succeeds();
+    assert!(manager.ask("show h5").succeeds().contains("leaf1"));
 }
 
 #[test]
@@ -280,7 +307,10 @@ fn what_was_drained_is_not_missing_until_the_drain_ends() {
     let manager = with_state(&fabric);
     assert_eq!(missing(&manager), NONE);
     manager.ask("ctl undrain leaf2:5").succeeds();
-    assert_eq!(missing(&manager), ["leaf2: its cable to spine0:3 is missing"]);
+    assert_eq!(
+        missing(&manager),
+        ["leaf2: its cable to spine0:3 is missing"]
+    );
 }
 
 #[test]
@@ -300,7 +330,10 @@ fn a_plan_by_names_is_checked_and_a_bad_one_changes_nothing() {
     assert_eq!(lacking.len(), 3, "{lacking:?}");
     assert!(lacking.contains(&"leaf0: it is cabled to h1:1, but h2:1 is expected".into()));
     let absent = &said["problems"][0]["place"];
-    assert_eq!(*absent, json!({"name": "leaf8", "node_guid": null, "port": 0}));
+    assert_eq!(
+        *absent,
+        json!({"name": "leaf8", "node_guid": null, "port": 0})
+    );
     let text = manager.ask("ctl expect").arg(&plan).succeeds();
     assert!(
         text.contains("\"leaf9\": it is missing") && !text.contains("; cabled to"),

@@ -103,6 +103,16 @@ impl Control {
 
     /// `source` says who asks, for the history of orders.
     pub fn answer_from(&self, source: &str, request: Request) -> Result<Response> {
+        let mut answer = self.dispatch(source, request);
+        if let Err(Error::NotHeld { devices, .. }) = &mut answer
+            && let Ok(review) = self.review()
+        {
+            review.name_places(devices);
+        }
+        answer
+    }
+
+    fn dispatch(&self, source: &str, request: Request) -> Result<Response> {
         match request {
             Request::Status => {
                 let mut status = self.status()?;

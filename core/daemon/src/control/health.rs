@@ -59,10 +59,16 @@ impl Control {
     }
 
     pub(super) fn expect(&self, plan: Option<Cabling>) -> Result<Expected> {
-        let fabric = &self.review()?.fabric;
+        let Review { fabric, seen, .. } = &*self.review()?;
         plan.iter().try_for_each(|plan| plan.check(fabric))?;
-        let expected = plan.unwrap_or_else(|| Cabling::of(fabric));
+        // Only accepting the fabric as it is says that an absent server is gone for good.
+        let kept = if plan.is_some() { &seen[..] } else { &[] };
+        let mut expected = plan.unwrap_or_else(|| Cabling::of(fabric));
         let (nodes, cables) = (expected.nodes().len(), expected.cable_count());
+        expected.learn(fabric);
+        for (adapter, switch) in kept {
+            expected.remember((&switch.name, switch.node_guid), adapter);
+        }
         self.replicated(|| Ok(Memory::replace(expected, &self.0.intent)?))?;
         log::info!("{cables} cables among {nodes} nodes are expected from now on");
         self.review()?;

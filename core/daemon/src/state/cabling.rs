@@ -169,12 +169,17 @@ impl Memory {
     }
 }
 
+fn subject_of(name: &str, guid: Guid, port: u8) -> String {
+    match guid {
+        Guid(0) => format!("{name}:{port}"),
+        _ => format!("{guid}:{port}"),
+    }
+}
+
 impl Review {
     pub(crate) fn subject(gap: &Gap) -> String {
-        match &gap.places[0] {
-            (name, Guid(0), port) => format!("{name}:{port}"),
-            (_, guid, port) => format!("{guid}:{port}"),
-        }
+        let (name, guid, port) = &gap.places[0];
+        subject_of(name, *guid, *port)
     }
 
     /// Each node that is gone, by the ports of the fabric that should lead to it.
@@ -185,39 +190,82 @@ impl Review {
             .collect()
     }
 
+    /// By the ports of the fabric that led to them: the switches and adapters that are remembered,
+    /// and that the manager does not have.
+    fn remembered_behind(&self) -> HashMap<(Guid, u8), Place> {
+        let cabled = self
+            .fabric
+            .cables()
+            .flat_map(|(end, link)| [end, link.peer]);
+        let cabled: HashSet<_> = cabled
+            .map(|end| (self.fabric.nodes[end.node].guid, end.port))
+            .collect();
+        let adapters = self.seen.iter().map(|(it, near)| {
+            (
+                (near.node_guid, near.port),
+                Place::new(&it.description, Guid(it.guid), it.port),
+            )
+        });
+        let nodes = self.lost_behind().into_iter().map(|(near, gap)| {
+            let (name, guid, _) = &gap.places[0];
+            (near, Place::new(name, *guid, 0))
+        });
+        nodes
+            .chain(adapters.filter(|(near, _)| !cabled.contains(near)))
+            .collect()
+    }
+
+    /// Puts each device that is remembered in place of the ports that lead to it.
+    pub(crate) fn name_places(&self, places: &mut Vec<Place>) {
+        let (behind, mut named) = (self.remembered_behind(), HashSet::new());
+        for place in places.iter_mut() {
+            *place = behind
+                .get(&(place.node_guid, place.port))
+                .unwrap_or(place)
+                .clone();
+        }
+        places.retain(|place| named.insert(place.clone()));
+    }
+
     /// A manager that has never read a device can only blame each port that leads to it. Where the
     /// device is remembered, those problems become one that names it.
     pub(crate) fn name_devices(&self, problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
-        let (lost, mut all) = (self.lost_behind(), Vec::new());
-        let mut devices = BTreeMap::<_, (&Gap, Problem, Vec<String>)>::new();
+        let (lost, mut all) = (
+            std::cell::LazyCell::new(|| self.remembered_behind()),
+            Vec::new(),
+        );
+        let mut devices = BTreeMap::<_, (Problem, Vec<String>)>::new();
         for problem in problems {
             let near = problem
                 .place
                 .as_ref()
                 .filter(|_| problem.text.starts_with(NAMELESS));
-            match near.and_then(|near| Some((near, *lost.get(&(near.node_guid, near.port))?))) {
-                Some((near, gap)) if problem.far.is_none() => {
+            match near.and_then(|near| Some((near, lost.get(&(near.node_guid, near.port))?))) {
+                Some((near, device)) if problem.far.is_none() => {
                     let port = format!("\"{}\" port {}", near.name, near.port);
-                    let key = (Self::subject(gap), problem.kind.clone());
-                    let device = devices.entry(key).or_insert((gap, problem, Vec::new()));
-                    device.2.push(port);
+                    let key = (device, problem.kind.clone());
+                    devices
+                        .entry(key)
+                        .or_insert((problem, Vec::new()))
+                        .1
+                        .push(port);
                 }
                 _ => all.push(problem),
             }
         }
-        all.extend(devices.into_values().map(|(gap, first, ports)| {
-            let ((name, guid, _), fault) = (&gap.places[0], &first.text[NAMELESS.len()..]);
+        all.extend(devices.into_iter().map(|((device, _), (first, ports))| {
+            let fault = &first.text[NAMELESS.len()..];
             let others = match ports.len() - 1 {
                 0 => String::new(),
                 count => format!(" and {count} more"),
             };
             Problem {
-                place: Some(Place::new(name, *guid, 0)),
+                place: Some(device.clone()),
                 text: format!(
                     "{fault}; it is known by its cables, on {}{others}",
                     ports[0]
                 ),
-                subject: Self::subject(gap),
+                subject: subject_of(&device.name, device.node_guid, device.port),
                 ..first
             }
         }));

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use rsm_subnet::PortId;
-use rsm_wire::{PKey, Printable};
+use rsm_wire::{Guid, PKey, Printable};
 
-use crate::api::{Membership, PartitionKey, Reach, Result};
+use crate::api::{Error, Membership, PartitionKey, Place, Reach, Result};
 use crate::fabric::Live;
 use crate::roster::Seen;
 
@@ -46,6 +46,12 @@ impl Live {
             lines.push(format!("{}: {members}{obstacle}", self.title(key)));
         }
         for (side, name) in names.iter().enumerate().filter(|_| through.is_empty()) {
+            if let Some(place) = self.hidden_at(seen, [from, to][side])? {
+                let cause = format!(
+                    "cannot tell: {name} was last seen at {place}, where this manager cannot see it"
+                );
+                return Err(Error::Partition { cause });
+            }
             let own = sides[side]
                 .keys()
                 .filter(|key| !sides[1 - side].contains_key(key));
@@ -70,6 +76,21 @@ impl Live {
             through,
             text: lines.join("\n  "),
         })
+    }
+
+    /// The last place of a host's port that is not in the snapshot, and may be in use all the same.
+    fn hidden_at<'a>(&self, seen: &'a [Seen], name: &str) -> Result<Option<&'a Place>> {
+        let (subnet, ports) = (&self.subnet, self.ports_named(seen, &[name.into()])?);
+        let is_hidden = |(adapter, place): &&Seen| {
+            let guid = Guid(adapter.port_guid);
+            let near = subnet
+                .node_by_guid(place.node_guid)
+                .and_then(|id| subnet.port(id.port(place.port)));
+            ports.contains(&guid)
+                && subnet.port_by_guid(guid).is_none()
+                && near.is_none_or(|near| near.is_active() && near.peer.is_none())
+        };
+        Ok(seen.iter().find(is_hidden).map(|(_, place)| place))
     }
 
     fn keys_of(&self, seen: &[Seen], name: &str) -> Result<Keys> {

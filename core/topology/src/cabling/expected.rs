@@ -197,6 +197,19 @@ impl Cabling {
         self.forget_moved(fabric, &indexes) || has_changed
     }
 
+    /// Takes over an adapter from an earlier record, unless another has been seen on its port.
+    pub fn remember(&mut self, switch: (&str, Guid), adapter: &Adapter) {
+        let is_it = |known: &&mut Known| {
+            known.guid == Some(switch.1.0) || known.name.eq_ignore_ascii_case(switch.0)
+        };
+        if let Some(Known { adapters, .. }) = self.nodes.iter_mut().find(is_it)
+            && let Err(place) =
+                adapters.binary_search_by_key(&adapter.switch_port, |it| it.switch_port)
+        {
+            adapters.insert(place, adapter.clone());
+        }
+    }
+
     /// Forgets where adapters were that are elsewhere now, or whose names others have taken.
     fn forget_moved(&mut self, fabric: &Topology, indexes: &HashMap<usize, usize>) -> bool {
         let (mut places, mut names) = (HashMap::new(), HashSet::new());
@@ -265,10 +278,27 @@ impl Cabling {
                 text,
             });
         }
-        let cabled: HashSet<usize> = self.cables.iter().flatten().map(|end| end.node).collect();
+        let mut neighbours = vec![Vec::new(); self.nodes.len()];
+        for &[a, b] in &self.cables {
+            neighbours[a.node].push(b.node);
+            neighbours[b.node].push(a.node);
+        }
+        // A plan may list adapters too. One that is lost with its switch is no fault of its own.
+        let is_lost_with_its_switch = |index: usize| {
+            let is_lost_switch =
+                |&far: &usize| matching[far].is_none() && neighbours[far].len() > 2;
+            matching[index].is_none()
+                && neighbours[index].len() <= 2
+                && neighbours[index].iter().all(is_lost_switch)
+        };
         for (index, (known, ports)) in self.nodes.iter().zip(loose_ends).enumerate() {
-            if matching[index].is_none() && cabled.contains(&index) {
-                let servers = Vec::from_iter(known.adapters.iter().map(Adapter::server_or_guid));
+            if matching[index].is_none() && !is_lost_with_its_switch(index) {
+                let planned = neighbours[index]
+                    .iter()
+                    .filter(|&&far| is_lost_with_its_switch(far));
+                let planned = planned.filter_map(|&far| server_name(&self.nodes[far].name));
+                let seen = known.adapters.iter().map(Adapter::server_or_guid);
+                let servers = Vec::from_iter(seen.chain(planned.map(Cow::from)));
                 gaps.push(Gap {
                     kind: GapKind::Node,
                     places: vec![place(index, 0)],

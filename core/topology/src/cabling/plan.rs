@@ -67,6 +67,7 @@ impl Cabling {
                 let is_a_title = cabling.cables.is_empty()
                     && !words.iter().any(is_a_port)
                     && numbers.count() < 2
+                    && !(cells.len() >= 4 && cells.iter().any(|cell| cell.parse::<f64>().is_ok()))
                     && text.matches('"').count() % 2 == 0;
                 if words.is_empty() || is_a_title {
                     continue;

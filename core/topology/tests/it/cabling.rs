@@ -60,6 +60,17 @@ fn a_lost_switch_is_one_line_with_its_servers() {
 }
 
 #[test]
+fn the_servers_of_a_plan_are_lost_with_their_switch() {
+    let plan = "leaf0:5 spine0:1\nleaf0:1 h0:1\ngone:5 spine0:8\ngone:1 gpu1:1\ngone:2 gpu2:1";
+    let plan = Cabling::parse(plan, "plan").unwrap();
+    assert_eq!(
+        gaps(&plan, &tree()),
+        ["gone:0: it is missing, with all its cables"]
+    );
+    assert_eq!(plan.gaps(&tree())[0].servers.hostlist, "gpu[1-2]");
+}
+
+#[test]
 fn a_replaced_switch_is_one_line_and_none_in_a_plan_by_names() {
     let (before, mut now) = (dumped(&tree()), dumped(&tree()));
     replace(&mut now, "leaf1", "leaf1");
@@ -113,6 +124,7 @@ fn a_plan_is_read_as_people_write_it() {
             "plan:2: \"leaf0 spine0\" is no cable",
         ),
         ("\"a\nb\",1,c,2\nd,1,c,3", "plan:1"),
+        ("leaf0,3,spine0,l\nleaf1,3,spine0,2", "plan:1"),
         ("a:1 b:255", "ports are 1 to 254, not 255"),
         (
             "a:1 b:1\nc:1 a:1",
