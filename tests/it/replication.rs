@@ -20,7 +20,9 @@ fn pair(fabric: &Served, standbys_flags: &[&str]) -> (Controlled, Controlled) {
     master.wait_role("master");
     let mut standby = start(fabric, "h7", standbys_flags);
     standby.wait_role("standby");
-    master.wait_status("the standby", |it| it["other_managers"][0]["role"] == "standby");
+    master.wait_status("the standby", |it| {
+        it["other_managers"][0]["role"] == "standby"
+    });
     (master, standby)
 }
 
@@ -61,11 +63,15 @@ fn holds(fabric: &Served, node: &str, key: &str) -> bool {
 fn tenants_reach_managers_that_have_no_file_and_a_removed_member_stays_out() {
     let fabric = Served::new("ft2:4");
     let (mut first, mut second) = pair(&fabric, &[]);
-    first.ask("partition add blue h[1-3] --pkey 0x21").succeeds();
+    first
+        .ask("partition add blue h[1-3] --pkey 0x21")
+        .succeeds();
     first.process.kill();
     second.wait_role("master");
     second.ask("partition remove blue h2").succeeds();
-    second.ask("partition add green h[4-5] --pkey 0x22").succeeds();
+    second
+        .ask("partition add green h[4-5] --pkey 0x22")
+        .succeeds();
     // One returns with old state, and one has none; each outranks the master.
     let mut running = Vec::new();
     for (node, priority) in [("h0", "9"), ("h6", "12")] {
@@ -73,7 +79,10 @@ fn tenants_reach_managers_that_have_no_file_and_a_removed_member_stays_out() {
         manager.wait_role("master");
         manager.ask("ctl sweep").succeeds();
         let keys = [("h1", "0x8021"), ("h2", "0x8021"), ("h4", "0x8022")];
-        assert_eq!(keys.map(|(host, key)| holds(&fabric, host, key)), [true, false, true]);
+        assert_eq!(
+            keys.map(|(host, key)| holds(&fabric, host, key)),
+            [true, false, true]
+        );
         running.push(manager);
     }
 }
@@ -95,14 +104,21 @@ fn a_frozen_standby_is_named_and_catches_up() {
 fn a_handover_to_another_policy_must_be_forced() {
     let fabric = Served::new("ft2:4");
     let file = fabric.folder().join("partitions.conf");
-    fs::write(&file, "Default=0x7fff, ipoib : ALL=full; blue=0x11 : ALL=full;\n").unwrap();
+    fs::write(
+        &file,
+        "Default=0x7fff, ipoib : ALL=full; blue=0x11 : ALL=full;\n",
+    )
+    .unwrap();
     let (mut master, mut standby) = pair(&fabric, &["-P", file.to_str().unwrap()]);
     for manager in [&mut master, &mut standby] {
         let problem = manager.wait_problem("policy_differs").to_string();
         assert!(problem.contains("the partitions file"), "{problem}");
     }
     let refusal = master.ask("ctl handover").fails_with(1);
-    assert!(refusal.contains("the partitions file") && refusal.contains("--force"), "{refusal}");
+    assert!(
+        refusal.contains("the partitions file") && refusal.contains("--force"),
+        "{refusal}"
+    );
     assert_eq!(master.status()["role"], "master");
     master.ask("ctl handover --force").succeeds();
     standby.wait_role("master");
@@ -113,7 +129,11 @@ fn a_standby_is_judged_by_the_files_that_it_would_read_at_a_takeover() {
     let fabric = Served::new("ft2:4");
     let files = ["own", "other"].map(|name| fabric.folder().join(name));
     (files.iter()).for_each(|file| fs::write(file, "Default=0x7fff : ALL=full;\n").unwrap());
-    let mut master = start(&fabric, "h0", &["-p", "9", "-P", files[0].to_str().unwrap()]);
+    let mut master = start(
+        &fabric,
+        "h0",
+        &["-p", "9", "-P", files[0].to_str().unwrap()],
+    );
     master.wait_role("master");
     let mut standby = start(&fabric, "h7", &["-P", files[1].to_str().unwrap()]);
     standby.wait_role("standby");
@@ -133,7 +153,10 @@ fn a_conflict_between_two_halves_is_a_problem_until_it_is_dismissed() {
     (3..=4).for_each(|port| _ = fabric.order(&format!("restore leaf3:{port}")));
     for manager in [&mut first, &mut second] {
         let problem = manager.wait_problem("conflict").to_string();
-        assert!(problem.contains("the job shared") && problem.contains("h[0-3]"), "{problem}");
+        assert!(
+            problem.contains("the job shared") && problem.contains("h[0-3]"),
+            "{problem}"
+        );
     }
     first.wait_role("master");
     assert!(first.ask("job list").succeeds().contains("h[6-7]"));
@@ -155,14 +178,28 @@ fn join(lab: &Lab) -> String {
         .with_join_state(1);
     let header = SaHeader::request(Method::SET, AttributeId::MC_MEMBER_RECORD, 0x130C7);
     let reply = lab.ask("h3", &[Mad::join(header, record).as_bytes()]);
-    assert_eq!(SaHeader::read_padded(reply[0].as_ref().unwrap()).status(), Status::SUCCESS);
+    assert_eq!(
+        SaHeader::read_padded(reply[0].as_ref().unwrap()).status(),
+        Status::SUCCESS
+    );
     let shown = members(lab);
-    assert!(shown.contains("PortGid") && shown.contains("0x1234"), "{shown}");
+    assert!(
+        shown.contains("PortGid") && shown.contains("0x1234"),
+        "{shown}"
+    );
     shown
 }
 
 fn members(lab: &Lab) -> String {
-    let words = ["-t", "500", "MCMR", "--smkey", "1", "--mgid", &MGID.to_string()];
+    let words = [
+        "-t",
+        "500",
+        "MCMR",
+        "--smkey",
+        "1",
+        "--mgid",
+        &MGID.to_string(),
+    ];
     lab.command("h2", "saquery").args(words).run().stdout
 }
 
@@ -207,4 +244,57 @@ fn a_group_outlives_a_restart_and_a_failover() {
     first.process.kill();
     second.wait_up();
     wait_until("the same member", || members(&lab) == before);
+}
+
+#[test]
+fn two_halves_join_no_tenants_and_drop_no_order_in_silence() {
+    let fabric = Served::new("ft2:4");
+    let (mut first, mut second) = pair(&fabric, &[]);
+    first.ask("partition add 0x30 h4").succeeds();
+    first.ask("partition add pink h[2-3]").succeeds();
+    (3..=4).for_each(|port| _ = fabric.order(&format!("pull leaf3:{port}")));
+    second.wait_role("master");
+    for words in ["remove 0x30", "add 0x30 h1", "remove pink h2"] {
+        first
+            .ask(&format!("partition {words} --no-wait"))
+            .succeeds();
+    }
+    second.wait_status("its first sweep", |status| status["is_up"] == true);
+    // The second changes nothing where it is given.
+    for words in ["add 0x30 h6", "add pink 0x100005"] {
+        second
+            .ask(&format!("partition {words} --no-wait"))
+            .succeeds();
+    }
+    (3..=4).for_each(|port| _ = fabric.order(&format!("restore leaf3:{port}")));
+    first.wait_status("both conflicts", |it| {
+        it["role"] == "master" && problems(it, "conflict") == 2
+    });
+    let members = |partition: &str| {
+        first
+            .ask(&format!("partition show {partition} --json"))
+            .succeeds()
+    };
+    let (unnamed, pink) = (members("0x30"), members("pink"));
+    assert!(
+        unnamed.contains("10000d") != unnamed.contains("100003"),
+        "{unnamed}"
+    );
+    assert!(
+        !unnamed.contains("100009") && !pink.contains("100005"),
+        "{unnamed}{pink}"
+    );
+}
+
+#[test]
+#[ignore = "needs opensm"]
+fn a_handover_that_would_strip_the_tenants_must_be_forced() {
+    let fabric = Served::new("ft2:4");
+    let mut master = start(&fabric, "h0", &["-p", "9"]);
+    master.wait_status("its first sweep", |status| status["is_up"] == true);
+    master.ask("partition add blue h[1-2]").succeeds();
+    let _opensm = fabric.opensm("h7", "", &["-p", "1"]);
+    master.wait_problem("standby_behind");
+    let said = master.ask("ctl handover").fails_with(1);
+    assert!(said.contains("tenants' keys"), "{said}");
 }

@@ -65,7 +65,13 @@ fn members_hold_their_keys_when_add_returns_and_have_lost_them_when_remove_does(
     order(&manager, "add BLUE h3 0x100009 --limited --index0");
     assert_eq!(
         ["h1", "leaf0:2", "h3", "h4", "h5"].map(|port| keys(&manager, port)),
-        ["0x7fff 0x8011", "0x7fff 0x8011", "0x0011 0x7fff", "0x0011 0x7fff", "0x7fff"]
+        [
+            "0x7fff 0x8011",
+            "0x7fff 0x8011",
+            "0x0011 0x7fff",
+            "0x0011 0x7fff",
+            "0x7fff"
+        ]
     );
     assert!(order(&manager, "add 0x11 h[1-4]").ends_with("no change\n"));
     assert_eq!(keys(&manager, "h3"), "0x0011 0x7fff");
@@ -78,17 +84,31 @@ fn members_hold_their_keys_when_add_returns_and_have_lost_them_when_remove_does(
             "index0": true, "is_ordered": true, "state": "holds_key"})
     );
     let list = order(&manager, "list");
-    assert!(list.contains("0x0011  blue     order  no         4  h[1-4]"), "{list}");
+    assert!(
+        list.contains("0x0011  blue     order  no         4  h[1-4]"),
+        "{list}"
+    );
 
     order(&manager, "remove blue h1 h4");
-    assert_eq!(["h1", "leaf0:2", "h4"].map(|port| keys(&manager, port)), ["0x7fff"; 3]);
+    assert_eq!(
+        ["h1", "leaf0:2", "h4"].map(|port| keys(&manager, port)),
+        ["0x7fff"; 3]
+    );
     for _ in 0..2 {
         order(&manager, "remove blue");
         assert_eq!(keys(&manager, "h3"), "0x7fff");
     }
-    assert!(manager.ask("partition show blue").fails_with(1).contains("no partition"));
+    assert!(
+        manager
+            .ask("partition show blue")
+            .fails_with(1)
+            .contains("no partition")
+    );
     order(&manager, "add blue h5 --pkey 0x11");
-    assert_eq!(ask(&manager, "partition show blue")["servers"]["hostlist"], "h5");
+    assert_eq!(
+        ask(&manager, "partition show blue")["servers"]["hostlist"],
+        "h5"
+    );
     wait_until("the history", || {
         let history = manager.ask("history").succeeds();
         history.contains("made, 3 ports added (h[1-3]); ordered by user ")
@@ -117,7 +137,10 @@ fn absent_hosts_get_their_keys_when_they_come() {
     manager.status();
     fabric.order("off h5");
     manager.ask("ctl sweep").succeeds();
-    let added = ask(&manager, "partition add blue h[4-5],0x0200000000000001 --pkey 0x11");
+    let added = ask(
+        &manager,
+        "partition add blue h[4-5],0x0200000000000001 --pkey 0x11",
+    );
     assert_eq!((&added["added"], &added["absent"]), (&json!(3), &json!(2)));
     assert!(order(&manager, "show blue").contains("\"h5\": full, absent"));
     assert!(!can_talk(&manager, "h4 h5"));
@@ -142,17 +165,26 @@ fn a_device_that_does_not_hold_its_keys_is_named_and_delays_no_other_tenant() {
         ("remove blue", "\"leaf2\""),
         ("remove blue", "\"leaf2\""),
     ] {
-        let said = manager.ask(&format!("partition {words} --timeout 1")).fails_with(1);
-        assert!(said.contains(device) && !said.contains("\"h1\""), "{words}: {said}");
+        let said = manager
+            .ask(&format!("partition {words} --timeout 1"))
+            .fails_with(1);
+        assert!(
+            said.contains(device) && !said.contains("\"h1\""),
+            "{words}: {said}"
+        );
     }
     order(&manager, "add green h[6-7]");
 }
 
 #[test]
 fn orders_count_as_the_last_lines_of_the_file_and_take_nothing_out_of_it() {
-    let (fabric, manager) = managed(&format!("{CLOSED} blue=0x11 : 0x100003=full, 0x100005=full;"));
+    let (fabric, manager) = managed(&format!(
+        "{CLOSED} blue=0x11 : 0x100003=full, 0x100005=full;"
+    ));
     order(&manager, "add blue h2 h3 --limited");
-    let held = || ["h1", "h2", "h3"].map(|host| keys(&manager, host).replace("0x7fff", "").trim().to_owned());
+    let held = || {
+        ["h1", "h2", "h3"].map(|host| keys(&manager, host).replace("0x7fff", "").trim().to_owned())
+    };
     assert_eq!(held(), ["0x8011", "0x0011", "0x0011"]);
     for words in ["remove blue h1", "remove blue h[2-3]", "remove blue"] {
         let said = manager.ask(&format!("partition {words}")).fails_with(1);
@@ -173,13 +205,22 @@ fn tenants_outlast_a_kill_even_with_no_file_but_do_not_stand_in_for_a_lost_one()
     manager.process.kill();
     fabric.order("heal h3");
     let mut manager = start(&fabric, "h0", "master");
-    assert_eq!(["h1", "h3"].map(|host| keys(&manager, host)), ["0xffff 0x8011", "0xffff"]);
+    assert_eq!(
+        ["h1", "h3"].map(|host| keys(&manager, host)),
+        ["0xffff 0x8011", "0xffff"]
+    );
     manager.process.kill();
 
     write(&fabric, CLOSED);
     start(&fabric, "h0", "master").process.kill();
-    let mut manager = Controlled::start(fabric.rsm("h0").env("OSM_CACHE_DIR", fabric.folder().join("h0")));
-    manager.process.wait_for_output("no partitions file states a policy");
+    let mut manager = Controlled::start(
+        fabric
+            .rsm("h0")
+            .env("OSM_CACHE_DIR", fabric.folder().join("h0")),
+    );
+    manager
+        .process
+        .wait_for_output("no partitions file states a policy");
 }
 
 #[test]
@@ -187,14 +228,27 @@ fn an_open_default_partition_is_named_with_cures_that_work() {
     let (fabric, mut manager) = managed("");
     let is_found = |manager: &Controlled| {
         let said = manager.ask("doctor").run();
-        assert_eq!(said.status.success(), !said.stdout.contains("warning, open default"));
+        assert_eq!(
+            said.status.success(),
+            !said.stdout.contains("warning, open default")
+        );
         said.stdout.contains("open default")
     };
     assert!(!is_found(&manager));
     order(&manager, "add blue h[1-2]");
     let said = order(&manager, "add red h[3-4]");
-    assert!(said.contains("warning: tenants are not isolated") && said.contains(CLOSED), "{said}");
-    assert!(manager.ask("doctor").run().expect(1).stdout.contains("servers: 4: h[1-4]"));
+    assert!(
+        said.contains("warning: tenants are not isolated") && said.contains(CLOSED),
+        "{said}"
+    );
+    assert!(
+        manager
+            .ask("doctor")
+            .run()
+            .expect(1)
+            .stdout
+            .contains("servers: 4: h[1-4]")
+    );
     assert!(order(&manager, "reach h1 h3").contains("\"Default\" (0x7fff): both are full members"));
 
     assert!(!order(&manager, "add default --limited h[1-4]").contains("warning"));
@@ -224,8 +278,16 @@ fn reach_gives_its_reasons() {
   only h4 is in \"red\" (0x0022)
 "
     );
-    assert_eq!(ask(&manager, "partition reach h0 h4")["through"], json!(["0x7fff"]));
-    assert!(manager.ask("partition reach h1 h99").fails_with(2).contains("nearest"));
+    assert_eq!(
+        ask(&manager, "partition reach h0 h4")["through"],
+        json!(["0x7fff"])
+    );
+    assert!(
+        manager
+            .ask("partition reach h1 h99")
+            .fails_with(2)
+            .contains("nearest")
+    );
 }
 
 #[test]
@@ -251,7 +313,10 @@ fn a_bad_order_names_its_cause_and_changes_nothing() {
         ("remove default h1", "every port"),
     ] {
         let said = manager.ask(&format!("partition {words}")).fails_with(1);
-        assert!(said.contains(cause) && !said.contains('\x1b'), "{words}: {said}");
+        assert!(
+            said.contains(cause) && !said.contains('\x1b'),
+            "{words}: {said}"
+        );
     }
     manager.ask("partition remove blue").arg("").fails_with(2);
     assert_eq!(ask(&manager, "partition list"), before);
@@ -309,8 +374,12 @@ fn the_usual_tools_see_the_keys_the_group_and_the_sl() {
     let fabric = Served::new("ft2:4");
     let mut manager = Controlled::start(fabric.rsm("h0").arg("-Q"));
     manager.wait_role("master");
-    order(&manager, "add blue h[0-2] --pkey 0x11 --index0 --ipoib --mtu 4096 --rate 100 --sl 3");
-    let lid = |host| ask(&manager, &format!("show {host}"))["nodes"][0]["ports"][0]["lid"].to_string();
+    order(
+        &manager,
+        "add blue h[0-2] --pkey 0x11 --index0 --ipoib --mtu 4096 --rate 100 --sl 3",
+    );
+    let lid =
+        |host| ask(&manager, &format!("show {host}"))["nodes"][0]["ports"][0]["lid"].to_string();
     let table = fabric.run("h0", &format!("smpquery pkeys {}", lid("h1")));
     assert!(table.contains("0: 0x8011 0xffff"), "{table}");
     let squeezed = |words: &str| fabric.run("h0", words).replace('.', "").to_lowercase();
@@ -318,8 +387,56 @@ fn the_usual_tools_see_the_keys_the_group_and_the_sl() {
     for field in ["mtu0x85", "rate0x90", "sl0x3"] {
         assert!(group.contains(field), "{field} in {group}");
     }
-    let path = squeezed(&format!("saquery PR --slid {} --dlid {} --pkey 0x8011", lid("h1"), lid("h2")));
+    let path = squeezed(&format!(
+        "saquery PR --slid {} --dlid {} --pkey 0x8011",
+        lid("h1"),
+        lid("h2")
+    ));
     assert!(path.contains("sl0x3"), "{path}");
     order(&manager, "remove blue");
     assert!(!fabric.run("h0", "saquery -g").contains("8011"));
+}
+
+#[test]
+fn past_orders_on_a_files_partition_do_not_stand_in_for_the_file() {
+    let open = "Default=0x7fff : ALL=full; blue=0x10 : 0x100003=full, 0x100005=full;";
+    for (file, partition) in [(CLOSED, "default"), (open, "blue")] {
+        let (fabric, mut manager) = managed(file);
+        order(&manager, &format!("add {partition} h6 --limited"));
+        order(&manager, &format!("remove {partition} h6"));
+        manager.process.kill();
+        let mut manager = Controlled::start(
+            fabric
+                .rsm("h0")
+                .env("OSM_CACHE_DIR", fabric.folder().join("h0")),
+        );
+        manager
+            .process
+            .wait_for_output("no partitions file states a policy");
+    }
+}
+
+#[test]
+fn a_file_that_takes_a_tenants_key_joins_nobody() {
+    let (fabric, mut manager) = managed(CLOSED);
+    order(&manager, "add red h1 --pkey 0x22");
+    write(&fabric, &format!("{CLOSED} storage=0x22 : 0x100009=full;"));
+    let said = manager.ask("ctl reload").fails_with(1);
+    assert!(said.contains("storage") && said.contains("red"), "{said}");
+    assert!(!can_talk(&manager, "h1 h4"));
+
+    manager.process.kill();
+    let mut manager = start(&fabric, "h0", "master");
+    assert!(
+        manager
+            .wait_problem("conflict")
+            .to_string()
+            .contains("storage")
+    );
+    manager.ask("ctl sweep").succeeds();
+    assert!(!can_talk(&manager, "h1 h4"));
+    order(&manager, "remove red");
+    manager.wait_status("no problem", |status| {
+        status["problems"] == serde_json::json!([])
+    });
 }

@@ -11,7 +11,7 @@ use crate::finding::{Error, Finding, Report, Severity};
 use crate::partitions::{Group, Partition, Partitions, PortFacts, Roll, Tenants};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
-use crate::{Config, Lfts, digest, node_lists, places, reload};
+use crate::{Config, Key, Lfts, digest, node_lists, places, reload};
 
 /// A dump of tables has a line for every switch and LID.
 const TABLES_LIMIT_MIB: u64 = 4096;
@@ -330,6 +330,16 @@ impl Policy {
         policy
     }
 
+    /// Those of `tenants` whose keys the file gives to other partitions, each with the cause and the
+    /// cure. Such a tenant is not in force, or its members would meet the file's.
+    pub fn clashes<'a>(
+        &'a self,
+        tenants: &'a Tenants,
+    ) -> impl Iterator<Item = (PKey, String)> + 'a {
+        let filed = self.filed.by_key.keys();
+        filed.filter_map(|&key| Some((key, self.filed.clash_with(key, tenants.get(&key)?)?)))
+    }
+
     /// What was ordered at run time.
     pub fn tenants(&self) -> &Tenants {
         &self.tenants
@@ -356,8 +366,9 @@ impl Policy {
 
     /// A digest of each file and option that every manager of a subnet should have alike, by name.
     /// Comments and spacing count for nothing, and defaults are left out.
-    pub fn digests(&self) -> BTreeMap<String, u64> {
-        let options = self.config.shared_options();
+    /// Keys count only if they would be sent under a private `sm_key`.
+    pub fn digests(&self, sm_key: Key) -> BTreeMap<String, u64> {
+        let options = self.config.shared_options(!sm_key.is_public());
         let options =
             options.map(|(name, value)| (format!("the option {name}"), digest::of(&value)));
         options.chain(self.file_digests.clone()).collect()

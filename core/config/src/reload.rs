@@ -11,6 +11,13 @@ pub(crate) fn losses(running: &Policy, next: &Policy) -> Vec<Finding> {
     let mut findings = Vec::new();
     lost_options(running, next, &mut findings);
     emptied_files(running, next, &mut findings);
+    let known = Vec::from_iter(running.clashes(running.tenants()).map(|(key, _)| key));
+    for (_, cause) in next
+        .clashes(running.tenants())
+        .filter(|(key, _)| !known.contains(key))
+    {
+        Report::general(&mut findings).error(None, cause);
+    }
     findings
 }
 

@@ -163,7 +163,7 @@ impl Stack {
         if let Command::Reload(policy) = &command {
             self.policy = Arc::clone(policy);
             self.sa.reload(Arc::clone(policy));
-            self.foresee_policy(policy.digests());
+            self.foresee_policy(policy.digests(policy.config.sm_key));
             self.reconfigure_services();
             self.engine.reconfigure(&plugin_options(&policy.config));
         }
@@ -382,7 +382,7 @@ impl Stack {
                 // A new master stays silent until it has a snapshot of its own.
                 self.sa.set_master(false);
                 self.grants = Grants::default();
-                self.foresee_policy(self.policy.digests());
+                self.foresee_policy(self.policy.digests(self.policy.config.sm_key));
             }
             Event::Published(_) if self.is_master && !self.sa.is_master() => {
                 self.replication.start_sa(&mut self.manager, &self.sa);

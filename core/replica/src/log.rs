@@ -131,6 +131,13 @@ impl Log {
         }
     }
 
+    /// Writes a record again as it is, so that a merge meets it as a rival of another's change.
+    pub fn restate(&mut self, key: Key) {
+        if let Some(entry) = self.get(&key).cloned() {
+            self.write(key, entry.body, entry.ends_at);
+        }
+    }
+
     /// Writes the secrets again, for managers from which they were withheld.
     pub fn restate_secrets(&mut self) {
         let secrets = (self.entries.iter())

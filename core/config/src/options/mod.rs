@@ -43,9 +43,12 @@ impl Declaration {
 }
 
 impl Config {
-    /// The options that decide what the fabric holds, where they are not at their defaults. Keys
-    /// are among them only under a private SM_Key, and the names of files never are.
-    pub(crate) fn shared_options(&self) -> impl Iterator<Item = (&'static str, String)> {
+    /// The options that decide what the fabric holds, where they are not at their defaults. The
+    /// names of files are never among them.
+    pub(crate) fn shared_options(
+        &self,
+        with_keys: bool,
+    ) -> impl Iterator<Item = (&'static str, String)> {
         const SECTIONS: [&str; 6] = [
             "Keys",
             "Routing",
@@ -60,7 +63,7 @@ impl Config {
         let shared = OPTIONS.iter().filter(move |it| {
             (SECTIONS.contains(&it.section) || ALSO.contains(&it.name))
                 && !(BUT.contains(&it.name) || it.name.ends_with("_file"))
-                && !(it.traits.secret && self.sm_key.is_public())
+                && (with_keys || !it.traits.secret)
                 && (it.show)(self) != (it.show)(&defaults)
         });
         shared.map(|it| (it.name, (it.show)(self)))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rsm_wire::{Guid, Mtu, PKey, Rate};
+use rsm_wire::{Guid, Mtu, PKey, Printable, Rate};
 use serde::{Deserialize, Serialize};
 
 use super::groups::GroupFlags;
@@ -28,6 +28,10 @@ pub struct TenantSettings {
     pub name: String,
     /// A key that was given up is remembered, since ports may still hold it.
     pub is_removed: bool,
+    /// How many tenants have had the key before this one.
+    pub generation: u32,
+    /// Whether a file has defined the key too, so that orders alone do not explain who holds it.
+    pub is_filed: bool,
     /// Whether it has IPoIB's broadcast group.
     pub ipoib: bool,
     /// In bytes. What is `None` is as the file has it, or else as by default.
@@ -41,9 +45,11 @@ pub struct TenantSettings {
 /// Its JSON is stored, so a field that is added needs a default.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
-    /// The name of the tenant that it joined. Two managers that were apart may have given one key to
-    /// two tenants, and their members must not meet.
+    /// The name and the generation of the tenant that it joined. Two managers that were apart may
+    /// have given one key to two tenants, and their members must not meet.
     pub tenant: String,
+    /// See `tenant`.
+    pub generation: u32,
     /// Whether it is a full member.
     pub is_full: bool,
     /// Of a port's claims on index 0, the highest wins.
@@ -54,12 +60,13 @@ impl Tenant {
     /// Its members, by port GUID.
     pub fn members(&self) -> impl Iterator<Item = (Guid, &Member)> {
         let listed = self.listed.iter().map(|(&guid, member)| (guid, member));
-        listed.filter(|(_, member)| member.tenant == self.settings.name)
+        let own = (&self.settings.name, self.settings.generation);
+        listed.filter(move |(_, it)| self.exists() && (&it.tenant, it.generation) == own)
     }
 
-    /// A removal takes back only the members that it knew of, so another manager's may outlast it.
+    /// Whether it has not been removed.
     pub fn exists(&self) -> bool {
-        !self.settings.is_removed || self.members().next().is_some()
+        !self.settings.is_removed
     }
 }
 
@@ -73,10 +80,28 @@ impl Grant {
 }
 
 impl Partitions {
-    /// These, which are a file's, with the tenants.
+    /// Why a tenant and the file's partition of its key must not become one, if they must not.
+    pub(crate) fn clash_with(&self, key: PKey, tenant: &Tenant) -> Option<String> {
+        let (filed, own) = (self.by_key.get(&key)?, &tenant.settings);
+        let is_one = own.is_filed
+            || key == PKey::DEFAULT.base()
+            || filed.name.eq_ignore_ascii_case(&own.name);
+        (!is_one && !self.chosen.contains(&key) && tenant.members().next().is_some()).then(|| {
+            format!(
+                "the partitions file gives \"{}\" the key {key}, which is that of the tenant \"{}\"; give it another key or the tenant's name, or remove the tenant",
+                Printable(&filed.name),
+                Printable(&own.name)
+            )
+        })
+    }
+
+    /// These, which are a file's, with the tenants that do not clash.
     pub(crate) fn with_tenants(&self, tenants: &Tenants, qos: bool) -> Self {
         let mut all = self.clone();
-        for (&key, tenant) in tenants.iter().filter(|(_, tenant)| tenant.exists()) {
+        let is_in_force = |&(&key, tenant): &(&PKey, &Arc<Tenant>)| {
+            tenant.exists() && self.clash_with(key, tenant).is_none()
+        };
+        for (&key, tenant) in tenants.iter().filter(is_in_force) {
             let settings = &tenant.settings;
             let name = String::new();
             let partition = (all.by_key.entry(key)).or_insert(Partition { name, key, sl: 0 });

@@ -12,6 +12,7 @@ fn tenant(key: u16, name: &str, members: &[(u64, &str)]) -> (PKey, Arc<Tenant>) 
     let member = |&(guid, tenant): &(u64, &str)| {
         let member = Member {
             tenant: tenant.into(),
+            generation: 0,
             is_full: true,
             index0: None,
         };
@@ -45,7 +46,7 @@ fn a_key_that_was_chosen_for_the_file_makes_way_for_a_tenants() {
 }
 
 #[test]
-fn a_merge_joins_no_two_tenants_and_loses_no_member_that_a_removal_did_not_know() {
+fn a_merge_joins_no_two_tenants_and_brings_none_back() {
     let mut tenants = Tenants::from([
         tenant(1, "blue", &[(1, "blue"), (2, "red")]),
         tenant(2, "green", &[(3, "green")]),
@@ -59,9 +60,9 @@ fn a_merge_joins_no_two_tenants_and_loses_no_member_that_a_removal_did_not_know(
     let policy = load("", "", "").unwrap().with_tenants(&tenants);
     assert_eq!(
         [1, 2, 3].map(|guid| policy.keys_for(&host(guid)).len()),
-        [2, 1, 2]
+        [2, 1, 1]
     );
-    assert_eq!(policy.partition(PKey(3)), None);
+    assert_eq!([2, 3].map(|key| policy.partition(PKey(key))), [None; 2]);
 }
 
 #[test]

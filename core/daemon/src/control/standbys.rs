@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use rsm_replica::{Conflict, Known};
 
 use super::{Control, as_master, done};
-use crate::api::{Detail, Error, HostKind, Response, Result, Role, WAIT_SECONDS};
+use crate::api::{
+    Detail, Error, HostKind, Problem, Response, Result, Role, Severity, WAIT_SECONDS,
+};
 use crate::runtime::Runner;
 use crate::state::intent;
 
@@ -75,8 +77,11 @@ impl Control {
         };
         let flags = self.0.flags.lock().clone();
         // It would keep its last good policy.
-        let digests =
-            (flags.reload(&running)).map_or_else(|_| running.digests(), |it| it.digests());
+        let next = flags.reload(&running);
+        let digests = next
+            .as_ref()
+            .unwrap_or(&running)
+            .digests(running.config.sm_key);
         self.0.calls.call(move |runner| {
             if standbys(runner).is_some_and(|policy| Arc::ptr_eq(&policy, &running)) {
                 runner.stack.foresee_policy(digests);
@@ -89,12 +94,20 @@ impl Control {
         self.wait(COMPARING_SECONDS, |runner, is_late| {
             as_master(runner)?;
             let others = runner.stack.manager().other_managers();
+            // One of another kind would take every tenant's key away.
+            let has_tenants = runner.ledger.policy.tenants().values().any(|it| it.members().next().is_some());
+            let is_foreign = |problem: &Problem| {
+                problem.kind == HostKind::STANDBY_BEHIND.name && problem.severity == Severity::Advice
+            };
             let found = runner.problems(|problem| {
-                problem.kind == HostKind::POLICY_DIFFERS.name
+                (problem.kind == HostKind::POLICY_DIFFERS.name || has_tenants && is_foreign(problem))
                     && (others.iter()).any(|other| other.guid.to_string() == problem.subject)
             });
-            match found.first().map(ToString::to_string) {
-                Some(cause) if is_late => Err(Error::PolicyDiffers { cause }),
+            match found.first() {
+                Some(problem) if is_foreign(problem) => Err(Error::Partition {
+                    cause: format!("{problem}, and would take the tenants' keys away; put them in its partitions file, and hand over with --force"),
+                }),
+                Some(problem) if is_late => Err(Error::PolicyDiffers { cause: problem.to_string() }),
                 Some(_) => Ok(None),
                 None => Ok((is_late || runner.stack.has_shared(&Known::default())).then_some(())),
             }

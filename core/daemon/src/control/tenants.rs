@@ -123,7 +123,9 @@ impl Control {
         let (_, edit) = self.amend(|orders| {
             // Afresh, since another order may have come first.
             let (subnet, policy) = (self.subnet(), self.policy()?);
-            edit(&Live { subnet, policy }, &mut orders.tenants, &hosts)
+            let edit = edit(&Live { subnet, policy }, &mut orders.tenants, &hosts)?;
+            orders.admitted = edit.admits.then(|| (edit.key, edit.ports.clone()));
+            Ok(edit)
         })?;
         let is_absent = |guid: &&Guid| live.subnet.port_by_guid(**guid).is_none();
         let absent = edit.ports.iter().filter(is_absent).count();

@@ -52,9 +52,12 @@ impl Mirror {
         if is_fed || config.disable_multicast {
             return self.misses = 0;
         }
-        // Only a request with the SA_Key is told of members.
+        // Only a request with the SA_Key is told of members. But anybody can be master under the
+        // SM_Key that everyone knows, and must not learn a private one so.
+        let may_show = config.sa_key.is_public() || !config.sm_key.is_public();
+        let key = if may_show { config.sa_key.expose() } else { 0 };
         let header = SaHeader::request(Method::GET_TABLE, AttributeId::MC_MEMBER_RECORD, 0);
-        let mad = Mad::join(header.with_sm_key(config.sa_key.expose()), []);
+        let mad = Mad::join(header.with_sm_key(key), []);
         if let Some(to) = parts.manager.way_to_master() {
             let (engine, token) = (&mut *parts.engine, Errand::Mirror.into());
             let _ = engine.request(now, to, mad.as_bytes(), RETRY, token);

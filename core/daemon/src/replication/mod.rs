@@ -96,7 +96,7 @@ impl Replication {
             save_at: None,
             standbys: BTreeMap::new(),
         };
-        replication.configure(policy, policy.digests());
+        replication.configure(policy, policy.digests(policy.config.sm_key));
         replication
     }
 

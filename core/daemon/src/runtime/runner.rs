@@ -366,8 +366,17 @@ impl Runner {
         let plugins = plugins.chain(self.stack.services.ailing());
         let plugins =
             plugins.map(|ailing| HostKind::PLUGIN.problem(&ailing.plugin, &ailing.to_string()));
-        self.ledger
-            .raise(Source::Host, joins.chain(port).chain(store).chain(plugins));
+        let policy = Arc::clone(&self.ledger.policy);
+        let clashes = policy
+            .clashes(policy.tenants())
+            .map(|(key, cause)| Problem {
+                cure: "until then the tenant's members do not hold the key".into(),
+                ..HostKind::CONFLICT.problem(&key.to_string(), &cause)
+            });
+        self.ledger.raise(
+            Source::Host,
+            joins.chain(port).chain(store).chain(plugins).chain(clashes),
+        );
     }
 
     /// Does what the stack asks for, and sends. The manager checks its write lease against the

@@ -54,6 +54,7 @@ type Edits = BTreeMap<Key, Option<Arc<[u8]>>>;
 pub struct Change<'a> {
     log: &'a SharedLog,
     edits: RefCell<Edits>,
+    restated: RefCell<Vec<Key>>,
 }
 
 fn kind<R: Record>() -> Kind {
@@ -117,7 +118,16 @@ impl Intent {
         if log.merges() != merges {
             return Err(self.error(Cause::Overtaken));
         }
-        let undo = apply(&mut log, change.edits.into_inner());
+        let edits = change.edits.into_inner();
+        for key in change
+            .restated
+            .into_inner()
+            .into_iter()
+            .filter(|key| !edits.contains_key(key))
+        {
+            log.restate(key);
+        }
+        let undo = apply(&mut log, edits);
         drop(log);
         // A standby may have the change by now, so to take it back is a change too.
         let stored = self.sync(true).map(|()| value);
@@ -134,6 +144,7 @@ impl Intent {
         Change {
             log: &self.log,
             edits: RefCell::default(),
+            restated: RefCell::default(),
         }
     }
 
@@ -166,6 +177,14 @@ impl Change<'_> {
         let body = serde_json::to_vec(record)?;
         self.edits.borrow_mut().insert(key, Some(body.into()));
         Ok(())
+    }
+
+    /// Counts a record as ordered again, if there is one. An order that changes nothing here may yet
+    /// be at odds with one that another master has taken.
+    pub(crate) fn restate<R: Record>(&self, name: &str) {
+        self.restated
+            .borrow_mut()
+            .push(kind::<R>().key(name.as_bytes()));
     }
 
     /// Says whether there was one.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rsm_config::Tenants;
 use rsm_routing::Job;
-use rsm_wire::Guid;
+use rsm_wire::{Guid, PKey};
 use serde::{Deserialize, Serialize};
 use serde_with::{As, FromInto};
 
@@ -54,6 +54,8 @@ pub(crate) struct Orders {
     pub(crate) drains: BTreeMap<String, Drain>,
     pub(crate) jobs: BTreeMap<String, StoredJob>,
     pub(crate) tenants: Tenants,
+    /// The tenant and the ports that the order in hand admits, until it is stored.
+    pub(crate) admitted: Option<(PKey, Vec<Guid>)>,
     /// Not stored, since only a change of it means anything.
     pub(crate) replans: u64,
     /// [`Intent::merges`], as it stood when these were read.
@@ -67,6 +69,7 @@ impl Orders {
             drains: store.list()?,
             jobs: store.list()?,
             tenants: tenants::load(store)?,
+            admitted: None,
             replans: 0,
         })
     }
@@ -82,8 +85,12 @@ impl Orders {
     }
 
     /// Stores how these differ from `old`.
-    pub(crate) fn save(&self, old: &Self, store: &Intent) -> Result<(), intent::Error> {
+    pub(crate) fn save(&mut self, old: &Self, store: &Intent) -> Result<(), intent::Error> {
+        let admitted = self.admitted.take();
         store.change_since(old.merges, |change| {
+            admitted
+                .iter()
+                .for_each(|(key, ports)| tenants::restate(change, *key, ports));
             tenants::save(change, &old.tenants, &self.tenants)?;
             save_kind(change, &old.drains, &self.drains)?;
             save_kind(change, &old.jobs, &self.jobs)

@@ -41,6 +41,14 @@ pub(super) fn load(store: &Intent) -> Result<Tenants, intent::Error> {
     Ok(tenants)
 }
 
+/// The tenant and those members of it that an order has named.
+pub(super) fn restate(change: &Change<'_>, key: PKey, ports: &[Guid]) {
+    change.restate::<TenantSettings>(&PartitionKey(key).to_string());
+    ports
+        .iter()
+        .for_each(|&port| change.restate::<Member>(&member_name(key, port)));
+}
+
 /// Stores how `new` differs from `old`, of which it has every key.
 pub(super) fn save(change: &Change<'_>, old: &Tenants, new: &Tenants) -> Result<(), intent::Cause> {
     for (&key, tenant) in new.iter().filter(|&(key, it)| old.get(key) != Some(it)) {

@@ -18,6 +18,8 @@ const LONGEST_NAME: usize = 64;
 pub(crate) struct Edit {
     pub(crate) key: PKey,
     pub(crate) name: String,
+    /// Whether the order was to add, and not to remove.
+    pub(crate) admits: bool,
     /// The ports that must hold their keys before the order has taken effect.
     pub(crate) ports: Vec<Guid>,
     pub(crate) added: Vec<Guid>,
@@ -129,18 +131,23 @@ impl Live {
     ) -> Result<Edit> {
         check_values(order, &self.policy)?;
         let (key, name) = self.key_to_join(tenants, order)?;
-        let mut tenant = match tenants.get(&key).filter(|tenant| tenant.exists()) {
-            Some(tenant) => Tenant::clone(tenant),
-            None => Tenant {
+        if let Some((_, cause)) = self.policy.clashes(tenants).find(|clash| clash.0 == key) {
+            return Err(refused(cause));
+        }
+        let mut tenant = match tenants.get(&key) {
+            Some(tenant) if tenant.exists() => Tenant::clone(tenant),
+            former => Tenant {
                 settings: TenantSettings {
                     name,
+                    generation: former.map_or(0, |it| it.settings.generation.wrapping_add(1)),
                     ..TenantSettings::default()
                 },
                 ..Tenant::default()
             },
         };
         let settings = &mut tenant.settings;
-        settings.is_removed = false;
+        settings.is_filed |=
+            self.policy.states_partitions() && self.policy.filed_partition(key).is_some();
         settings.ipoib = order.ipoib.unwrap_or(settings.ipoib);
         settings.mtu = order.mtu.or(settings.mtu);
         settings.mbps = order.mbps.or(settings.mbps);
@@ -165,6 +172,7 @@ impl Live {
             let claim = old.and_then(|old| old.index0);
             let member = Member {
                 tenant: tenant.settings.name.clone(),
+                generation: tenant.settings.generation,
                 is_full: match membership.or(order.membership) {
                     Some(membership) => membership == Membership::Full,
                     None => old.is_none_or(|old| old.is_full),
@@ -185,7 +193,10 @@ impl Live {
             let text = format!("all partitions together may have {MOST_MEMBERS} members by order");
             return Err(refused(text));
         }
-        Ok(self.replace(tenants, key, tenant, joining.into_keys()))
+        Ok(Edit {
+            admits: true,
+            ..self.replace(tenants, key, tenant, joining.into_keys())
+        })
     }
 
     /// With the name that it gets if it is new.
@@ -289,8 +300,10 @@ impl Live {
                 "{guid} is a member of {} by the partitions file",
                 self.title(key)
             )),
-            None => (is_whole && self.policy.filed_partition(key).is_some())
-                .then(|| format!("the partitions file defines {}", self.title(key))),
+            None => (is_whole
+                && self.policy.filed_partition(key).is_some()
+                && self.policy.clashes(tenants).all(|clash| clash.0 != key))
+            .then(|| format!("the partitions file defines {}", self.title(key))),
         };
         match kept {
             Some(_) if is_default => {
@@ -371,6 +384,7 @@ impl Live {
         Edit {
             key,
             name: name.cloned().unwrap_or_default(),
+            admits: false,
             ports: BTreeSet::from_iter(ports.chain(removed.iter().copied()))
                 .into_iter()
                 .collect(),

@@ -19,7 +19,8 @@ pub(crate) struct Keys {
 /// Whether a table keeps its port from some others, as no port's does without a file, and no order
 /// can have made it so.
 pub(crate) fn is_isolating(table: &[PKey], policy: &Policy) -> bool {
-    let was_ordered = |key: PKey| policy.tenants().contains_key(&key.base());
+    let was_ordered =
+        |key: PKey| (policy.tenants().get(&key.base())).is_some_and(|it| !it.settings.is_filed);
     let is_strange =
         |&key: &PKey| key.is_valid() && key.full() != PKey::DEFAULT && !was_ordered(key);
     table.iter().any(is_strange)

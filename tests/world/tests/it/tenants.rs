@@ -18,6 +18,7 @@ fn tenant(
 ) -> Arc<Tenant> {
     let member = Member {
         tenant: String::new(),
+        generation: 0,
         is_full,
         index0,
     };
