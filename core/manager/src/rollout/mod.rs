@@ -295,7 +295,8 @@ impl Rollout {
             {}
             if opening.is_empty() {
                 self.is_multicast_paused = routing.pauses_multicast && !self.waves.is_done();
-                trees.follow(&routing, self.is_multicast_paused);
+                let is_stale = |switch| self.planting.may_hold_old_trees(model, switch);
+                trees.follow(&routing, self.is_multicast_paused, is_stale);
                 self.planting.follow(model, trees, order, true);
                 (self.stage, self.may_release) = (Stage::Waves, true);
             }
@@ -324,7 +325,9 @@ impl Rollout {
             && self.waves.is_done()
             && std::mem::take(&mut self.is_multicast_paused)
         {
-            trees.follow(&routing, false);
+            trees.follow(&routing, false, |switch| {
+                self.planting.may_hold_old_trees(model, switch)
+            });
             self.planting.follow(model, trees, order, false);
         }
         if !routing.is_reordered || self.waves.is_done() {

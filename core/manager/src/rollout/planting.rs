@@ -16,6 +16,8 @@ pub(crate) struct Planting {
     /// ports go before any new one comes.
     pruning: BTreeSet<Guid>,
     is_pruning: bool,
+    /// Those that pruning went on without, until they have caught up.
+    unpruned: BTreeSet<Guid>,
 }
 
 /// Whether anything is gained by waiting for a switch.
@@ -52,6 +54,14 @@ impl Planting {
         self.is_pruning = true;
     }
 
+    /// Whether a switch may hold masks of trees that are no more.
+    pub(super) fn may_hold_old_trees(&self, model: &Model, switch: Guid) -> bool {
+        let held = model.find(switch).and_then(|id| model.switch(id));
+        self.pruning.contains(&switch)
+            || self.unpruned.contains(&switch)
+            || held.is_some_and(|it| !it.cells.is_blank && it.stirred_blocks.is_none())
+    }
+
     /// Whether masks may only lose ports for now.
     pub(super) fn is_pruning(&self) -> bool {
         self.is_pruning
@@ -67,7 +77,9 @@ impl Planting {
     /// Lets masks gain ports again, once the old ones have gone.
     pub(super) fn grow(&mut self, model: &mut Model) {
         if self.is_pruning && self.is_pruned(model) {
-            (self.is_pruning, self.pruning) = (false, BTreeSet::new());
+            self.is_pruning = false;
+            self.unpruned.append(&mut self.pruning);
+            self.unpruned.retain(|&switch| model.find(switch).is_some());
             for id in model.switch_ids() {
                 if model.switch(id).is_some_and(|it| {
                     it.stirred_blocks
@@ -84,6 +96,7 @@ impl Planting {
     /// The switch has nothing more to be written for now.
     pub(super) fn note_settled(&mut self, switch: Guid) {
         self.pruning.remove(&switch);
+        self.unpruned.remove(&switch);
         if !self.is_pruning {
             self.owed.remove(&switch);
         }

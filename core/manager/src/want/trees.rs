@@ -122,7 +122,12 @@ impl Trees {
     }
 
     /// Moves the groups whose links differ in these routes' trees. With `is_paused`, none uses any.
-    pub(crate) fn follow(&mut self, routing: &Arc<Routing>, is_paused: bool) {
+    pub(crate) fn follow(
+        &mut self,
+        routing: &Arc<Routing>,
+        is_paused: bool,
+        holds_old_trees: impl Fn(Guid) -> bool,
+    ) {
         let (old, new) = (self.routing.as_deref(), Some(&**routing));
         self.switches
             .retain(|&switch, it| !it.is_bygone(switch, old));
@@ -149,6 +154,8 @@ impl Trees {
             (*group, Vec::from_iter(seats))
         };
         let mut walled = self.walled_under(routing);
+        let frozen = routing.fabric.switches.iter().filter(|it| it.is_frozen);
+        walled.extend(frozen.map(|it| it.guid).filter(|&it| holds_old_trees(it)));
         let switches = routing.fabric.switches.iter();
         walled.extend(switches.take_while(|_| is_paused).map(|it| it.guid));
         if walled != self.walled {
