@@ -35,6 +35,20 @@ pub struct Texts<'a> {
     pub routing_order: &'a str,
 }
 
+/// What is kept of how the files were written. It makes no two policies differ.
+#[derive(Clone, Debug)]
+struct Written {
+    /// The partitions and the QoS policy, if a partition's key was chosen.
+    keyless_texts: Option<Arc<[String; 2]>>,
+    digests: BTreeMap<String, u64>,
+}
+
+impl PartialEq for Written {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
 /// The options, and all that their files hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
@@ -60,11 +74,9 @@ pub struct Policy {
     pub(crate) partitions: Arc<Partitions>,
     filed: Arc<Partitions>,
     tenants: Tenants,
-    /// The partitions and the QoS policy as they were written, if a partition's key was chosen.
-    keyless_texts: Option<Arc<[String; 2]>>,
     qos_policy: QosPolicy,
     qos_tables: [QosTables; 4],
-    file_digests: BTreeMap<String, u64>,
+    written: Written,
 }
 
 impl Default for Policy {
@@ -288,7 +300,10 @@ impl Policy {
             .then(|| Arc::new([texts.partitions, qos_text].map(str::to_owned)));
         let partitions = Arc::new(partitions);
         Self {
-            file_digests: digest::of_files(texts, config.qos),
+            written: Written {
+                keyless_texts,
+                digests: digest::of_files(texts, config.qos),
+            },
             config,
             awaiting_restart: Vec::new(),
             node_names,
@@ -301,7 +316,6 @@ impl Policy {
             filed: Arc::clone(&partitions),
             partitions,
             tenants: Tenants::new(),
-            keyless_texts,
             qos_policy,
             qos_tables,
         }
@@ -317,7 +331,7 @@ impl Policy {
     pub fn with_tenants(&self, tenants: &Tenants) -> Self {
         let (mut policy, qos) = (self.clone(), self.config.qos);
         if let Some((texts, earlier)) =
-            (self.keyless_texts.as_deref()).zip(self.filed.making_way_for(tenants))
+            (self.written.keyless_texts.as_deref()).zip(self.filed.making_way_for(tenants))
         {
             // What there is to say of these texts has been said.
             let mut findings = Vec::new();
@@ -371,7 +385,7 @@ impl Policy {
         let options = self.config.shared_options(!sm_key.is_public());
         let options =
             options.map(|(name, value)| (format!("the option {name}"), digest::of(&value)));
-        options.chain(self.file_digests.clone()).collect()
+        options.chain(self.written.digests.clone()).collect()
     }
 
     /// Every partition, by key.

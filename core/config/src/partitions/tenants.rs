@@ -29,8 +29,10 @@ pub struct TenantSettings {
     /// A key that was given up is remembered, since ports may still hold it.
     pub is_removed: bool,
     /// How many tenants have had the key before this one.
+    #[serde(default)]
     pub generation: u32,
     /// Whether a file has defined the key too, so that orders alone do not explain who holds it.
+    #[serde(default)]
     pub is_filed: bool,
     /// Whether it has IPoIB's broadcast group.
     pub ipoib: bool,
@@ -49,6 +51,7 @@ pub struct Member {
     /// have given one key to two tenants, and their members must not meet.
     pub tenant: String,
     /// See `tenant`.
+    #[serde(default)]
     pub generation: u32,
     /// Whether it is a full member.
     pub is_full: bool,
