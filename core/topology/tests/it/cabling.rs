@@ -62,12 +62,13 @@ fn a_lost_switch_is_one_line_with_its_servers() {
 #[test]
 fn the_servers_of_a_plan_are_lost_with_their_switch() {
     let plan = "leaf0:5 spine0:1\nleaf0:1 h0:1\ngone:5 spine0:8\ngone:1 gpu1:1\ngone:2 gpu2:1";
-    let plan = Cabling::parse(plan, "plan").unwrap();
+    let (plan, mut now) = (Cabling::parse(plan, "plan").unwrap(), tree());
+    now.unlink(now.find_end("spine0:8").unwrap());
     assert_eq!(
-        gaps(&plan, &tree()),
+        gaps(&plan, &now),
         ["gone:0: it is missing, with all its cables"]
     );
-    assert_eq!(plan.gaps(&tree())[0].servers.hostlist, "gpu[1-2]");
+    assert_eq!(plan.gaps(&now)[0].servers.hostlist, "gpu[1-2]");
 }
 
 #[test]
