@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use rsm_subnet::{NodeId, PortId};
 
-use super::graph::Model;
+use super::graph::{Model, is_up};
 
 /// Probes through one switch at a time, which keeps them from meeting at one neighbour.
 const PROBES: u8 = 4;
@@ -257,6 +257,16 @@ impl Model {
         self.ids().into_iter().for_each(|id| self.stir_node(id));
     }
 
+    /// Whether a port has a link, and nothing says what is at its far end or why it is not in use.
+    fn is_unexplained(&self, id: PortId) -> bool {
+        is_up(&self.info(id))
+            && self.peer(id).is_none()
+            && self
+                .health(id)
+                .is_none_or(|health| health.retry_at.is_none())
+            && !self.damper.is_damped(self.key(id))
+    }
+
     /// Has a device read back, and for a switch its hosts too.
     pub(crate) fn audit(&mut self, id: PortId, audit: Audit) {
         let last = if id.number == 0 && audit != Audit::Inherited {
@@ -267,6 +277,8 @@ impl Model {
         for id in (id.number..=last).map(|number| id.node.port(number)) {
             if self.agent(id).is_some() {
                 self.amend(id, |station| station.audit = station.audit.max(Some(audit)));
+            } else if self.is_unexplained(id) {
+                self.visit(id, Depth::Examine, Urgency::Idle);
             }
         }
     }
