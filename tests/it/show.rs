@@ -123,7 +123,10 @@ fn a_server_that_is_down_is_shown_where_it_was_alone_or_in_a_hostlist() {
     let shown = show(&manager, "h[3-8]");
     assert_eq!(shown["job"]["servers"], 4);
     assert_eq!(port(&shown["absent"][0]["last_seen_on"]), "leaf2:2");
-    assert_eq!(shown["absent"][1], json!({"name": "h8", "last_seen_on": null}));
+    assert_eq!(
+        shown["absent"][1],
+        json!({"name": "h8", "last_seen_on": null})
+    );
     assert!(shown["history"]["entries"].is_array(), "{shown}");
     assert!(manager.ask("show h[8-9]").fails_with(1).contains("nearest"));
 }

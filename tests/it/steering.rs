@@ -307,9 +307,15 @@ fn an_engine_that_cannot_lay_routes_for_a_job_refuses_it() {
     let fabric = Served::new("torus:5x5");
     let tables = fabric.folder().join("tables");
     let mut offline = rsm();
-    offline.args(["route", "torus:5x5", "--dump"]).arg(&tables).succeeds();
+    offline
+        .args(["route", "torus:5x5", "--dump"])
+        .arg(&tables)
+        .succeeds();
     for (flags, cause) in [
-        (&["-R", "file", "-U", tables.to_str().unwrap()][..], "as they are given"),
+        (
+            &["-R", "file", "-U", tables.to_str().unwrap()][..],
+            "as they are given",
+        ),
         (&["-R", "dfsssp", "-Q"], "must fit a lane"),
     ] {
         let mut manager = start(&fabric, flags);
@@ -330,12 +336,27 @@ fn jobs_past_the_limits_are_refused_and_the_others_stay() {
         let words = format!("job add {name} {hosts} --pattern all-to-all --no-wait");
         manager.ask(&words).run()
     };
-    assert!(add("a", "h[0-512]").expect(1).stderr.contains("more than 262144 flows"));
-    assert!(add(&"n".repeat(129), "h[0-1]").expect(1).stderr.contains("1 to 128 bytes"));
+    assert!(
+        add("a", "h[0-512]")
+            .expect(1)
+            .stderr
+            .contains("more than 262144 flows")
+    );
+    assert!(
+        add(&"n".repeat(129), "h[0-1]")
+            .expect(1)
+            .stderr
+            .contains("1 to 128 bytes")
+    );
     for name in ["a", "b", "c", &"n".repeat(128)] {
         add(name, "h[0-511]").expect(0);
     }
-    assert!(add("e", "h[0-63]").expect(1).stderr.contains("1048576 flows in all"));
+    assert!(
+        add("e", "h[0-63]")
+            .expect(1)
+            .stderr
+            .contains("1048576 flows in all")
+    );
     assert_eq!(manager.status()["jobs"], 4);
 }
 
@@ -357,7 +378,10 @@ fn a_chassis_is_drained_whole() {
     assert_eq!(chips_in_use(), 2);
     let drained = answer(&manager, "ctl drain core1");
     assert!(drained["is_held"] == true && drained["withdrawn_entries"] == 0);
-    assert_eq!((drained["drains"].as_array().unwrap().len(), chips_in_use()), (2, 0));
+    assert_eq!(
+        (drained["drains"].as_array().unwrap().len(), chips_in_use()),
+        (2, 0)
+    );
     manager.ask("ctl undrain core1").succeeds();
     assert_eq!(chips_in_use(), 2);
 }

@@ -354,7 +354,9 @@ fn a_standby_takes_the_tenants_over_and_an_old_master_brings_no_member_back() {
         order(&first, "add blue h[1-3] --pkey 0x11");
         // With no file, it must learn that the keys on the ports were ordered.
         let mut second = start(&fabric, "h7", "standby");
-        first.wait_status("the standby", |status| status["other_managers"][0]["role"] == "standby");
+        first.wait_status("the standby", |status| {
+            status["other_managers"][0]["role"] == "standby"
+        });
         order(&first, "remove blue h3");
         first.process.kill();
         second.wait_role("master");
@@ -362,9 +364,15 @@ fn a_standby_takes_the_tenants_over_and_an_old_master_brings_no_member_back() {
 
         let first = start(&fabric, "h0", "master");
         order(&first, "add blue h4");
-        assert_eq!(ask(&first, "partition show blue")["servers"]["hostlist"], "h[1,4]");
+        assert_eq!(
+            ask(&first, "partition show blue")["servers"]["hostlist"],
+            "h[1,4]"
+        );
         let holds = |host| keys(&first, host).contains("0x8011");
-        assert_eq!(["h1", "h2", "h3", "h4"].map(holds), [true, false, false, true]);
+        assert_eq!(
+            ["h1", "h2", "h3", "h4"].map(holds),
+            [true, false, false, true]
+        );
     }
 }
 

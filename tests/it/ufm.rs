@@ -40,7 +40,11 @@ fn start(fabric: &Served, node: &str, role: &str, options: &str) -> Web {
 /// As ib-kubernetes sends it.
 fn basic(web: &Web, method: &str, path: &str, body: Value) -> Answer {
     let headers = [BASIC, "Content-Type: application/json; charset=utf-8"];
-    let body = if body.is_null() { String::new() } else { body.to_string() };
+    let body = if body.is_null() {
+        String::new()
+    } else {
+        body.to_string()
+    };
     web.request(&format!("{method} /ufmRest{path}"), &headers, &body)
 }
 
@@ -56,13 +60,25 @@ fn ib_kubernetes_adds_ports_that_do_not_exist_and_finds_them_after_a_restart() {
     }
     wait_until("the history", || {
         let history = web.manager.ask("history").succeeds();
-        history.matches("ordered by 127.0.0.1 through UFM's API").count() == 1
+        history
+            .matches("ordered by 127.0.0.1 through UFM's API")
+            .count()
+            == 1
     });
     web.manager.process.kill();
 
     let web = start(&fabric, "h0", "master", "");
-    let list = || basic(&web, "GET", "/resources/pkeys/?guids_data=true", Value::Null).json();
-    let member = |guid: &str| json!({"guid": guid.to_lowercase(), "index0": true, "membership": "full"});
+    let list = || {
+        basic(
+            &web,
+            "GET",
+            "/resources/pkeys/?guids_data=true",
+            Value::Null,
+        )
+        .json()
+    };
+    let member =
+        |guid: &str| json!({"guid": guid.to_lowercase(), "index0": true, "membership": "full"});
     assert_eq!(
         list()["0x1a"],
         json!({"partition": "api_pkey_0x1a", "ip_over_ib": true, "guids": guids.map(member)})
@@ -71,7 +87,10 @@ fn ib_kubernetes_adds_ports_that_do_not_exist_and_finds_them_after_a_restart() {
         let body = json!({"pkey": "0x001A", "guids": guids});
         basic(&web, "POST", "/actions/remove_guids_from_pkey", body).json();
     }
-    assert_eq!(Vec::from_iter(list().as_object().unwrap().keys()), ["0x7fff"]);
+    assert_eq!(
+        Vec::from_iter(list().as_object().unwrap().keys()),
+        ["0x7fff"]
+    );
 }
 
 #[test]
@@ -80,7 +99,10 @@ fn the_infrastructure_controller_binds_tunes_and_sees_a_partition_end() {
     let secrets = "m_key 0x5ec2e701\nsm_key 0x5ec2e702\nsa_key 0xffffffffffffffff\nqos TRUE\n";
     let web = start(&fabric, "h0", "master", secrets);
     let send = |request: &str, body: &str| {
-        let (request, token) = (request.replace(" /", " /ufmRestV3/"), format!("Authorization: Basic {TOKEN}"));
+        let (request, token) = (
+            request.replace(" /", " /ufmRestV3/"),
+            format!("Authorization: Basic {TOKEN}"),
+        );
         web.request(&request, &[&token], body)
     };
     assert!(send("GET /app/ufm_version", "").json()["ufm_release_version"].is_string());
@@ -92,9 +114,16 @@ fn the_infrastructure_controller_binds_tunes_and_sees_a_partition_end() {
     let ports = send("GET /resources/ports?sys_type=Computer", "").json();
     let ports = ports.as_array().unwrap();
     let port = ports.iter().find(|port| port["guid"] == H1).unwrap();
-    assert_eq!((ports.len(), &port["logical_state"], &port["system_name"]), (8, &json!("Active"), &json!("h1")));
+    assert_eq!(
+        (ports.len(), &port["logical_state"], &port["system_name"]),
+        (8, &json!("Active"), &json!("h1"))
+    );
     assert!(port["lid"].as_u64() > Some(0));
-    assert!(["name", "systemID", "dname", "physical_state"].iter().all(|field| port[field].is_string()));
+    assert!(
+        ["name", "systemID", "dname", "physical_state"]
+            .iter()
+            .all(|field| port[field].is_string())
+    );
 
     let one = "GET /resources/pkeys/0x2fb?guids_data=true&qos_conf=true";
     assert_eq!(send(one, "").body, "{}");
@@ -117,7 +146,10 @@ fn the_infrastructure_controller_binds_tunes_and_sees_a_partition_end() {
     );
     let unbind = json!({"pkey": "0x2fb", "guids": [H1, H2]});
     send("POST /actions/remove_guids_from_pkey", &unbind.to_string()).json();
-    assert_eq!((&*send(one, "").body, &*keys(&web.manager, "h1")), ("{}", "0x7fff"));
+    assert_eq!(
+        (&*send(one, "").body, &*keys(&web.manager, "h1")),
+        ("{}", "0x7fff")
+    );
 }
 
 #[test]
@@ -125,45 +157,136 @@ fn the_guides_other_forms_work_and_default_keys_show_as_such() {
     let fabric = Served::new("ft2:4");
     let web = start(&fabric, "h0", "master", "");
     let options = basic(&web, "GET", "/app/smconf", Value::Null).json();
-    assert_eq!([&options["m_key"], &options["sa_key"]], ["0x0000000000000000", "0x0000000000000001"]);
+    assert_eq!(
+        [&options["m_key"], &options["sa_key"]],
+        ["0x0000000000000000", "0x0000000000000001"]
+    );
     for _ in 0..2 {
-        let body = json!({"pkey": "0x5", "partition_name": "blue", "index0": false, "mtu_limit": 4});
+        let body =
+            json!({"pkey": "0x5", "partition_name": "blue", "index0": false, "mtu_limit": 4});
         basic(&web, "POST", "/resources/pkeys/add", body).json();
     }
     let body = json!({"pkey": "0x5", "guids": [H1, format!("0x{H2}")], "memberships": ["limited", "full"]});
     basic(&web, "POST", "/resources/pkeys", body).json();
-    assert_eq!(["h1", "h2"].map(|host| keys(&web.manager, host)), ["0x7fff 0x0005", "0x7fff 0x8005"]);
-    assert!(web.manager.ask("partition show blue").succeeds().contains("IPoIB, MTU 4096"));
-    assert_eq!(basic(&web, "GET", "/resources/pkeys", Value::Null).json(), json!(["0x5", "0x7fff"]));
+    assert_eq!(
+        ["h1", "h2"].map(|host| keys(&web.manager, host)),
+        ["0x7fff 0x0005", "0x7fff 0x8005"]
+    );
+    assert!(
+        web.manager
+            .ask("partition show blue")
+            .succeeds()
+            .contains("IPoIB, MTU 4096")
+    );
+    assert_eq!(
+        basic(&web, "GET", "/resources/pkeys", Value::Null).json(),
+        json!(["0x5", "0x7fff"])
+    );
 }
 
 #[test]
 fn a_bad_call_changes_nothing() {
     let fabric = Served::new("ft2:4");
     let web = start(&fabric, "h0", "master", "");
-    basic(&web, "POST", "/resources/pkeys", json!({"pkey": "0x5", "guids": [H1]})).json();
+    basic(
+        &web,
+        "POST",
+        "/resources/pkeys",
+        json!({"pkey": "0x5", "guids": [H1]}),
+    )
+    .json();
     let list = || basic(&web, "GET", "/resources/pkeys?guids_data=true", Value::Null).json();
     let before = list();
     for (request, body, status, cause) in [
-        ("POST /resources/pkeys", json!({"pkey": "0x7fff", "guids": [H2]}), 400, "default partition"),
-        ("POST /resources/pkeys", json!({"pkey": "5", "guids": [H2]}), 400, "P_Key"),
-        ("POST /resources/pkeys", json!({"pkey": "0x5", "guids": [H2, "h3"]}), 400, "no port GUID"),
-        ("POST /resources/pkeys", json!({"pkey": "0x5", "guids": [H2], "memberships": []}), 400, "each GUID"),
-        ("POST /resources/pkeys", json!({"pkey": "0x5", "guids": [H2], "membership": "half"}), 400, "limited"),
-        ("PUT /resources/pkeys", json!({"pkey": "0x5"}), 400, "`guids`"),
-        ("PUT /resources/pkeys/qos_conf", json!({"pkey": "0x5", "mtu_limit": 3}), 400, "no MTU"),
-        ("PUT /resources/pkeys/qos_conf", json!({"pkey": "0x5", "service_level": 1}), 409, "QoS"),
-        ("POST /actions/remove_guids_from_pkey", json!({"pkey": "0x5", "guids": []}), 400, "empty"),
-        ("DELETE /resources/pkeys/0x5/guids/", Value::Null, 404, "only the calls"),
-        ("DELETE /resources/pkeys/", Value::Null, 404, "only the calls"),
-        ("DELETE /resources/pkeys/0xffff", Value::Null, 400, "default partition"),
+        (
+            "POST /resources/pkeys",
+            json!({"pkey": "0x7fff", "guids": [H2]}),
+            400,
+            "default partition",
+        ),
+        (
+            "POST /resources/pkeys",
+            json!({"pkey": "5", "guids": [H2]}),
+            400,
+            "P_Key",
+        ),
+        (
+            "POST /resources/pkeys",
+            json!({"pkey": "0x5", "guids": [H2, "h3"]}),
+            400,
+            "no port GUID",
+        ),
+        (
+            "POST /resources/pkeys",
+            json!({"pkey": "0x5", "guids": [H2], "memberships": []}),
+            400,
+            "each GUID",
+        ),
+        (
+            "POST /resources/pkeys",
+            json!({"pkey": "0x5", "guids": [H2], "membership": "half"}),
+            400,
+            "limited",
+        ),
+        (
+            "PUT /resources/pkeys",
+            json!({"pkey": "0x5"}),
+            400,
+            "`guids`",
+        ),
+        (
+            "PUT /resources/pkeys/qos_conf",
+            json!({"pkey": "0x5", "mtu_limit": 3}),
+            400,
+            "no MTU",
+        ),
+        (
+            "PUT /resources/pkeys/qos_conf",
+            json!({"pkey": "0x5", "service_level": 1}),
+            409,
+            "QoS",
+        ),
+        (
+            "POST /actions/remove_guids_from_pkey",
+            json!({"pkey": "0x5", "guids": []}),
+            400,
+            "empty",
+        ),
+        (
+            "DELETE /resources/pkeys/0x5/guids/",
+            Value::Null,
+            404,
+            "only the calls",
+        ),
+        (
+            "DELETE /resources/pkeys/",
+            Value::Null,
+            404,
+            "only the calls",
+        ),
+        (
+            "DELETE /resources/pkeys/0xffff",
+            Value::Null,
+            400,
+            "default partition",
+        ),
     ] {
         let (method, path) = request.split_once(' ').unwrap();
         let answer = basic(&web, method, path, body);
-        assert!(answer.status == status && answer.body.contains(cause), "{request}: {answer:?}");
+        assert!(
+            answer.status == status && answer.body.contains(cause),
+            "{request}: {answer:?}"
+        );
     }
-    for request in ["GET /ufmRest/app/ufm_version", "DELETE /ufmRestV3/resources/pkeys/0x5"] {
-        for headers in [&[][..], &["Authorization: "], &["Authorization: Basic YWRtaW46MTIzNDU2"]] {
+    for request in [
+        "GET /ufmRest/app/ufm_version",
+        "DELETE /ufmRestV3/resources/pkeys/0x5",
+    ] {
+        for headers in [
+            &[][..],
+            &["Authorization: "],
+            &["Authorization: Basic YWRtaW46MTIzNDU2"],
+        ] {
             assert_eq!(web.request(request, headers, "").status, 401);
         }
     }
@@ -175,9 +298,17 @@ fn a_standby_refuses_writes_and_names_the_master() {
     let fabric = Served::new("ft2:4");
     let _master = start(&fabric, "h0", "master", "");
     let standby = start(&fabric, "h7", "standby", "");
-    let answer = basic(&standby, "POST", "/resources/pkeys", json!({"pkey": "0x5", "guids": [H1]}));
+    let answer = basic(
+        &standby,
+        "POST",
+        "/resources/pkeys",
+        json!({"pkey": "0x5", "guids": [H1]}),
+    );
     let error: Value = serde_json::from_str(&answer.body).unwrap();
-    assert_eq!((answer.status, &error["error"]["master"]["name"]), (503, &json!("h0")));
+    assert_eq!(
+        (answer.status, &error["error"]["master"]["name"]),
+        (503, &json!("h0"))
+    );
 }
 
 #[test]
@@ -189,15 +320,39 @@ print(json.dumps(eval('UfmClient(*sys.argv[1:5]).pkey.' + sys.argv[5])))";
     let fabric = Served::new("ft2:4");
     let words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=sm \
                  -addext subjectAltName=IP:127.0.0.1 -keyout sm.key -out sm.pem";
-    Command::new("openssl").args(words.split(' ')).current_dir(fabric.folder()).succeeds();
-    let flags = ["--http", "127.0.0.1:0", "--http-cert", "sm.pem", "--http-key", "sm.key"];
-    let mut manager = Controlled::start(command(&fabric, "h0", "").args(flags).current_dir(fabric.folder()));
+    Command::new("openssl")
+        .args(words.split(' '))
+        .current_dir(fabric.folder())
+        .succeeds();
+    let flags = [
+        "--http",
+        "127.0.0.1:0",
+        "--http-cert",
+        "sm.pem",
+        "--http-key",
+        "sm.key",
+    ];
+    let mut manager = Controlled::start(
+        command(&fabric, "h0", "")
+            .args(flags)
+            .current_dir(fabric.folder()),
+    );
     manager.wait_role("master");
     let link = manager.ask("ctl url").succeeds();
     let client = |password: &str, call: &str| {
         let mut python = Command::new(build_dir().with_file_name("ufm-client/bin/python"));
-        python.args(["-c", DRIVER, link.split_once("/?").unwrap().0, "admin", password, "sm.pem", call]);
-        python.current_dir(fabric.folder()).env("NO_PROXY", "127.0.0.1");
+        python.args([
+            "-c",
+            DRIVER,
+            link.split_once("/?").unwrap().0,
+            "admin",
+            password,
+            "sm.pem",
+            call,
+        ]);
+        python
+            .current_dir(fabric.folder())
+            .env("NO_PROXY", "127.0.0.1");
         python
     };
     let call = |call: &str| serde_json::from_str::<Value>(&client(TOKEN, call).succeeds()).unwrap();
@@ -211,13 +366,25 @@ print(json.dumps(eval('UfmClient(*sys.argv[1:5]).pkey.' + sys.argv[5])))";
     assert_eq!(call("list()"), json!(["0x1a", "0x7fff"]));
     call(&format!("update('0x1a', ['{H2}'], full_membership=False)"));
     assert_eq!(held(), ["0x7fff", "0x7fff 0x001a"]);
-    assert_eq!(call("get('0x1a', True)")["guids"], json!([{"guid": H2, "index0": false, "membership": "limited"}]));
+    assert_eq!(
+        call("get('0x1a', True)")["guids"],
+        json!([{"guid": H2, "index0": false, "membership": "limited"}])
+    );
     call(&format!("add_guids('0x1a', ['{H1}'])"));
-    call(&format!("remove_guids('0x1a', ['{H2}', '0200000000000001'])"));
+    call(&format!(
+        "remove_guids('0x1a', ['{H2}', '0200000000000001'])"
+    ));
     assert_eq!(held(), ["0x801a 0x7fff", "0x7fff"]);
-    assert!(client("wrong", "delete('0x1a')").fails_with(1).contains("AccessError"));
+    assert!(
+        client("wrong", "delete('0x1a')")
+            .fails_with(1)
+            .contains("AccessError")
+    );
     for _ in 0..2 {
         call("delete('0x1a')");
     }
-    assert_eq!((held(), call("get('0x1a')")), (["0x7fff"; 2].map(String::from), json!({})));
+    assert_eq!(
+        (held(), call("get('0x1a')")),
+        (["0x7fff"; 2].map(String::from), json!({}))
+    );
 }
