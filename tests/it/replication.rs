@@ -227,22 +227,22 @@ fn a_standby_keeps_the_groups_of_an_opensm_master() {
 
 #[test]
 #[ignore = "needs ibsim"]
-fn a_group_outlives_a_restart_and_a_failover() {
+fn a_group_outlives_a_failover_and_a_restart() {
     let lab = Lab::new("ft2:4");
     let mut first = lab.rsm("h0", "sa_db_dump TRUE", &["-p", "9"]);
     first.wait_up();
     assert!(!first.log().contains("sa_db_dump"));
     let before = join(&lab);
-    wait_stored(&lab.cache_dir("h0"));
-    first.process.kill();
-    let mut first = lab.rsm("h0", "", &["-p", "9"]);
-    first.wait_up();
-    wait_until("the same member", || members(&lab) == before);
-
     let mut second = lab.rsm("h7", "", &[]);
     wait_stored(&lab.cache_dir("h7"));
     first.process.kill();
     second.wait_up();
+    wait_until("the same member", || members(&lab) == before);
+
+    // Last, since ibsim may take IsSM from the new process when it finds the old one gone.
+    second.process.kill();
+    let mut again = lab.rsm("h7", "", &[]);
+    again.wait_up();
     wait_until("the same member", || members(&lab) == before);
 }
 
