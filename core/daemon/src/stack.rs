@@ -367,7 +367,8 @@ impl Stack {
             }
             manager::Output::SetIsSm(on) => Some(Output::SetIsSm(on)),
             manager::Output::Event(event) => {
-                self.replication.hear(now, &event, &self.manager, &self.sa);
+                self.replication
+                    .hear(now, &event, &mut self.manager, &self.sa);
                 self.tell_sa(now, &event);
                 self.serve(now, Some(&event));
                 Some(Output::Event(event))

@@ -121,9 +121,10 @@ impl Sa {
         }
     }
 
-    /// The first sweep has ended, so the snapshot shows every port that is there.
-    pub fn settle(&self) {
-        self.0.registry.write().settle(&self.0.subnet.current());
+    /// The first sweep has ended, so the snapshot shows every port that is there. Returns the others
+    /// that were in groups, which must be told to register again if they do come.
+    pub fn settle(&self) -> Vec<Guid> {
+        self.0.registry.write().settle(&self.0.subnet.current())
     }
 
     /// While a master hands over it is silent, or its heir would miss what it granted.

@@ -75,7 +75,7 @@ impl Registry {
     }
 
     /// Drops what was inherited for ports that the first sweep has not brought into service.
-    pub(crate) fn settle(&mut self, subnet: &Subnet) {
+    pub(crate) fn settle(&mut self, subnet: &Subnet) -> Vec<Guid> {
         let is_gone = |port| !EndPort::by_guid(subnet, port).is_some_and(EndPort::is_in_service);
         for port in self.aliases.ports().into_iter().filter(|&it| is_gone(it)) {
             self.aliases.drop_of(port, |_| true);
@@ -83,7 +83,8 @@ impl Registry {
         for port in (self.subscriptions.ports().into_iter()).filter(|&it| is_gone(it)) {
             self.subscriptions.drop_port(port);
         }
-        self.groups.drop_unfit(subnet);
+        let gone = self.groups.drop_unfit(subnet);
         self.announce_groups();
+        gone
     }
 }

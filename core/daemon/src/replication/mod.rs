@@ -132,7 +132,7 @@ impl Replication {
     }
 
     /// Call it before the SA hears of the event.
-    pub(crate) fn hear(&mut self, now: Duration, event: &Event, manager: &Manager, sa: &Sa) {
+    pub(crate) fn hear(&mut self, now: Duration, event: &Event, manager: &mut Manager, sa: &Sa) {
         match event {
             &Event::Role(role) => {
                 sa.save(&mut self.log.lock());
@@ -150,7 +150,7 @@ impl Replication {
             }
             Event::Swept(_) if self.is_master && !self.has_swept && sa.is_master() => {
                 self.has_swept = true;
-                sa.settle();
+                (sa.settle().into_iter()).for_each(|port| manager.recall(port));
             }
             Event::Stopped => {
                 sa.save(&mut self.log.lock());

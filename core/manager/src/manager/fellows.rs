@@ -103,6 +103,15 @@ impl Manager {
         true
     }
 
+    /// Undoes [`Self::spare`].
+    pub fn recall(&mut self, port: Guid) {
+        if let Some(end) = self.model.find_port(port) {
+            (self.model.port_mut(end).into_iter()).for_each(|it| it.is_told = false);
+            self.model.stir(end);
+            self.is_stirred = true;
+        }
+    }
+
     /// Takes the LIDs and keys that another master gave out, but none of those in use under this one.
     pub(super) fn learn(&mut self, mut learnt: Stored) {
         let stored = &mut self.records.stored;

@@ -119,11 +119,15 @@ impl Groups {
     }
 
     /// Drops the inherited members whose ports have turned out to be gone, or to lack the key.
-    pub(crate) fn drop_unfit(&mut self, subnet: &Subnet) {
+    /// Returns the ports that are gone.
+    pub(crate) fn drop_unfit(&mut self, subnet: &Subnet) -> Vec<Guid> {
+        let mut gone = Vec::new();
         for port in self.ports() {
             let end = EndPort::by_guid(subnet, port).filter(|end| end.is_in_service());
             self.drop_of(port, |_, pkey| !end.is_some_and(|end| end.holds(pkey)));
+            gone.extend(end.is_none().then_some(port));
         }
+        gone
     }
 
     /// Ends a group that only the log speaks for. Its values may be those of an earlier policy.
