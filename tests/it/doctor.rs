@@ -147,10 +147,8 @@ fn a_lost_switch_or_cable_is_missing_until_it_returns_though_the_manager_restart
 #[test]
 fn a_loss_is_announced_though_nobody_asks() {
     let fabric = Served::new("ft2:8");
-    let mut manager = Controlled::start(fabric.rsm("h0").env("OSM_CACHE_DIR", fabric.folder()));
-    manager
-        .process
-        .wait_until("its memory", |_| fabric.folder().join("intent.db").exists());
+    let manager = with_state(&fabric);
+    assert_eq!(missing(&manager), NONE);
     let mut events = manager.ask("ctl events").start();
     events.wait_for_output("following");
     fabric.order("pull leaf2:5");
