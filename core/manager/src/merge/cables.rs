@@ -163,13 +163,20 @@ impl Merge<'_> {
     fn dispute(&mut self, near: PortId, holder: PortId, node: &NodeInfo) {
         let model = &mut *self.model;
         let key = model.key(holder);
-        let earlier = model
-            .claims
-            .remove(&near)
-            .filter(|claim| claim.holder == key);
+        let earlier = model.claims.get(&near).filter(|claim| claim.holder == key);
+        // A probe that was sent for another reason did not wait for the holder to be read.
+        if earlier.is_some_and(|claim| !claim.is_pursued) {
+            return;
+        }
         let round = earlier.map_or(0, |claim| claim.round + 1);
+        model.claims.remove(&near);
         if round < LAST_ROUND {
-            model.claims.insert(near, Claim { holder: key, round });
+            let claim = Claim {
+                holder: key,
+                round,
+                is_pursued: false,
+            };
+            model.claims.insert(near, claim);
             let stations = self.witnesses(holder);
             let is_being_read =
                 |&it: &PortId| self.model.station(it).is_some_and(|it| it.is_in_doubt());
@@ -270,6 +277,7 @@ impl Merge<'_> {
                 .map(|(&near, _)| near),
         );
         for &near in &ripe {
+            (self.model.claims.entry(near)).and_modify(|claim| claim.is_pursued = true);
             self.model.visit(near, Depth::Examine, Urgency::Now);
         }
         !ripe.is_empty()

@@ -93,6 +93,8 @@ pub(crate) struct Claim {
     pub(crate) holder: PortKey,
     /// How often the claimant has repeated it.
     pub(crate) round: u8,
+    /// Whether the holder has been read in this round, and the claimant asked again.
+    pub(crate) is_pursued: bool,
 }
 
 #[derive(Clone)]
