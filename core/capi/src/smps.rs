@@ -127,9 +127,11 @@ unsafe fn terms(port: &OpenPort, how: *const RsmSend) -> Outcome<(Config, Addres
             "this call waits for replies, so RSM_SEND_NO_REPLY has no use",
         );
     };
-    let mut config = Config::default();
-    config.transaction_timeout = retry.timeout.as_millis().try_into().unwrap_or(u32::MAX);
-    config.transaction_retries = retry.retries;
+    let config = Config {
+        transaction_timeout: retry.timeout.as_millis().try_into().unwrap_or(u32::MAX),
+        transaction_retries: retry.retries,
+        ..Config::default()
+    };
     Ok((config, to))
 }
 
