@@ -147,20 +147,26 @@ impl Log {
         }
     }
 
-    fn write(&mut self, key: Key, body: Option<Arc<[u8]>>, ends_at: Option<Duration>) {
-        let newest = self.known.stamps().next_back();
-        let newest = newest.map_or(0, |stamp| stamp.term.number);
-        self.term.take_if(|own| own.number < newest);
+    /// Numbers a write above all that this log has seen.
+    fn next_stamp(&mut self) -> Stamp {
+        let newest = self.known.stamps().next_back().map(|stamp| stamp.term);
+        self.term.take_if(|own| Some(*own) < newest);
         let term = *self.term.get_or_insert(Term {
-            number: newest.saturating_add(1),
+            number: newest.map_or(0, |term| term.number).saturating_add(1),
             nonce: self.nonce,
         });
         let sequence = self.known.last_of(term).saturating_add(1);
         let stamp = Stamp { term, sequence };
         self.known.extend([stamp]);
         self.edition += 1;
+        stamp
+    }
+
+    fn write(&mut self, key: Key, body: Option<Arc<[u8]>>, ends_at: Option<Duration>) {
+        let stamp = self.next_stamp();
         let entry = Entry {
             stamp,
+            origin: stamp,
             body,
             ends_at,
         };
@@ -271,7 +277,7 @@ impl Log {
     /// the later term's. The choice is a new write, so that it replaces both everywhere.
     fn settle(&mut self, key: &Key, mut rivals: [Entry; 2]) {
         let is_order = key.class() == Class::Order;
-        rivals.sort_by_key(|entry| (is_order && entry.body.is_none(), entry.stamp));
+        rivals.sort_by_key(|entry| (is_order && entry.body.is_none(), entry.origin));
         let [dropped, kept] = rivals;
         if let Some(body) = dropped.body.as_ref()
             && is_order
@@ -288,6 +294,7 @@ impl Log {
             self.write(key.clone(), Some(encode(&conflict).into()), None);
             self.news.insert(key);
         }
-        self.write(key.clone(), kept.body, kept.ends_at);
+        let stamp = self.next_stamp();
+        self.set(key, Some(Entry { stamp, ..kept }));
     }
 }

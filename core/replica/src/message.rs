@@ -76,7 +76,13 @@ enum Form<'a> {
     Refused,
 }
 
-type EntryForm<'a> = (&'a [u8], Stamp, Option<&'a [u8]>, Option<u64>);
+/// The origin is given only where it is not the stamp.
+type EntryForm<'a> = (
+    &'a [u8],
+    (Stamp, Option<Stamp>),
+    Option<&'a [u8]>,
+    Option<u64>,
+);
 
 #[derive(Serialize, Deserialize)]
 struct DeltaForm<'a>(Known, Option<Known>, #[serde(borrow)] Vec<EntryForm<'a>>);
@@ -95,7 +101,13 @@ impl<'a> DeltaForm<'a> {
     fn of(delta: &'a Delta, now: Duration) -> Self {
         let entries = delta.entries.iter().map(|(key, entry)| {
             let left = entry.ends_at.map(|end| millis(end.saturating_sub(now)));
-            (key.as_bytes(), entry.stamp, entry.body.as_deref(), left)
+            let origin = Some(entry.origin).filter(|&origin| origin != entry.stamp);
+            (
+                key.as_bytes(),
+                (entry.stamp, origin),
+                entry.body.as_deref(),
+                left,
+            )
         });
         Self(delta.known.clone(), delta.floor.clone(), entries.collect())
     }
@@ -105,9 +117,10 @@ impl<'a> DeltaForm<'a> {
         if entries.len() > MOST_ENTRIES {
             return Err(Refusal::TooLarge);
         }
-        let read = |(key, stamp, body, left): EntryForm<'_>| {
+        let read = |(key, (stamp, origin), body, left): EntryForm<'_>| {
             let entry = Entry {
                 stamp,
+                origin: origin.unwrap_or(stamp),
                 body: body.map(Into::into),
                 ends_at: left.map(|left| now + Duration::from_millis(left)),
             };

@@ -31,6 +31,9 @@ pub struct Key(Arc<[u8]>);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub stamp: Stamp,
+    /// The write that gave it this body. A merge that chooses it renews only the stamp, so that an
+    /// old value never outranks the writes that replaced it.
+    pub origin: Stamp,
     /// `None` in a tombstone.
     pub body: Option<Arc<[u8]>>,
     /// The end of its lease, on this process's clock.

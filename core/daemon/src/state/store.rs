@@ -16,7 +16,8 @@ const APPLICATION_ID: i32 = 0x7273_6d49;
 /// the last write of each term, and with `is_floor` the last whose tombstone was dropped.
 const MIGRATIONS: &[&str] = &["CREATE TABLE log (
     term INTEGER NOT NULL, nonce INTEGER NOT NULL, sequence INTEGER NOT NULL,
-    key BLOB PRIMARY KEY, body BLOB, ends_at INTEGER
+    key BLOB PRIMARY KEY, body BLOB, ends_at INTEGER,
+    origin_term INTEGER NOT NULL, origin_nonce INTEGER NOT NULL, origin_sequence INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE TABLE terms (
     term INTEGER, nonce INTEGER, sequence INTEGER NOT NULL, is_floor INTEGER,
@@ -86,14 +87,14 @@ impl Store<'_> {
     }
 
     fn entries(&self, from: &Transaction<'_>, known: &Known) -> Result<Vec<(Key, Entry)>, Cause> {
-        let mut query =
-            from.prepare("SELECT term, nonce, sequence, key, body, ends_at FROM log")?;
+        let mut query = from.prepare("SELECT * FROM log")?;
         let entries = query.query_and_then([], |row| {
             let (key, body, end): (Vec<u8>, Option<Vec<u8>>, Option<i64>) =
                 (row.get(3)?, row.get(4)?, row.get(5)?);
             let end = end.map(|end| end.saturating_sub(self.epoch).max(0));
             let entry = Entry {
-                stamp: stamp(row)?,
+                stamp: stamp(row, 0)?,
+                origin: stamp(row, 6)?,
                 body: body.map(Into::into),
                 ends_at: end.map(|end| Duration::from_millis(end as u64)),
             };
@@ -107,12 +108,23 @@ impl Store<'_> {
         if delta.floor.is_some() {
             to.execute("DELETE FROM log", [])?;
         }
-        let mut put = to.prepare("REPLACE INTO log VALUES (?, ?, ?, ?, ?, ?)")?;
+        let mut put = to.prepare("REPLACE INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (key, entry) in &delta.entries {
             let (term, sequence) = (entry.stamp.term, entry.stamp.sequence as i64);
             let end = (entry.ends_at).map(|end| self.epoch.saturating_add(end.as_millis() as i64));
             let (key, body) = (key.as_bytes(), entry.body.as_deref());
-            put.execute((term.number, term.nonce, sequence, key, body, end))?;
+            let (first, place) = (entry.origin.term, entry.origin.sequence as i64);
+            put.execute((
+                term.number,
+                term.nonce,
+                sequence,
+                key,
+                body,
+                end,
+                first.number,
+                first.nonce,
+                place,
+            ))?;
         }
         let mut put = to.prepare("REPLACE INTO terms VALUES (?, ?, ?, ?)")?;
         let moved = delta.known.stamps().filter(|&stamp| !stored.covers(stamp));
@@ -125,8 +137,9 @@ impl Store<'_> {
     }
 }
 
-fn stamp(row: &Row<'_>) -> Result<Stamp, Cause> {
-    let (number, nonce, sequence) = (row.get(0)?, row.get(1)?, row.get::<_, i64>(2)?);
+fn stamp(row: &Row<'_>, column: usize) -> Result<Stamp, Cause> {
+    let (number, nonce) = (row.get(column)?, row.get(column + 1)?);
+    let sequence: i64 = row.get(column + 2)?;
     Ok(Stamp {
         term: Term { number, nonce },
         sequence: sequence.try_into().or(Err(Cause::Key))?,
@@ -135,7 +148,9 @@ fn stamp(row: &Row<'_>) -> Result<Stamp, Cause> {
 
 fn terms(from: &Transaction<'_>, is_floor: bool) -> Result<Known, Cause> {
     let mut query = from.prepare("SELECT term, nonce, sequence FROM terms WHERE is_floor = ?")?;
-    query.query_and_then([is_floor], stamp)?.collect()
+    query
+        .query_and_then([is_floor], |row| stamp(row, 0))?
+        .collect()
 }
 
 fn connect(file: &Path) -> Result<Connection, Cause> {

@@ -74,12 +74,13 @@ fn format_1_opens_and_no_file_of_another_kind_is_touched() {
     };
     run(
         "CREATE TABLE log (term INTEGER NOT NULL, nonce INTEGER NOT NULL, sequence INTEGER NOT NULL,
-             key BLOB PRIMARY KEY, body BLOB, ends_at INTEGER) STRICT, WITHOUT ROWID;
+             key BLOB PRIMARY KEY, body BLOB, ends_at INTEGER, origin_term INTEGER NOT NULL,
+             origin_nonce INTEGER NOT NULL, origin_sequence INTEGER NOT NULL) STRICT, WITHOUT ROWID;
          CREATE TABLE terms (term INTEGER, nonce INTEGER, sequence INTEGER NOT NULL, is_floor INTEGER,
              PRIMARY KEY (is_floor, term, nonce)) STRICT, WITHOUT ROWID;
          INSERT INTO terms VALUES (1, 77, 2, 0);
-         INSERT INTO log VALUES (1, 77, 1, x'00647261696e007370696e6530', CAST('null' AS BLOB), NULL),
-             (1, 77, 2, x'00647261696e007370696e6531', NULL, NULL);",
+         INSERT INTO log VALUES (1, 77, 1, x'00647261696e007370696e6530', CAST('null' AS BLOB), NULL, 1, 77, 1),
+             (1, 77, 2, x'00647261696e007370696e6531', NULL, NULL, 1, 77, 2);",
     );
     assert!(matches!(refusal(), Cause::Foreign));
     run("PRAGMA application_id = 0x72736d49; PRAGMA user_version = 1");

@@ -100,3 +100,17 @@ fn a_removal_is_passed_on_even_if_its_sender_owns_up_to_no_dropped_tombstone() {
     pull(&mut logs, 2, 1);
     assert_eq!(contents(&logs[2]), BTreeMap::new());
 }
+
+#[test]
+fn a_value_that_a_merge_chose_does_not_outrank_the_write_that_replaced_it() {
+    let (key, mut logs) = (ORDER.key(b"a"), [1, 2, 3].map(Log::new));
+    logs[0].note(key.clone(), Some(1), None);
+    logs[1].note(key.clone(), Some(2), None);
+    let before = logs[1].whole();
+    logs[1].put(key.clone(), None, None);
+    logs[1].note(key.clone(), Some(3), None);
+    pull(&mut logs, 2, 0);
+    logs[2].merge(before);
+    pull(&mut logs, 2, 1);
+    assert_eq!(logs[2].get(&key).unwrap().value(), Some(3));
+}

@@ -34,7 +34,7 @@ fn version_1_has_these_bytes() {
     let rest = [
         &[0, 2, 9][..],
         &[1, 1, 5, 1, 0],
-        &[1, 6, 0, b'j', b'o', b'b', 0, b'a', 1, 5, 1],
+        &[1, 6, 0, b'j', b'o', b'b', 0, b'a', 1, 5, 1, 0],
         &[1, 2, b'{', b'}', 1, 0xA0, 0x9C, 1, 0],
     ];
     let bytes = wrapped(&rest.concat());
