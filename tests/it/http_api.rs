@@ -115,6 +115,13 @@ fn events_resume_after_their_number() {
         ),
         lost
     );
+    assert_eq!(web.call("GET /api/v1/events?aftr=2", "").status, 400);
+    web.call("POST /api/v1/drain", r#"{"name": "leaf2:3"}"#)
+        .json();
+    let note = events
+        .find(|event| event["event"] == "note" && event["kind"] == "drain")
+        .unwrap();
+    assert!(note["note"].as_str().unwrap().contains("leaf2"), "{note}");
     // As after a restart.
     assert_eq!(first("/api/v1/events?after=999999", &[])["sequence"], 1);
 }

@@ -146,6 +146,23 @@ scenario('a spine is drained only once its cost is accepted', async (page, lab) 
   assert.equal(await drains(), 0);
 });
 
+scenario(
+  'a list of cables is drained whole, and is safe to unplug only until somebody undrains it',
+  async (page, lab) => {
+    const manager = await openSimulated(page, lab, 'ft2:8');
+    const name = 'leaf3:5,leaf3:6';
+    await search(page, name);
+    await sees(page, '#panel', '2 cables');
+    await press(page, 'Drain…');
+    await press(page, 'Drain');
+    await sees(page, '#panel', 'safe to unplug');
+    await page.getByRole('button', { name: 'Undrain…' }).first().waitFor();
+    assert.equal((await manager.call('status')).drains.length, 2);
+    await manager.call('undrain', { name });
+    await page.getByText('Drained: it is safe to unplug').waitFor({ state: 'detached' });
+  },
+);
+
 scenario('it tells of a lost manager and of a standby, and recovers from both', async (page, lab) => {
   await lab.serve('ft2:4');
   writeFileSync(join(lab.folder, 'token'), 'the-same-after-a-restart', { mode: 0o600 });

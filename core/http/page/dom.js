@@ -33,8 +33,11 @@ export const svg = (tag, attributes, ...children) =>
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
+/** Every card has buttons of the same text, so its heading counts too. @param {Element} element */
+const wordsOf = (element) => `${element.closest('li')?.querySelector('h3')?.textContent}\n${element.textContent}`;
+
 /**
- * Replaces the children, unless they would look the same. The focus stays on what has the same text.
+ * Replaces the children, unless they would look the same. The focus stays on what has the same words.
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
@@ -43,9 +46,9 @@ export function fill(parent, ...children) {
   const isSame = (child, at) => parent.childNodes[at].isEqualNode(typeof child === 'string' ? new Text(child) : child);
   if (fresh.length === parent.childNodes.length && fresh.every(isSame)) return;
   const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const words = focused && wordsOf(focused);
   parent.replaceChildren(...fresh);
-  const twin =
-    focused && [...parent.querySelectorAll(focused.tagName)].find((it) => it.textContent === focused.textContent);
+  const twin = focused && [...parent.querySelectorAll(focused.tagName)].find((it) => wordsOf(it) === words);
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
 }
 

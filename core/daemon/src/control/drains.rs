@@ -27,8 +27,9 @@ impl Control {
                 orders.drains.extend(new.clone());
                 Ok(cost)
             })?;
-            new.values()
-                .for_each(|drain| log::info!("draining {drain}"));
+            for drain in new.values() {
+                self.record("drain", format!("draining {drain}"))?;
+            }
             cost.is_held = seconds > 0;
             outcome = if cost.is_held {
                 self.confirm(&*self.await_routes(order, seconds)?, &topology, &new)?;
@@ -88,7 +89,12 @@ impl Control {
                 false => Ok(ended.join(", ")),
             }
         })?;
-        self.conclude(order, seconds, format!("no longer drained: {ended}"))
+        self.conclude(
+            "drain",
+            order,
+            seconds,
+            format!("no longer drained: {ended}"),
+        )
     }
 }
 

@@ -48,7 +48,7 @@ impl Control {
             }
             Ok(())
         })?;
-        log::info!("added the job {name}");
+        self.record("job", format!("added the job {name}"))?;
         let routing = (seconds > 0).then(|| self.await_routes(order, seconds));
         let mut jobs = self.describe_jobs(routing.transpose()?.as_deref());
         jobs.retain(|job| job.name == name);
@@ -62,7 +62,7 @@ impl Control {
                 cause: format!("no job is called {shown}; `rsm job list` shows them"),
             })
         })?;
-        self.conclude(order, seconds, format!("removed the job {shown}"))
+        self.conclude("job", order, seconds, format!("removed the job {shown}"))
     }
 
     pub(super) fn replan_jobs(&self, seconds: u32) -> Result<Response> {

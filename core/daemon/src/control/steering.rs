@@ -8,7 +8,7 @@ use rsm_routing::Routing;
 use rsm_topology::Topology;
 
 use super::{Control, as_master, done};
-use crate::api::{Error, Healing, Place, Response, Result, Role};
+use crate::api::{Detail, Error, Healing, Place, Response, Result, Role};
 use crate::runtime::Runner;
 use crate::state::orders::Orders;
 
@@ -74,9 +74,29 @@ impl Control {
         })
     }
 
+    /// In the log, among the events, and so in the history.
+    pub(super) fn record(&self, kind: &'static str, note: String) -> Result<()> {
+        log::info!("{note}");
+        self.0.calls.call(|runner| {
+            runner.ledger.announce(Detail::Note {
+                service: "rsm".into(),
+                kind: kind.into(),
+                place: None,
+                far: None,
+                note,
+            })
+        })
+    }
+
     /// Ends an order that a standby takes too, though it has no routes to wait for.
-    pub(super) fn conclude(&self, order: Order, seconds: u32, text: String) -> Result<Response> {
-        log::info!("{text}");
+    pub(super) fn conclude(
+        &self,
+        kind: &'static str,
+        order: Order,
+        seconds: u32,
+        text: String,
+    ) -> Result<Response> {
+        self.record(kind, text.clone())?;
         if seconds > 0 && self.0.calls.call(|runner| runner.ledger.role)? == Role::Master {
             self.await_routes(order, seconds)?;
         }

@@ -9,8 +9,8 @@ use rsm_wire::{Guid, PKey, Printable};
 
 use super::{Control, as_master};
 use crate::api::{
-    Admission, Detail, Error, HostPort, Partition, PartitionKey, Place, Reach, Removal,
-    Repartitioned, Result, Role,
+    Admission, Error, HostPort, Partition, PartitionKey, Place, Reach, Removal, Repartitioned,
+    Result, Role,
 };
 use crate::fabric::Live;
 use crate::runtime::Runner;
@@ -136,7 +136,10 @@ impl Control {
             changes.as_deref().unwrap_or("no change")
         );
         if changes.is_some() {
-            self.record(format!("{text}; ordered by {}", Printable(source)))?;
+            self.record(
+                "partition",
+                format!("{text}; ordered by {}", Printable(source)),
+            )?;
         }
         if seconds > 0 {
             let is_in_doubt = may_revoke && (absent > 0 || edit.ports.is_empty())
@@ -158,20 +161,6 @@ impl Control {
             absent,
             warnings: Vec::new(),
             text,
-        })
-    }
-
-    /// In the log, among the events, and so in the history.
-    fn record(&self, note: String) -> Result<()> {
-        log::info!("{note}");
-        self.0.calls.call(|runner| {
-            runner.ledger.announce(Detail::Note {
-                service: "rsm".into(),
-                kind: "partition".into(),
-                place: None,
-                far: None,
-                note,
-            })
         })
     }
 

@@ -33,7 +33,10 @@ function partsOf(name, { nodes }) {
   const isPort = /(:\d+|\[\d+\])$/.test(name) && nodes.length <= 2 && nodes.every((node) => node.ports.length <= 2);
   const isCable =
     isPort && nodes.length > 0 && (nodes.length === 1 || nodes[0].ports[0]?.far?.node_guid === nodes[1].node_guid);
-  const places = nodes.map((node) => ({ ...node, port: isCable ? (node.ports[0]?.port ?? 0) : 0 }));
+  const areCables = isCable || (name.includes(',') && name.split(',').every((item) => /:\d+$/.test(item)));
+  const places = nodes.flatMap((node) =>
+    (areCables && node.ports.length ? node.ports : [{ port: 0 }]).map(({ port }) => ({ ...node, port })),
+  );
   return [...new Set([...places.flatMap((place) => state.fabric.at(place) ?? []), ...remembered(name)])];
 }
 
@@ -47,7 +50,7 @@ function heading(name, parts) {
   const kind = isWholeServer
     ? 'Server'
     : !single
-      ? counted(parts.length, 'node')
+      ? counted(parts.length, parts.every((part) => 'a' in part) ? 'cable' : 'node')
       : 'a' in single
         ? 'Cable'
         : single.spot
@@ -90,7 +93,8 @@ function links({ nodes }, parts) {
       const peer = far
         ? placeLink({ ...far, port: state.fabric.byGuid.get(far.node_guid)?.spot ? far.port : 0 })
         : lost && nameLink(lost.guid, lost.name);
-      const label = nodes.length === 1 ? String(port) : `${isAlone ? ownName : (device?.name ?? node.name)}:${port}`;
+      const label =
+        nodes.length === 1 ? String(port) : `${(isAlone && ownName) || (device?.name ?? node.name)}:${port}`;
       const trouble = cable && state.troubles.get(cable);
       const status = h(
         'span',

@@ -16,7 +16,7 @@ const HOSTS_NAMED = 24;
 function costInWords({ blocks, withdrawn_entries, random_bandwidth_before, random_bandwidth }) {
   const loss = withdrawn_entries
     ? `Packets are lost for a moment, while ${counted(withdrawn_entries, 'table entry')} are cleared.`
-    : 'No packet is lost while the routes move.';
+    : 'No unicast packet is lost while the routes move.';
   return h(
     'ul',
     { class: 'cost' },
@@ -29,6 +29,7 @@ function costInWords({ blocks, withdrawn_entries, random_bandwidth_before, rando
       ` of a link, against ${percent(random_bandwidth_before)} now.`,
     ),
     h('li', {}, loss),
+    h('li', {}, 'Multicast may pause for a moment.'),
     h('li', {}, `The switches are sent ${counted(blocks, 'table block')}.`),
   );
 }
@@ -56,6 +57,8 @@ export async function undrain(name, title, outcome) {
 /** @param {() => Part[]} partsNow @param {AbortSignal} until */
 export function drainControls(partsNow, until) {
   const [buttons, outcome] = [h('div', { class: 'actions' }), h('div', { 'aria-live': 'polite' })];
+  const assurance = success('Drained: it is safe to unplug.');
+  let wasDrained = false;
   const name = () => partsNow().map(handleOf).join(',');
   const title = () => (partsNow().length === 1 ? titleOf(partsNow()[0]) : counted(partsNow().length, 'part'));
   const forecast = async () => costInWords(await order('drain', { name: name(), dry_run: true }));
@@ -69,7 +72,7 @@ export function drainControls(partsNow, until) {
         if (until.aborted || !(await confirmed(`Drain ${title()}?`, 'Drain', cost))) return [];
         fill(outcome, h('p', { class: 'faint' }, 'Moving the traffic off it…'));
         await order('drain', { name: target });
-        return [success('Drained: it is safe to unplug.')];
+        return [assurance];
       }, cutOff),
     );
 
@@ -78,7 +81,11 @@ export function drainControls(partsNow, until) {
     () => {
       const parts = partsNow();
       const drained = new Set(state.tables.status.drains?.map(({ place }) => state.fabric.at(place)));
-      if (parts.length && parts.every((part) => drained.has(part)))
+      const isDrained = parts.length > 0 && parts.every((part) => drained.has(part));
+      // Somebody else may have ended the drain.
+      if (wasDrained && !isDrained) assurance.remove();
+      wasDrained = isDrained;
+      if (isDrained)
         return fill(
           buttons,
           button('Undrain…', () => undrain(name(), title(), outcome)),

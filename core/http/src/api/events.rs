@@ -49,9 +49,10 @@ pub(super) fn route(control: &Control) -> io::Result<MethodRouter<Backend>> {
 /// A browser that reconnects sends the header, with the query that it began with.
 fn last_seen(uri: &Uri, headers: &HeaderMap) -> Result<Option<u64>, Refusal> {
     let mut fields = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let in_query = fields
-        .find(|(name, _)| name == "after")
-        .map(|field| field.1);
+    if fields.clone().any(|(name, _)| name != "after") {
+        return Err(Refusal::usage("the only field of `events` is `after`"));
+    }
+    let in_query = fields.next().map(|field| field.1);
     let text = text_of(headers, "last-event-id").or(in_query.as_deref());
     let number = text.map(str::parse).transpose();
     number.map_err(|_| Refusal::usage("`after` and Last-Event-ID take an event's sequence number"))
