@@ -66,14 +66,20 @@ stop_sm() { signal_sm "$1" "${2:-TERM}"; wait "$(cat /run/sm"$1".pid)" 2> /dev/n
 on() { local n=$1; shift; /usr/bin/ip netns exec "h$n" "$@"; }
 # ipoib N: moves the host's interface to its namespace as ib0, with 10.0.0.N+1 and fd00::N+1.
 ipoib() {
-    local name
-    for name in /sys/class/net/*; do
-        [ "$(tr -d : < "$name/address" | cut -c25-)" = "$(guid "$1" | cut -c3-)" ] && break
-    done
+    within 30 "h$1 has an interface" interface_of "$1" || return
     [ -e /run/netns/h"$1" ] || ip netns add h"$1"
-    ip link set "${name##*/}" netns h"$1" name ib0
+    ip link set "$(interface_of "$1")" netns h"$1" name ib0
     printf '%s\n' "address add 10.0.0.$(($1 + 1))/24 dev ib0" "address add fd00::$(($1 + 1))/64 dev ib0 nodad" \
         'link set lo up' 'link set ib0 up' | ip -n h"$1" -b -
+}
+# The kernel makes it some time after the adapter appears.
+interface_of() {
+    local name own
+    own=$(guid "$1" | cut -c3-)
+    for name in /sys/class/net/*; do
+        [ -n "$own" ] && [ "$(tr -d : < "$name/address" | cut -c25-)" = "$own" ] && echo "${name##*/}" && return
+    done
+    return 1
 }
 # tenant N PKEY NET: a child interface with 10.NET.0.N+1.
 tenant() {

@@ -40,7 +40,6 @@ say "---- a host's driver is reloaded"
 wire unplug h3
 sleep 2
 wire plug h3
-sleep 1
 ipoib 3
 within 30 "ping from it" pings 3 10.0.0.2
 
@@ -62,8 +61,7 @@ if within 20 "ping and SA" works; then
     wire plug h3
     sleep 3
     wire plug h0
-    sleep 1
-    check "h0 is now umad3" grep -x h0 /sys/class/infiniband_mad/umad3/ibdev
+    within 30 "h0 is now umad3" grep -x h0 /sys/class/infiniband_mad/umad3/ibdev
     for n in 0 3; do ipoib $n; done
     within 60 "h0 is master again" master_is 0
     within 30 "h1 stands by" stands_by 1
