@@ -18,6 +18,14 @@ fn start(fabric: &Served, node: &str, role: &str) -> Controlled {
     manager
 }
 
+/// Starts h0's manager on what it has stored, but with no partitions file.
+fn assert_restart_misses_its_file(fabric: &Served) {
+    let mut command = fabric.rsm("h0");
+    command.env("OSM_CACHE_DIR", fabric.folder().join("h0"));
+    let mut manager = Controlled::start(&mut command);
+    (manager.process).wait_for_output("no partitions file states a policy");
+}
+
 fn write(fabric: &Served, partitions: &str) {
     fs::write(fabric.folder().join("partitions"), partitions).unwrap();
 }
@@ -213,14 +221,7 @@ fn tenants_outlast_a_kill_even_with_no_file_but_do_not_stand_in_for_a_lost_one()
 
     write(&fabric, CLOSED);
     start(&fabric, "h0", "master").process.kill();
-    let mut manager = Controlled::start(
-        fabric
-            .rsm("h0")
-            .env("OSM_CACHE_DIR", fabric.folder().join("h0")),
-    );
-    manager
-        .process
-        .wait_for_output("no partitions file states a policy");
+    assert_restart_misses_its_file(&fabric);
 }
 
 #[test]
@@ -413,14 +414,7 @@ fn past_orders_on_a_files_partition_do_not_stand_in_for_the_file() {
         order(&manager, &format!("add {partition} h6 --limited"));
         order(&manager, &format!("remove {partition} h6"));
         manager.process.kill();
-        let mut manager = Controlled::start(
-            fabric
-                .rsm("h0")
-                .env("OSM_CACHE_DIR", fabric.folder().join("h0")),
-        );
-        manager
-            .process
-            .wait_for_output("no partitions file states a policy");
+        assert_restart_misses_its_file(&fabric);
     }
 }
 
