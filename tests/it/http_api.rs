@@ -122,6 +122,19 @@ fn events_resume_after_their_number() {
         .find(|event| event["event"] == "note" && event["kind"] == "drain")
         .unwrap();
     assert!(note["note"].as_str().unwrap().contains("leaf2"), "{note}");
-    // As after a restart.
-    assert_eq!(first("/api/v1/events?after=999999", &[])["sequence"], 1);
+
+    // The next run has more events than this one had when the cable was pulled.
+    web.manager.process.kill();
+    let mut web = Web::start(&mut fabric.rsm("h0"));
+    web.manager.wait_role("master");
+    for order in ["drain", "undrain"].repeat(20) {
+        let request = format!("POST /api/v1/{order}?name=leaf3:3");
+        web.call(&request, "").json();
+    }
+    let first = |after: u64| {
+        let path = format!("/api/v1/events?after={after}");
+        web.follow(&path, &[]).nth(1).unwrap()
+    };
+    assert_eq!(first(before), first(0));
+    assert_eq!(first(u64::MAX), first(0));
 }

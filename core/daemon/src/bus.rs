@@ -10,7 +10,7 @@ use rsm_manager::SweepKind;
 use rsm_plugin::{EventKind, LinkEnd};
 use rsm_wire::{Lid, SmState};
 
-use crate::api::{Detail, Error, Event, Place, Result};
+use crate::api::{Detail, Error, Event, Place, Result, Time};
 
 /// The events that are kept for all readers together, so a slow one costs nothing.
 const KEPT: usize = 8192;
@@ -21,11 +21,25 @@ pub(crate) struct Recent {
     changed: Condvar,
 }
 
-#[derive(Default)]
 struct Ring {
     events: VecDeque<Arc<Event>>,
+    /// The number before this run's first.
+    start: u64,
     newest: u64,
     is_closed: bool,
+}
+
+impl Default for Ring {
+    /// Numbers begin at the time in microseconds, which outruns them, so none is used by two runs.
+    fn default() -> Self {
+        let start = Time::now().0.as_microsecond().unsigned_abs();
+        Self {
+            events: VecDeque::new(),
+            start,
+            newest: start,
+            is_closed: false,
+        }
+    }
 }
 
 /// The writing end, which never waits for a reader. Dropping it ends every subscription.
@@ -75,10 +89,13 @@ impl Drop for Bus {
 
 impl Recent {
     pub(crate) fn subscribe(self: &Arc<Self>, after: Option<u64>) -> Subscription {
-        let newest = self.ring.lock().newest;
+        let Ring { start, newest, .. } = *self.ring.lock();
         Subscription {
             recent: Arc::clone(self),
-            last_read: after.map_or(newest, |after| after.min(newest)),
+            last_read: match after.unwrap_or(newest) {
+                after if (start..=newest).contains(&after) => after,
+                _ => start,
+            },
         }
     }
 }
@@ -180,19 +197,20 @@ fn kind_of(detail: &Detail) -> Option<EventKind> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::{Role, Time};
+    use crate::api::Role;
 
     #[test]
     fn a_slow_reader_is_told_what_it_missed_and_holds_up_no_other() {
         let bus = Bus::default();
         let [mut slow, mut quick] = [(); 2].map(|()| bus.recent.subscribe(None));
         let read = |reader: &mut Subscription| reader.next(Duration::ZERO).ok().flatten();
-        for sequence in 1..=KEPT as u64 + 5 {
+        let start = slow.greeting().sequence;
+        for count in 1..=KEPT as u64 + 5 {
             bus.publish(Detail::Role { role: Role::Master });
-            assert_eq!(read(&mut quick).unwrap().sequence, sequence);
+            assert_eq!(read(&mut quick).unwrap().sequence, start + count);
         }
-        let mut resumed = bus.recent.subscribe(Some(100));
-        assert_eq!(read(&mut resumed).unwrap().sequence, 101);
+        let mut resumed = bus.recent.subscribe(Some(start + 100));
+        assert_eq!(read(&mut resumed).unwrap().sequence, start + 101);
         assert!(matches!(quick.next(Duration::ZERO), Ok(None)));
         drop(bus);
         let published_by = Time::now();
@@ -202,7 +220,7 @@ mod tests {
             Detail::Missed { count: 5 }
         ));
         let rest = Vec::from_iter(std::iter::from_fn(|| read(&mut slow)));
-        assert_eq!((rest.len(), rest[0].sequence), (KEPT, 6));
+        assert_eq!((rest.len(), rest[0].sequence), (KEPT, start + 6));
         assert!(rest.iter().all(|event| event.time <= published_by));
         assert!(matches!(
             slow.next(Duration::ZERO),

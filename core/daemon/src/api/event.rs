@@ -10,7 +10,7 @@ use super::values::{AsText, Place, Role, Time};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
-    /// Counts from 1 in each run. A remark to one reader has that of the event before it.
+    /// Rises by 1 within a run, and no two runs share one. A remark to one reader has that of the event before it.
     pub sequence: u64,
     /// When it happened.
     pub time: Time,

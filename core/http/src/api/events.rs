@@ -32,12 +32,7 @@ pub(super) fn route(control: &Control) -> io::Result<MethodRouter<Backend>> {
         })?;
     Ok(get(
         move |State(backend): State<Backend>, uri: Uri, headers: HeaderMap| async move {
-            let after = last_seen(&uri, &headers)?;
-            let mut events = backend.control.events(after);
-            // A number that is yet to come is from before a restart, so all of this run is new.
-            if after > Some(events.greeting().sequence) {
-                events = backend.control.events(Some(0));
-            }
+            let events = backend.control.events(last_seen(&uri, &headers)?);
             let greeting = stream::iter([Ok(frame(&events.greeting()))]);
             Ok::<_, Refusal>(Sse::new(
                 greeting.chain(stream::unfold((events, bell), next)),
