@@ -18,8 +18,8 @@ use rsm_routing::Routing;
 use rsm_subnet::{PassiveLock, Subnet};
 
 use crate::api::{
-    Done, Error, Event, MOST_WAIT_SECONDS, Place, Problem, Reloaded, Request, Response, Result,
-    Role, Status, WAIT_SECONDS,
+    Detail, Done, Error, Event, MOST_WAIT_SECONDS, Place, Problem, Reloaded, Request, Response,
+    Result, Role, Status, WAIT_SECONDS,
 };
 use crate::bus::{Recent, Subscription};
 use crate::runtime::{Calls, Runner};
@@ -207,7 +207,8 @@ impl Control {
             .call(|runner| runner.stack.services.reach().clone())
     }
 
-    /// The events after the one with this sequence number, or else from now on.
+    /// The events after the one with this sequence number, or else from now on. A number that is not
+    /// of this run, such as 0, gives all of this run.
     pub fn events(&self, after: Option<u64>) -> Subscription {
         self.0.recent.subscribe(after)
     }
@@ -261,6 +262,20 @@ impl Control {
             true => Err(Error::NotReady),
             false => Ok(fabric::Live { subnet, policy }),
         }
+    }
+
+    /// Notes an order in the log, among the events, and so in the history.
+    fn record(&self, kind: &'static str, note: String) -> Result<()> {
+        log::info!("{note}");
+        self.0.calls.call(|runner| {
+            runner.ledger.announce(Detail::Note {
+                service: "rsm".into(),
+                kind: kind.into(),
+                place: None,
+                far: None,
+                note,
+            })
+        })
     }
 
     /// Waits as [`Calls::until`] does.

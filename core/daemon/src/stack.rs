@@ -264,7 +264,7 @@ impl Stack {
     }
 
     /// Whether a master keeps its log up to date.
-    pub fn is_fed(&self, now: Duration) -> bool {
+    pub(crate) fn is_fed(&self, now: Duration) -> bool {
         self.replication.is_fed(now)
     }
 

@@ -35,23 +35,23 @@ pub struct HostKind {
 }
 
 impl HostKind {
-    pub const PORT_LOST: Self = Self::new(
+    pub(crate) const PORT_LOST: Self = Self::new(
         "port_lost",
         Severity::Error,
         "check the adapter and its driver; the port is opened again twice a second",
     );
-    pub const STATE_NOT_STORED: Self = Self::new(
+    pub(crate) const STATE_NOT_STORED: Self = Self::new(
         "state_not_stored",
         Severity::Warning,
         "make room in the state folder, or mend its disk; the write is tried again",
     );
-    pub const REFUSED_JOIN: Self = Self::new("refused_join", Severity::Warning, "");
-    pub const REFUSED_RELOAD: Self = Self::new(
+    pub(crate) const REFUSED_JOIN: Self = Self::new("refused_join", Severity::Warning, "");
+    pub(crate) const REFUSED_RELOAD: Self = Self::new(
         "refused_reload",
         Severity::Error,
         "mend the file, and reload",
     );
-    pub const RESTART_NEEDED: Self = Self::new(
+    pub(crate) const RESTART_NEEDED: Self = Self::new(
         "restart_needed",
         Severity::Warning,
         "restart the manager, or put the old value back and reload",
@@ -62,12 +62,12 @@ impl HostKind {
         "mend the plugin or its options, or restart the manager without it",
     );
     pub const MISSING: Self = Self::new("missing", Severity::Warning, "");
-    pub const STANDBY_BEHIND: Self = Self::new(
+    pub(crate) const STANDBY_BEHIND: Self = Self::new(
         "standby_behind",
         Severity::Warning,
         "see that it runs, and runs this release; it catches up by itself",
     );
-    pub const POLICY_DIFFERS: Self = Self::new(
+    pub(crate) const POLICY_DIFFERS: Self = Self::new(
         "policy_differs",
         Severity::Warning,
         "give both managers the same files, and reload both",

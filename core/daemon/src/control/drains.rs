@@ -27,9 +27,8 @@ impl Control {
                 orders.drains.extend(new.clone());
                 Ok(cost)
             })?;
-            for drain in new.values() {
-                self.record("drain", format!("draining {drain}"))?;
-            }
+            let named = Vec::from_iter(new.values().map(Drain::to_string));
+            self.record("drain", format!("draining {}", named.join(", ")))?;
             cost.is_held = seconds > 0;
             outcome = if cost.is_held {
                 self.confirm(&*self.await_routes(order, seconds)?, &topology, &new)?;

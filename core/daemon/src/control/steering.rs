@@ -8,7 +8,7 @@ use rsm_routing::Routing;
 use rsm_topology::Topology;
 
 use super::{Control, as_master, done};
-use crate::api::{Detail, Error, Healing, Place, Response, Result, Role};
+use crate::api::{Error, Healing, Place, Response, Result, Role};
 use crate::runtime::Runner;
 use crate::state::orders::Orders;
 
@@ -71,20 +71,6 @@ impl Control {
                 None if is_late => Err(Error::NotHeld { seconds, devices }),
                 routing => Ok(routing),
             }
-        })
-    }
-
-    /// In the log, among the events, and so in the history.
-    pub(super) fn record(&self, kind: &'static str, note: String) -> Result<()> {
-        log::info!("{note}");
-        self.0.calls.call(|runner| {
-            runner.ledger.announce(Detail::Note {
-                service: "rsm".into(),
-                kind: kind.into(),
-                place: None,
-                far: None,
-                note,
-            })
         })
     }
 
