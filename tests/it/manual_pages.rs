@@ -12,6 +12,20 @@ fn each_command_gets_a_manual_page() {
     assert_eq!(page, rsm().arg("man").succeeds());
     assert!(page.contains("InfiniBand subnet manager"), "{page}");
     assert!(folder.path().join("rsm-completions.1").exists());
+    for section in ["FILES", "\"EXIT STATUS\"", "EXAMPLES"] {
+        assert!(page.contains(&format!("\n.SH {section}\n")), "{section}");
+    }
+}
+
+#[test]
+fn the_examples_that_need_no_fabric_run() {
+    let page = rsm().arg("man").succeeds().replace("\\-", "-");
+    let examples = page.lines().filter_map(|line| line.strip_prefix(".B rsm "));
+    let simulated = Vec::from_iter(examples.filter(|words| words.contains(" ft")));
+    assert!(!simulated.is_empty());
+    for words in simulated {
+        rsm().args(words.split(' ')).succeeds();
+    }
 }
 
 #[test]
