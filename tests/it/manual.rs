@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use rsm_tests::{Run, build_dir, checkout};
+use rsm_tests::{Run, build_dir, checkout, dead_links};
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(checkout().join("docs"))
@@ -92,44 +92,7 @@ fn every_sh_block_runs() {
     assert!(ran > 0 && failures.is_empty(), "{failures}");
 }
 
-/// Whether `target`, a path with an optional `#heading`, exists as seen from `page`.
-fn leads_somewhere(page: &Path, target: &str) -> bool {
-    let (file, heading) = target.split_once('#').unwrap_or((target, ""));
-    let file = if file.is_empty() {
-        page.to_owned()
-    } else {
-        page.with_file_name(file)
-    };
-    let anchor = |line: &str| {
-        let words = line
-            .trim_start_matches('#')
-            .trim()
-            .to_lowercase()
-            .replace(' ', "-");
-        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
-    };
-    let has_heading = |text: String| {
-        text.lines()
-            .any(|line| line.starts_with('#') && anchor(line) == heading)
-    };
-    file.exists() && (heading.is_empty() || fs::read_to_string(file).is_ok_and(has_heading))
-}
-
 #[test]
 fn every_link_leads_somewhere() {
-    let mut broken = Vec::new();
-    for page in pages() {
-        let text = fs::read_to_string(&page).unwrap();
-        let prose = text
-            .split("```")
-            .step_by(2)
-            .flat_map(|part| part.split('`').step_by(2));
-        let targets = prose
-            .flat_map(|part| part.split("](").skip(1))
-            .filter_map(|rest| rest.split(')').next());
-        let lost =
-            targets.filter(|target| !target.contains("://") && !leads_somewhere(&page, target));
-        broken.extend(lost.map(|target| format!("{}: {target}", page.display())));
-    }
-    assert!(broken.is_empty(), "{broken:#?}");
+    assert_eq!(dead_links(pages()), [""; 0]);
 }
