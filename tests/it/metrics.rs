@@ -110,7 +110,7 @@ fn the_manual_lists_exactly_the_metrics_served() {
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
         .collect();
-    let manual = std::fs::read_to_string(checkout().join("docs/operating.md")).unwrap();
+    let manual = std::fs::read_to_string(checkout().join("docs/monitoring.md")).unwrap();
     let rows = manual.lines().filter(|line| line.starts_with("| `rsm_"));
     let names = rows
         .flat_map(|row| row.split(['`', '{']))

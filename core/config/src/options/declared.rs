@@ -139,12 +139,12 @@ options! {
     "Several managers" {
         /// The manager with the highest priority becomes master; 0 to 15.
         sm_priority: u8 = 0, Number(0..=15), flag('p', "priority", Value("PRIORITY"));
-        /// Milliseconds between a standby's polls of the master. If not set, a dead master is
-        /// replaced within 5 seconds.
+        /// Milliseconds between a standby's polls of the master. If not set, it polls twice a
+        /// second.
         sminfo_polling_timeout: Option<u32> = None, Or(Number(1..=ANY_U32), NULL),
             slow("10000", "a dead master is replaced within 5 s instead of about 40 s");
-        /// The unanswered polls after which the master counts as dead. If not set, a master that is
-        /// silent but still holds its port gets 60 seconds.
+        /// The unanswered polls after which the master counts as dead. If not set, a standby reads
+        /// the master's port to tell a dead master from a busy one.
         polling_retry_number: Option<u32> = None, Or(Number(0..=ANY_U32), NULL),
             slow("4", "rsm tells a dead master from a busy one by looking at its port");
         /// Act as master whatever other managers there are.
