@@ -8,7 +8,8 @@ CFLAGS ?= -O2 -g
 STRICT = -std=c99 -D_POSIX_C_SOURCE=200809L -pedantic -Wall -Wextra -Werror -I../include
 HEADERS = $(wildcard ../include/*.h) example.h
 PROGRAMS = $(OUT)/discover $(OUT)/embed $(OUT)/greet $(OUT)/sa_query
-PLUGINS = $(OUT)/receiver.so $(OUT)/router.so $(OUT)/service.so $(OUT)/transport.so
+PLUGINS = $(OUT)/receiver.so $(OUT)/router.so $(OUT)/service.so $(OUT)/transport.so \
+	$(OUT)/wrapper.so
 VALGRIND = valgrind --quiet --error-exitcode=99 --fair-sched=yes --leak-check=full \
 	--show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
 

@@ -325,6 +325,16 @@ typedef struct RsmOptions {
    * How many `items` there are.
    */
   size_t count;
+  /**
+   * The host's built-in transports, for a transport that wraps one: find it by its `name`, and
+   * call its `create` with these options. The tables live as long as the process. This field
+   * and the next are there only if `size` covers them.
+   */
+  const struct RsmPlugin *const *transports;
+  /**
+   * How many `transports` there are.
+   */
+  size_t transport_count;
 } RsmOptions;
 
 /**
@@ -462,7 +472,7 @@ typedef struct RsmBinding {
    */
   uint8_t class_version;
   /**
-   * `RSM_BIND_*`.
+   * `RSM_BIND_*`. An unknown bit is `RSM_ERROR_UNSUPPORTED`.
    */
   uint16_t flags;
 } RsmBinding;
@@ -627,6 +637,17 @@ typedef struct RsmPortCalls {
                             uint32_t modifier,
                             const uint8_t *data,
                             struct RsmError *error);
+  /**
+   * (Any thread; must not wait for `receive`.) Ends the wait of the `receive` that is under way,
+   * or else of the next one that waits. Optional: without it, or if it fails as the port is
+   * opened, the host leaves long waits to a thread of their own.
+   */
+  RsmStatus (*wake)(void *port, struct RsmError *error);
+  /**
+   * (Any thread; may block briefly.) As `bind`, but it replaces only a binding with the same
+   * OUI, so that vendors can share a class. `bind` and `unbind` end them all. Optional.
+   */
+  RsmStatus (*bind_beside)(void *port, const struct RsmBinding *binding, struct RsmError *error);
 } RsmPortCalls;
 
 /**
@@ -685,7 +706,7 @@ typedef struct RsmClaim {
    */
   uint8_t class_version;
   /**
-   * `RSM_CLAIM_*`.
+   * `RSM_CLAIM_*`. The host refuses an unknown bit.
    */
   uint64_t flags;
 } RsmClaim;
@@ -882,8 +903,8 @@ typedef struct RsmRequest {
    */
   const struct RsmSubnet *subnet;
   /**
-   * The calls on the port that it came in on; or NULL. `receive`, `bind`, `unbind` and
-   * `set_is_sm` belong to the host, and are refused.
+   * The calls on the port that it came in on; or NULL. `receive`, `set_is_sm` and the calls
+   * that bind and unbind belong to the host, and are refused.
    */
   const struct RsmPortCalls *port_calls;
   /**
@@ -894,6 +915,10 @@ typedef struct RsmRequest {
 
 /**
  * Where a receiver writes its reply. It starts empty, and an empty reply sends nothing.
+ *
+ * In classes 0x30 to 0x4F, bytes 24 to 35 are the RMPP header, 37 to 39 the request's OUI, and the
+ * data begins at 40. Leave the RMPP header zero in a reply of one packet. In a longer one, set the
+ * Active flag, which is bit 0 of byte 26; the transport writes the rest.
  */
 typedef struct RsmReply {
   /**
@@ -929,7 +954,7 @@ typedef struct RsmReceiver {
    */
   size_t claim_count;
   /**
-   * `RSM_RECEIVER_*`.
+   * `RSM_RECEIVER_*`. The host refuses an unknown bit.
    */
   uint64_t flags;
   /**
@@ -1433,6 +1458,9 @@ typedef struct RsmService {
  * A library exports `const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)`. The
  * host calls it with 0, 1, 2 and so on until it returns NULL, and never unloads the library.
  * Exactly one of `transport`, `receiver`, `router`, `listener` and `service` is not NULL.
+ *
+ * A callback may use 1 MiB of stack. In librsm, one that runs on the caller's thread has what the
+ * caller left.
  */
 typedef struct RsmPlugin {
   /**
@@ -1931,6 +1959,19 @@ RsmStatus rsm_engine_send(const struct RsmEngine *engine,
 RsmStatus rsm_engine_poll(const struct RsmEngine *engine, int32_t wait_ms);
 
 /**
+ * Makes one `rsm_engine_poll` return `RSM_NOTHING_YET` at once: one that waits now, or else the
+ * next that completes nothing. It is not for a signal handler.
+ */
+RsmStatus rsm_engine_wake(const struct RsmEngine *engine);
+
+/**
+ * A descriptor for the caller's own `poll`, `select` or `epoll`. It is readable while
+ * `rsm_engine_poll` may have work. Call that with no wait until it returns `RSM_NOTHING_YET`. The
+ * descriptor is that of the engine's port: do not read or close it.
+ */
+RsmStatus rsm_engine_descriptor(const struct RsmEngine *engine, int *descriptor);
+
+/**
  * How many messages are still to be completed, and how many wrappers the caller holds.
  */
 RsmStatus rsm_engine_outstanding(const struct RsmEngine *engine,
@@ -1975,7 +2016,7 @@ RsmStatus rsm_port_send(const struct RsmPort *port,
  * Waits up to `wait_ms` for a message: not at all if it is 0, and for ever if it is negative.
  *
  * - `RSM_OK`: a request or a reply is in `buffer`. A reply's own status may be an error.
- * - `RSM_NOTHING_YET`: nothing arrived, and nothing is written.
+ * - `RSM_NOTHING_YET`: nothing arrived in time or before `rsm_port_wake`, and nothing is written.
  * - `RSM_ERROR_TIMED_OUT`: a request from `rsm_port_send` used up its tries, and is in `buffer`.
  * - `RSM_ERROR_REJECTED`: a retry was refused, or a response was not taken. It is in `buffer`.
  * - `RSM_ERROR_OVERRUN`: `buffer` holds only the start of a message of `received->len` bytes.
@@ -2023,6 +2064,19 @@ RsmStatus rsm_port_request_alloc(const struct RsmPort *port,
  * Frees the buffer of an `_alloc` call.
  */
 void rsm_mad_free(uint8_t *buffer);
+
+/**
+ * Makes one `rsm_port_receive` return `RSM_NOTHING_YET` at once: one that waits now, or else the
+ * next that finds nothing. It is not for a signal handler.
+ */
+RsmStatus rsm_port_wake(const struct RsmPort *port);
+
+/**
+ * A descriptor for the caller's own `poll`, `select` or `epoll`. It is readable while
+ * `rsm_port_receive` may have work: a message, a retry or a timeout. Call that with no wait until
+ * it returns `RSM_NOTHING_YET`. The descriptor is the port's: do not read or close it.
+ */
+RsmStatus rsm_port_descriptor(const struct RsmPort *port, int *descriptor);
 
 /**
  * Makes a manager that is not yet running, with the context's transport and plugins as they are
@@ -2376,6 +2430,8 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmOptions.get: fn(*const c_void, *const u8) -> *const u8", \
   "RsmOptions.items: *const RsmOption", \
   "RsmOptions.count: usize", \
+  "RsmOptions.transports: *const *const RsmPlugin", \
+  "RsmOptions.transport_count: usize", \
   "RsmPeer.guid: u64", \
   "RsmPeer.switch_index: u32", \
   "RsmPeer.lid: u16", \
@@ -2428,6 +2484,8 @@ const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index);
   "RsmPortCalls.receive: fn(*mut c_void, *mut u8, usize, u64, *mut RsmReceived, *mut RsmError) -> i32", \
   "RsmPortCalls.read_device: fn(*mut c_void, u16, u32, *mut u8, *mut RsmError) -> i32", \
   "RsmPortCalls.write_device: fn(*mut c_void, u16, u32, *const u8, *mut RsmError) -> i32", \
+  "RsmPortCalls.wake: fn(*mut c_void, *mut RsmError) -> i32", \
+  "RsmPortCalls.bind_beside: fn(*mut c_void, *const RsmBinding, *mut RsmError) -> i32", \
   "RsmPortSink.size: usize", \
   "RsmPortSink.context: *mut c_void", \
   "RsmPortSink.found: fn(*mut c_void, *const RsmPortAttributes)", \

@@ -7,12 +7,12 @@ use std::os::fd::FromRawFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::ptr::null_mut;
+use std::time::Duration;
 
-use rsm_plugin::Binding;
-use rsm_tests::{Run, Served, mlx_libraries, rsm};
+use rsm_plugin::{Binding, Port, Received};
+use rsm_tests::{PATIENCE, Run, Served, mlx_libraries, rsm};
 use rsm_wire::*;
 
-use crate::conformance::{next, post};
 use crate::mlx::StandIn;
 
 /// It takes the transport for hardware, so each of the host's files is pointed into `folder`.
@@ -209,3 +209,26 @@ fn the_menu_never_guesses() {
         "{piped}"
     );
 }
+
+#[track_caller]
+fn next(port: &dyn Port) -> (Address, Vec<u8>) {
+    let mut buffer = vec![0; MAD_SIZE];
+    loop {
+        match port.receive(&mut buffer, PATIENCE).unwrap() {
+            Received::Mad { from, len } => return (from, buffer[..len].to_vec()),
+            Received::TooLarge { len } if buffer.len() == MAD_SIZE => buffer.resize(len, 0),
+            other => panic!("{other:?}"),
+        }
+    }
+}
+
+fn post(port: &dyn Port, to: &Address, mad: impl AsRef<[u8]>) {
+    let is_reply = Header::read_padded(mad.as_ref()).method().is_response();
+    port.send(
+        to,
+        mad.as_ref(),
+        if is_reply { Duration::ZERO } else { PATIENCE },
+    )
+    .unwrap();
+}
+

@@ -11,7 +11,7 @@ use rsm_subnet::{Node, Nodes, PassiveLock, Port, Subnet};
 use rsm_tests::{checkout, compile_c};
 use rsm_wire::*;
 
-fn probe_with(flags: &[&str]) -> PathBuf {
+pub(crate) fn probe_with(flags: &[&str]) -> PathBuf {
     compile_c(
         "tests/plugins/probe.c",
         &[&["-shared", "-fPIC"], flags].concat(),
@@ -101,9 +101,9 @@ fn an_older_plugin_loads_and_nothing_past_its_tables_is_used() {
 }
 
 #[test]
-fn a_newer_plugin_loads_with_fields_flags_and_structs_that_we_do_not_know() {
+fn a_newer_plugin_loads_with_fields_and_structs_that_we_do_not_know() {
     let newer = r#"
-        receiver.table.size = sizeof receiver; plugin.table.size = sizeof plugin; receiver.table.flags = 1 << 20;
+        receiver.table.size = sizeof receiver; plugin.table.size = sizeof plugin;
         edit("RsmPlugin.service:", "RsmPlugin.service: *const RsmService\nRsmPlugin.later: [u64; 2]\nRsmLater.size: usize")"#;
     assert_eq!(
         readings(&probe(&newer.replace('\n', " "))),
@@ -168,6 +168,8 @@ fn a_table_that_makes_no_sense_is_refused_with_its_fault() {
         ),
         ("receiver.table.claim_count = SIZE_MAX", "1 to 1024 claims"),
         ("claim.methods[0] = 0", "it names no request method"),
+        ("receiver.table.flags = 1 << 20 | 1", "RsmReceiver.flags holds an unknown bit (0x100000)"),
+        ("claim.flags = 2", "RsmClaim.flags holds an unknown bit (0x2)"),
         ("index = 1", "offers no plugin"),
         ("index = 0", "it must return NULL after the last"),
         ("void nowhere(void); nowhere()", "undefined symbol: nowhere"),

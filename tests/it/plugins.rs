@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use rsm_engine::{Driver, Engine, Input, Limits, Options, PortChoice, Purpose, Registry, Retry};
 use rsm_tests::*;
-use rsm_wire::{Address, AttributeId, Mad, Status};
+use rsm_wire::{Address, AttributeId, Class, Mad, Status};
 use serde_json::{Value, json};
 
-use crate::plugin_abi::{get, probe, unruly};
+use crate::plugin_abi::{get, probe, probe_with, unruly};
 
 /// A program on host `h1` that asks the manager's port.
 pub(crate) struct Client(Driver, Engine<()>);
@@ -196,6 +196,26 @@ fn clashing_claims_are_refused_by_name() {
         said.contains("probe and ") && said.contains("both claim Get(PathRecord)"),
         "{said}"
     );
+}
+
+#[test]
+fn two_vendors_share_a_class_under_one_manager() {
+    let vendor = |oui| probe(&format!(r#"plugin.table.name = "v{oui}"; claim.mgmt_class = 0x30; claim.oui = {oui}"#));
+    let fabric = Served::new("ft2:4");
+    let _manager = master(&fabric, &[&vendor(1), &vendor(2)], &[]);
+    let mut client = Client::new(&fabric);
+    let statuses = [1, 2, 3].map(|oui| client.ask(get(0x10).with_class(Class(0x30)).with_oui(oui)).status());
+    assert_eq!(statuses, [Status::SUCCESS, Status::SUCCESS, Status::BAD_ATTRIBUTE]);
+}
+
+#[test]
+fn a_callback_has_a_mebibyte_of_stack_on_a_worker_and_on_the_ports_thread() {
+    for flags in ["0", "RSM_RECEIVER_NEVER_BLOCKS"] {
+        let change = format!("-DCHANGE=receiver.table.flags = {flags}");
+        let fabric = Served::new("ft2:4");
+        let _manager = master(&fabric, &[&probe_with(&["-DSTACK=1048576", &change])], &[]);
+        assert_eq!(Client::new(&fabric).ask(get(0x10)).status(), Status::SUCCESS);
+    }
 }
 
 #[test]

@@ -41,6 +41,11 @@ static RsmStatus receive(void *state, const RsmRequest *request, const RsmReply 
 {
     uint8_t *mad = reply->resize(reply->context, 256);
 
+#ifdef STACK
+    volatile uint8_t ballast[STACK];
+    for (size_t i = sizeof ballast; i > 0; i--)
+        ballast[i - 1] = 0;
+#endif
     (void)state, (void)error;
     memcpy(mad, request->mad, 24);
     mad[3] = 0x81;

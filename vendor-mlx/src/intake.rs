@@ -13,7 +13,7 @@ use std::time::Instant;
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use parking_lot::RwLock;
 use rsm_plugin::Binding;
-use rsm_wire::{Address, Mad, Method, RmppHeader, RmppType, Smp, Status};
+use rsm_wire::{Address, Mad, Method, RmppHeader, RmppType, Smp, Status, oui_of};
 
 use crate::ib_mgt::Handles;
 use crate::rmpp::{Output, Rmpp};
@@ -43,12 +43,6 @@ impl Intake {
         let header = RmppHeader::read_padded(mad.as_bytes());
         let is_rmpp = header.class().has_rmpp() && header.active();
         let is_control = is_rmpp && header.rmpp_type() != RmppType::DATA;
-        let oui = u32::from_be_bytes([
-            0,
-            mad.as_bytes()[37],
-            mad.as_bytes()[38],
-            mad.as_bytes()[39],
-        ]);
         let wants = |binding: &&Binding| {
             binding.class == mad.class()
                 && if is_control {
@@ -58,7 +52,7 @@ impl Intake {
                 } else {
                     binding.version == mad.class_version()
                         && binding.takes(mad.method())
-                        && (!binding.class.has_oui() || binding.oui == oui)
+                        && (!binding.class.has_oui() || binding.oui == oui_of(mad.as_bytes()))
                 }
         };
         let binding = self.bindings.read().iter().find(wants).copied();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 use parking_lot::Mutex;
 use rsm_plugin::{Binding, Error, ErrorKind, Port, PortAttributes, Received, Result};
 use rsm_wire::{Address, Class, Header, MAD_SIZE, Mad, PKey, RmppHeader, RmppType};
@@ -24,6 +24,8 @@ pub struct MlxPort {
     is_sm: Mutex<bool>,
     intake: Arc<Intake>,
     inbox: Receiver<Message>,
+    /// Ends a wait for the inbox.
+    bell: (Sender<()>, Receiver<()>),
     /// A message that did not fit the caller's buffer.
     held: Mutex<Option<Message>>,
     worker: Option<JoinHandle<()>>,
@@ -61,6 +63,7 @@ impl MlxPort {
             is_sm: Mutex::default(),
             intake,
             inbox,
+            bell: bounded(1),
             held: Mutex::default(),
             worker: Some(worker),
             handles,
@@ -80,6 +83,28 @@ impl MlxPort {
             .any(|binding| binding.class == class || (binding.class.is_smp() && class.is_smp()))
     }
 
+    fn rebind(&self, binding: &Binding, replaces: impl Fn(&Binding) -> bool) -> Result<()> {
+        self.named(binding.check())?;
+        let _in_order = self.is_sm.lock();
+        let class = binding.class;
+        if !self.holds(class) {
+            let bound = self.handles.of(class).bind(class);
+            self.named(bound.map_err(|error| error.context(format_args!("class {class}"))))?;
+        }
+        let mut bindings = self.intake.bindings.write();
+        bindings.retain(|old| !replaces(old));
+        bindings.push(*binding);
+        Ok(())
+    }
+
+    fn next_message(&self, wait: Duration) -> Option<Message> {
+        select_biased! {
+            recv(self.inbox) -> message => message.ok(),
+            recv(self.bell.1) -> _ => None,
+            default(wait) => None,
+        }
+    }
+
     fn send_unnamed(&self, to: &Address, message: &[u8]) -> Result<()> {
         let header = Header::read(message).map_err(|cause| Error::invalid(cause.to_string()))?;
         let class = header.class();
@@ -87,7 +112,7 @@ impl MlxPort {
             let bindings = self.intake.bindings.read();
             let of_class = bindings.iter().filter(|binding| binding.class == class);
             of_class
-                .min_by_key(|binding| binding.version != header.class_version())
+                .min_by_key(|binding| binding.misfit(message))
                 .copied()
         };
         let binding =
@@ -150,16 +175,17 @@ impl Port for MlxPort {
     }
 
     fn bind(&self, binding: &Binding) -> Result<()> {
-        self.named(binding.check())?;
-        let _in_order = self.is_sm.lock();
-        let class = binding.class;
-        if !self.holds(class) {
-            let bound = self.handles.of(class).bind(class);
-            self.named(bound.map_err(|error| error.context(format_args!("class {class}"))))?;
-        }
-        let mut bindings = self.intake.bindings.write();
-        bindings.retain(|old| (old.class, old.version) != (class, binding.version));
-        bindings.push(*binding);
+        self.rebind(binding, |old| old.shares_class(binding))
+    }
+
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        self.rebind(binding, |old| {
+            old.shares_class(binding) && old.oui == binding.oui
+        })
+    }
+
+    fn wake(&self) -> Result<()> {
+        let _ = self.bell.0.try_send(());
         Ok(())
     }
 
@@ -191,8 +217,7 @@ impl Port for MlxPort {
 
     fn receive(&self, buffer: &mut [u8], wait: Duration) -> Result<Received> {
         let mut held = self.held.lock();
-        let Some((from, message)) = held.take().or_else(|| self.inbox.recv_timeout(wait).ok())
-        else {
+        let Some((from, message)) = held.take().or_else(|| self.next_message(wait)) else {
             return Ok(Received::Nothing);
         };
         let len = message.len();

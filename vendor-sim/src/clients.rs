@@ -33,7 +33,11 @@ impl Simulator {
     }
 
     pub fn bind(&mut self, client: ClientId, binding: &Binding) -> Result<()> {
-        self.kernel.bind(client, binding)
+        self.kernel.bind(client, binding, false)
+    }
+
+    pub fn bind_beside(&mut self, client: ClientId, binding: &Binding) -> Result<()> {
+        self.kernel.bind(client, binding, true)
     }
 
     pub fn unbind(&mut self, client: ClientId, class: Class, version: u8) -> Result<()> {

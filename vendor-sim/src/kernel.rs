@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rsm_plugin::{Binding, Error, ErrorKind, Result};
 use rsm_topology::End;
-use rsm_wire::{Address, Class, Header, MAD_SIZE, RmppHeader, RmppType};
+use rsm_wire::{Address, Class, Header, MAD_SIZE, RmppHeader, RmppType, oui_of};
 
 use crate::rmpp::Reassemblies;
 
@@ -15,7 +15,6 @@ const MOST_QUEUED: usize = 200_000;
 const MOST_QUEUED_BYTES: usize = 256 << 20;
 /// The most requests of one program that wait for replies.
 const MOST_WAITING: usize = 200_000;
-const OUI: std::ops::Range<usize> = 37..40;
 
 /// A program attached to a port. The number is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +46,8 @@ pub(crate) struct Kernel {
 pub(crate) struct Client {
     pub(crate) end: End,
     pub(crate) is_sm: bool,
+    /// Whether its next wait ends at once.
+    pub(crate) is_woken: bool,
     is_bare: bool,
     bindings: Vec<Binding>,
     inbox: VecDeque<Delivery>,
@@ -70,6 +71,7 @@ impl Kernel {
         let client = Client {
             end,
             is_sm: false,
+            is_woken: false,
             is_bare,
             bindings: Vec::new(),
             inbox: VecDeque::new(),
@@ -106,7 +108,7 @@ impl Kernel {
         ids.map(|(_, id)| (*id, &self.clients[id]))
     }
 
-    pub(crate) fn bind(&mut self, id: ClientId, new: &Binding) -> Result<()> {
+    pub(crate) fn bind(&mut self, id: ClientId, new: &Binding, is_beside: bool) -> Result<()> {
         let (class, version) = (new.class, new.version);
         let refuse = |why: &str| Err(Error::invalid(format!("class {class} {why}")));
         if !matches!(class.0, 0x01..=0x4F | 0x81) {
@@ -129,7 +131,7 @@ impl Kernel {
         }
         drop(held);
         let bindings = &mut self.client_mut(id)?.bindings;
-        bindings.retain(|old| !is_alike(old));
+        bindings.retain(|old| !is_alike(old) || is_beside && old.oui != new.oui);
         if bindings.len() >= MOST_BINDINGS {
             return refuse("would be one more than the 32 that a program can bind");
         }
@@ -155,7 +157,8 @@ impl Kernel {
         let rmpp =
             RmppHeader::read(mad).map_err(|_| Error::invalid("a MAD has at least 36 bytes"))?;
         let class = rmpp.class();
-        let binding = client.bindings.iter().find(|bound| bound.class == class);
+        let of_class = client.bindings.iter().filter(|bound| bound.class == class);
+        let binding = of_class.min_by_key(|bound| bound.misfit(mad));
         if binding.is_none() && !client.is_bare {
             return Err(Error::invalid(format!("class {class} is not bound")));
         }
@@ -296,8 +299,7 @@ impl Kernel {
         let takes = |binding: &Binding| {
             (binding.class, binding.version) == (request.class(), request.class_version())
                 && binding.takes(request.method())
-                && (!binding.class.has_oui()
-                    || bytes.get(OUI) == Some(&binding.oui.to_be_bytes()[1..]))
+                && (!binding.class.has_oui() || binding.oui == oui_of(bytes))
         };
         let mut clients = self.clients_at(end);
         let (id, _) = clients.find(|(_, client)| client.bindings.iter().any(takes))?;

@@ -95,6 +95,23 @@ impl Port for SimPort {
         self.shared.with(|sim| sim.bind(self.client, binding))
     }
 
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        self.shared
+            .with(|sim| sim.bind_beside(self.client, binding))
+    }
+
+    fn wake(&self) -> Result<()> {
+        let shared = &self.shared.0;
+        shared
+            .simulator
+            .lock()
+            .kernel
+            .client_mut(self.client)?
+            .is_woken = true;
+        shared.changed.notify_all();
+        Ok(())
+    }
+
     fn unbind(&self, class: Class, version: u8) -> Result<()> {
         (self.shared).with(|sim| sim.unbind(self.client, class, version))
     }
@@ -128,7 +145,9 @@ impl Port for SimPort {
                     false => Received::Mad { from: address, len },
                 });
             }
-            if now >= deadline {
+            if now >= deadline
+                || std::mem::take(&mut simulator.kernel.client_mut(self.client)?.is_woken)
+            {
                 return Ok(Received::Nothing);
             }
             let wake = simulator.poll_timeout().unwrap_or(deadline).min(deadline);

@@ -26,8 +26,14 @@ impl SimTransport {
 /// Gives one of [`crate::socket::COMMANDS`] to the fabric of the `sim` transport that was started last.
 pub fn command_newest(line: &str) -> Result<String, String> {
     let simulator = SharedSimulator::newest().ok_or("no simulator runs in this process")?;
-    let said = simulator.with(|simulator| commands::run(simulator, line))?;
-    said.ok_or_else(|| "this simulator ends only with its manager".into())
+    simulator.with(|simulator| simulator.command(line))
+}
+
+impl Simulator {
+    /// Obeys one of [`crate::socket::COMMANDS`], and returns what that has to say.
+    pub fn command(&mut self, line: &str) -> Result<String, String> {
+        commands::run(self, line)?.ok_or_else(|| "this simulator ends only with its manager".into())
+    }
 }
 
 impl Transport for SimTransport {

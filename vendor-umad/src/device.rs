@@ -15,6 +15,8 @@ pub(crate) struct Device {
     library: Arc<Library>,
     handle: c_int,
     pub(crate) descriptor: c_int,
+    /// False on ibsim, whose `poll` then ignores every other descriptor.
+    pub(crate) is_in_kernel: bool,
     /// The port that it belongs to, as it was when opened.
     pub(crate) port: PortAttributes,
 }
@@ -29,17 +31,18 @@ impl Device {
                     Some(libc::EOPNOTSUPP) => Error::new(ErrorKind::Unavailable, NO_DRIVER),
                     _ => open_error("its umad device", cause),
                 })?;
-        let device = Self {
+        let mut device = Self {
             library: Arc::clone(library),
             handle,
             // SAFETY: the handle is open.
             descriptor: unsafe { (library.umad_get_fd)(handle) },
+            is_in_kernel: false,
             port: port.clone(),
         };
-        // A child that inherited the descriptor would keep our methods. ibsim's are not real, and
-        // fail here harmlessly.
+        // A child that inherited the descriptor would keep our methods.
         // SAFETY: no memory is passed.
-        unsafe { libc::fcntl(device.descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        let marked = unsafe { libc::fcntl(device.descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        device.is_in_kernel = marked == 0;
         // SAFETY: it takes no arguments. Its answer is right only now that a port is open.
         if unsafe { (library.umad_size)() } != ENVELOPE_SIZE {
             let message =

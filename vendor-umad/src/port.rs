@@ -2,12 +2,14 @@
 
 use std::ffi::c_int;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use rsm_plugin::{Binding, Error, ErrorKind, Port, PortAttributes, Received, Result};
 use rsm_wire::{Address, Class, Header, Lid, MAD_SIZE, NodeType, PKey, RmppHeader, Smp};
+use rustix::event::{EventfdFlags, eventfd};
 
 use crate::device::{Device, IsSm};
 use crate::envelope::Envelope;
@@ -31,6 +33,8 @@ pub struct UmadPort {
     agents: RwLock<Vec<Agent>>,
     default_pkey_index: Mutex<Option<(u16, Instant)>>,
     reader: Mutex<Reader>,
+    /// Ends the reader's wait.
+    bell: Option<OwnedFd>,
 }
 
 struct Agent {
@@ -45,8 +49,11 @@ impl UmadPort {
         let devices = devices
             .map(|port| Device::open(library, port))
             .collect::<Result<_>>();
+        let devices: Vec<Device> = devices.map_err(|error| error.context(&name))?;
+        let bell = || eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK);
         Ok(Self {
-            devices: devices.map_err(|error| error.context(&name))?,
+            bell: (devices[0].is_in_kernel.then(bell).transpose()).map_err(io::Error::from)?,
+            devices,
             library: Arc::clone(library),
             name,
             issm_path: port.attributes(library).issm_path,
@@ -97,6 +104,38 @@ impl UmadPort {
                 _ => self.failure(&format!("bind class {class}"), cause),
             }),
         }
+    }
+
+    /// Registers `binding` in place of the agents that it `replaces`, or changes nothing.
+    fn rebind(&self, binding: &Binding, replaces: impl Fn(&Binding) -> bool) -> Result<()> {
+        // The kernel gives one errno for a faulty binding and for a clash.
+        binding.check().map_err(|error| error.context(&self.name))?;
+        let mut agents = self.agents.write();
+        // Registering anew would cancel the requests that are in flight.
+        let earlier = self.unregister(&mut agents, |old| replaces(old) && old != binding);
+        if agents.iter().any(|agent| agent.binding == *binding) {
+            return Ok(());
+        }
+        let agent = self.register(binding).inspect_err(|_| {
+            agents.extend(earlier.iter().filter_map(|old| self.register(old).ok()));
+        })?;
+        agents.push(agent);
+        Ok(())
+    }
+
+    fn unregister(
+        &self,
+        agents: &mut Vec<Agent>,
+        is_meant: impl Fn(&Binding) -> bool,
+    ) -> Vec<Binding> {
+        let end = |agent: Agent| {
+            self.device(agent.binding.class).unregister(agent.number);
+            agent.binding
+        };
+        agents
+            .extract_if(.., |agent| is_meant(&agent.binding))
+            .map(end)
+            .collect()
     }
 
     fn pkey_index(&self, to: &Address, class: Class) -> Result<u16> {
@@ -175,34 +214,26 @@ impl Port for UmadPort {
     }
 
     fn bind(&self, binding: &Binding) -> Result<()> {
-        // The kernel gives one errno for a faulty binding and for a clash.
-        binding.check().map_err(|error| error.context(&self.name))?;
-        let mut agents = self.agents.write();
-        let earlier = position(&agents, binding.class, binding.version);
-        // Registering anew would cancel the requests that are in flight.
-        if earlier.is_some_and(|index| agents[index].binding == *binding) {
-            return Ok(());
-        }
-        let earlier = earlier.map(|index| agents.swap_remove(index));
-        if let Some(agent) = &earlier {
-            self.device(binding.class).unregister(agent.number);
-        }
-        match self.register(binding) {
-            Ok(agent) => agents.push(agent),
-            Err(error) => {
-                agents.extend(earlier.and_then(|agent| self.register(&agent.binding).ok()));
-                return Err(error);
-            }
-        }
-        Ok(())
+        self.rebind(binding, |old| old.shares_class(binding))
+    }
+
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        self.rebind(binding, |old| {
+            old.shares_class(binding) && old.oui == binding.oui
+        })
     }
 
     fn unbind(&self, class: Class, version: u8) -> Result<()> {
-        let mut agents = self.agents.write();
-        if let Some(index) = position(&agents, class, version) {
-            self.device(class)
-                .unregister(agents.swap_remove(index).number);
-        }
+        self.unregister(&mut self.agents.write(), |old| {
+            (old.class, old.version) == (class, version)
+        });
+        Ok(())
+    }
+
+    fn wake(&self) -> Result<()> {
+        let unsupported = || self.error(ErrorKind::Unsupported, "nothing ends a wait on ibsim");
+        let bell = self.bell.as_ref().ok_or_else(unsupported)?;
+        rustix::io::write(bell, &1u64.to_ne_bytes()).map_err(io::Error::from)?;
         Ok(())
     }
 
@@ -227,10 +258,8 @@ impl Port for UmadPort {
         let class = header.class();
         let envelope = Envelope::to(to, self.pkey_index(to, class)?);
         let agents = self.agents.read();
-        // Any agent of the class can carry a MAD of another version, such as a refusal of it.
-        let agent = position(&agents, class, header.class_version())
-            .or_else(|| agents.iter().position(|agent| agent.binding.class == class))
-            .map(|index| &agents[index])
+        let agent = (agents.iter().filter(|agent| agent.binding.class == class))
+            .min_by_key(|agent| agent.binding.misfit(mad))
             .ok_or_else(|| self.error(ErrorKind::Invalid, format!("class {class} is not bound")))?;
 
         let is_rmpp = agent.binding.rmpp && RmppHeader::read(mad).is_ok_and(|rmpp| rmpp.active());
@@ -270,7 +299,10 @@ impl Port for UmadPort {
         if buffer.len() < MAD_SIZE {
             return Err(self.error(ErrorKind::Invalid, "a receive buffer needs 256 bytes"));
         }
-        let received = self.reader.lock().receive(&self.devices, buffer, wait);
+        let received = self
+            .reader
+            .lock()
+            .receive(&self.devices, self.bell.as_ref(), buffer, wait);
         received.map_err(|cause| self.failure("receive", cause))
     }
 }
@@ -279,9 +311,7 @@ impl Drop for UmadPort {
     /// IsSM goes first, so that no other manager's query finds it set and nobody answering.
     fn drop(&mut self) {
         *self.is_sm.get_mut() = None;
-        for agent in self.agents.read().iter() {
-            self.device(agent.binding.class).unregister(agent.number);
-        }
+        self.unregister(&mut self.agents.write(), |_| true);
     }
 }
 
@@ -291,10 +321,4 @@ fn default_index(pkeys: &[PKey]) -> u16 {
     find(PKey::DEFAULT)
         .or(find(PKey::DEFAULT.base()))
         .unwrap_or(0) as u16
-}
-
-fn position(agents: &[Agent], class: Class, version: u8) -> Option<usize> {
-    agents
-        .iter()
-        .position(|agent| (agent.binding.class, agent.binding.version) == (class, version))
 }

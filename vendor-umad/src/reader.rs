@@ -1,6 +1,7 @@
 //! Waiting for messages on one or two devices, with as few system calls as the traffic allows.
 
 use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use rsm_plugin::Received;
@@ -43,6 +44,7 @@ impl Reader {
     pub(crate) fn receive(
         &mut self,
         devices: &[Device],
+        bell: Option<&OwnedFd>,
         buffer: &mut [u8],
         wait: Duration,
     ) -> io::Result<Received> {
@@ -60,9 +62,14 @@ impl Reader {
         let start = Instant::now();
         let mut left = wait;
         while !left.is_zero() {
-            let received = self.read(devices, poll(devices, left), buffer)?;
+            let [has_rung, ready @ ..] = poll(bell, devices, left);
+            let received = self.read(devices, ready, buffer)?;
             if received != Received::Nothing {
                 return Ok(received);
+            }
+            if let Some(bell) = bell.filter(|_| has_rung) {
+                rustix::io::read(bell, &mut [0; 8])?;
+                break;
             }
             left = wait.saturating_sub(start.elapsed());
         }
@@ -95,21 +102,17 @@ impl Reader {
     }
 }
 
-/// Which devices have a message, or a fault that a read will name.
-fn poll(devices: &[Device], wait: Duration) -> [bool; 2] {
-    let mut watched = [0, 1].map(|index| libc::pollfd {
-        fd: devices.get(index).map_or(-1, |device| device.descriptor),
+/// Whether the bell has rung, and which devices have a message or a fault that a read will name.
+fn poll(bell: Option<&OwnedFd>, devices: &[Device], wait: Duration) -> [bool; 3] {
+    let device = |index: usize| devices.get(index).map(|device| device.descriptor);
+    let mut watched = [bell.map(AsRawFd::as_raw_fd), device(0), device(1)].map(|fd| libc::pollfd {
+        fd: fd.unwrap_or(-1),
         events: libc::POLLIN,
         revents: 0,
     });
-    // SAFETY: the count is at most the array's length.
-    unsafe {
-        libc::poll(
-            watched.as_mut_ptr(),
-            devices.len().min(2) as _,
-            milliseconds(wait),
-        )
-    };
+    let in_use = &mut watched[usize::from(bell.is_none())..=devices.len()];
+    // SAFETY: the count is the slice's length.
+    unsafe { libc::poll(in_use.as_mut_ptr(), in_use.len() as _, milliseconds(wait)) };
     watched.map(|entry| entry.revents != 0)
 }
 

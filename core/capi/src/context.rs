@@ -115,7 +115,7 @@ pub unsafe extern "C" fn rsm_context_load(
         Ok(if path.is_dir() {
             registry.load_folder(path).map(drop)
         } else {
-            registry.load(path)
+            registry.load(path).map(drop)
         }?)
     })
 }

@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
@@ -20,15 +22,15 @@ use crate::port::{OpenPort, RsmPort};
 use crate::send::{Delivery, RsmSend};
 use crate::status::{Outcome, RSM_NOTHING_YET, entry, fail};
 
-/// How long a poll keeps other threads from the engine.
-const SLICE: Duration = Duration::from_millis(5);
-
 /// The MAD-wrapper pool, the transactions and the dispatcher of one port.
 pub struct RsmEngine {
     port: Arc<OpenPort>,
     /// Reentrant, so that a receiver that calls back gets an error and not a deadlock. `None` while
     /// the engine is being freed.
     core: ReentrantMutex<RefCell<Option<Core>>>,
+    /// The threads that wait for `core`, other than to poll.
+    callers: AtomicUsize,
+    is_woken: AtomicBool,
 }
 
 /// A message on loan from an engine's pool.
@@ -138,12 +140,24 @@ impl Core {
         })
     }
 
+    /// How soon a turn has work, should nothing arrive.
+    fn next_work(&self) -> Option<Duration> {
+        match self.one_way.is_empty() {
+            true => Some(
+                self.engine
+                    .poll_timeout()?
+                    .saturating_sub(self.driver.now()),
+            ),
+            false => Some(Duration::ZERO),
+        }
+    }
+
     fn turn(&mut self, wait: Duration, copies: &mut Copies) -> Outcome<Option<Finished>> {
         copies.reply.clear();
         if let Some(wrapper) = self.one_way.pop_front() {
             return Ok(self.finish(wrapper, RSM_OK, copies));
         }
-        let until = self.driver.now() + wait;
+        let until = self.driver.now().saturating_add(wait);
         Ok(match self.driver.turn(&mut self.engine, until)?.1 {
             Some(Input::Reply { token, from, mad }) => {
                 copies.reply.extend(mad);
@@ -179,10 +193,29 @@ impl Finished {
 }
 
 impl RsmEngine {
+    /// Takes the engine from a poll that waits.
     fn with<T>(&self, body: impl FnOnce(&mut Core) -> Outcome<T>) -> Outcome<T> {
-        let guard = self.core.lock();
+        let guard = self.core.try_lock().unwrap_or_else(|| {
+            self.callers.fetch_add(1, SeqCst);
+            self.port.waker.wake();
+            let guard = self.core.lock();
+            self.callers.fetch_sub(1, SeqCst);
+            guard
+        });
+        self.holding(guard, body)
+    }
+
+    fn holding<T>(
+        &self,
+        guard: ReentrantMutexGuard<'_, RefCell<Option<Core>>>,
+        body: impl FnOnce(&mut Core) -> Outcome<T>,
+    ) -> Outcome<T> {
         let outcome = match guard.try_borrow_mut().as_deref_mut() {
-            Ok(Some(core)) => body(core),
+            Ok(Some(core)) => {
+                let outcome = body(core);
+                self.port.alarm.set(|| core.next_work());
+                outcome
+            }
             Ok(None) => fail(RSM_ERROR_CLOSED, "the engine is being freed"),
             Err(_) => fail(
                 RSM_ERROR_BUSY,
@@ -192,6 +225,19 @@ impl RsmEngine {
         // Or a thread that polls in a loop would take it again at once.
         ReentrantMutexGuard::unlock_fair(guard);
         outcome
+    }
+
+    /// One turn of a poll. It waits only while nobody else needs the engine.
+    fn turn(&self, wait: Duration, copies: &mut Copies) -> Outcome<Option<Finished>> {
+        let start = Instant::now();
+        let Some(guard) = self.core.try_lock_for(wait) else {
+            return Ok(None);
+        };
+        self.holding(guard, |core| {
+            let is_wanted = self.callers.load(SeqCst) > 0 || self.is_woken.load(SeqCst);
+            let left = wait.saturating_sub(start.elapsed());
+            core.turn(if is_wanted { Duration::ZERO } else { left }, copies)
+        })
     }
 
     pub(crate) fn add(&self, receiver: ReceiverPlugin) -> Outcome {
@@ -216,7 +262,7 @@ pub extern "C" fn rsm_engine_new(
             UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos(),
         );
         let mut inner = Engine::new(Limits::default(), seed, None);
-        let driver = Driver::new(Arc::clone(&port.port), &mut inner, Instant::now())?;
+        let driver = Driver::new(Arc::clone(&port.port) as _, &mut inner, Instant::now())?;
         port.lend()?;
         let core = Core {
             driver,
@@ -229,6 +275,8 @@ pub extern "C" fn rsm_engine_new(
         engine.write(Box::new(RsmEngine {
             port,
             core: ReentrantMutex::new(RefCell::new(Some(core))),
+            callers: AtomicUsize::new(0),
+            is_woken: AtomicBool::new(false),
         }));
         Ok(())
     })
@@ -414,14 +462,41 @@ pub extern "C" fn rsm_engine_poll(engine: Option<&RsmEngine>, wait_ms: i32) -> R
         let (start, wait, mut copies) = (Instant::now(), wait_of(wait_ms), Copies::default());
         loop {
             let left = wait.saturating_sub(start.elapsed());
-            if let Some(finished) = engine.with(|core| core.turn(left.min(SLICE), &mut copies))? {
+            if let Some(finished) = engine.turn(left, &mut copies)? {
                 finished.report(&copies);
                 return Ok(());
             }
-            if left.is_zero() {
+            if engine.is_woken.swap(false, SeqCst) || left.is_zero() {
                 return fail(RSM_NOTHING_YET, "no message was completed");
             }
         }
+    })
+}
+
+/// Makes one `rsm_engine_poll` return `RSM_NOTHING_YET` at once: one that waits now, or else the
+/// next that completes nothing. It is not for a signal handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_engine_wake(engine: Option<&RsmEngine>) -> RsmStatus {
+    entry(|| {
+        require!(engine);
+        engine.is_woken.store(true, SeqCst);
+        engine.port.waker.wake();
+        Ok(())
+    })
+}
+
+/// A descriptor for the caller's own `poll`, `select` or `epoll`. It is readable while
+/// `rsm_engine_poll` may have work. Call that with no wait until it returns `RSM_NOTHING_YET`. The
+/// descriptor is that of the engine's port: do not read or close it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_engine_descriptor(
+    engine: Option<&RsmEngine>,
+    descriptor: Option<&mut MaybeUninit<c_int>>,
+) -> RsmStatus {
+    entry(|| {
+        require!(engine, descriptor);
+        descriptor.write(engine.port.alarm.descriptor(&engine.port.port)?);
+        Ok(())
     })
 }
 

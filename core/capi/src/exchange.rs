@@ -4,21 +4,23 @@
 //! that are due, and leaves each message where its owner will look.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rsm_engine::{Error, ErrorKind, Port, Retry, Sent, TransactionId, Transactions, receive_whole};
+use rsm_engine::{
+    Error, ErrorKind, Port, Retry, Sent, TransactionId, Transactions, Waker, receive_whole,
+};
 use rsm_plugin::Received;
 use rsm_plugin::abi::{RSM_ERROR_BUSY, RSM_MAX_MESSAGE};
 use rsm_wire::{Address, Header, MAD_SIZE};
 
+use crate::alarm::Alarm;
 use crate::status::{Failure, Outcome, RSM_ERROR_REJECTED, fail};
 
 const MOST_REQUESTS: usize = 16_384;
 /// What may wait for a receive call, in bytes. Past it, new messages are dropped.
 const MOST_QUEUED: usize = 2 * RSM_MAX_MESSAGE;
-/// How long the reader stays in the port, where it cannot hear of another thread's deadline.
-const SLICE: Duration = Duration::from_millis(20);
 
 pub(crate) enum Fate {
     Arrived,
@@ -55,9 +57,14 @@ struct State {
     queued: usize,
     dropped: u64,
     late_reads: usize,
+    /// Whether a receive that finds nothing should return at once.
+    is_woken: bool,
 }
 
 pub(crate) struct Exchange {
+    port: Arc<dyn Port>,
+    waker: Waker,
+    alarm: Alarm,
     state: Mutex<State>,
     changed: Condvar,
     /// Held by the thread that reads the port.
@@ -70,13 +77,12 @@ pub(crate) struct Exchange {
 /// Many requests of one thread, whose replies it takes as they come.
 pub(crate) struct Errand<'a> {
     exchange: &'a Exchange,
-    port: &'a dyn Port,
     _turn: MutexGuard<'a, ()>,
 }
 
 impl Errand<'_> {
     pub(crate) fn ask(&mut self, to: Address, mad: &[u8], retry: Retry) -> Outcome<TransactionId> {
-        self.exchange.ask(self.port, to, mad, retry, Taker::Errand)
+        self.exchange.ask(to, mad, retry, Taker::Errand)
     }
 
     pub(crate) fn cancel(&mut self, id: TransactionId) {
@@ -84,7 +90,7 @@ impl Errand<'_> {
     }
 
     pub(crate) fn next(&mut self, wait: Duration) -> Outcome<Option<(TransactionId, Message)>> {
-        let message = (self.exchange).wait(self.port, wait, |state| state.errand.pop_front())?;
+        let message = self.exchange.wait(wait, |state| state.errand.pop_front())?;
         Ok(message.map(|message| (TransactionId::of(&message.mad), message)))
     }
 }
@@ -159,8 +165,11 @@ fn cost(message: &Message) -> usize {
 }
 
 impl Exchange {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(port: Arc<dyn Port>, waker: Waker, alarm: Alarm) -> Self {
         Self {
+            port,
+            waker,
+            alarm,
             state: Mutex::default(),
             changed: Condvar::new(),
             buffer: Mutex::default(),
@@ -169,43 +178,59 @@ impl Exchange {
         }
     }
 
-    pub(crate) fn errand<'a>(&'a self, port: &'a dyn Port) -> Errand<'a> {
+    pub(crate) fn errand(&self) -> Errand<'_> {
         Errand {
             exchange: self,
-            port,
             _turn: self.errand.lock(),
         }
     }
 
     /// Forgets every request and message.
     pub(crate) fn clear(&self) {
-        *self.state.lock() = State::default();
+        let mut state = self.state.lock();
+        *state = State::default();
+        self.stir(&state);
+    }
+
+    pub(crate) fn wake(&self) {
+        let mut state = self.state.lock();
+        state.is_woken = true;
+        self.stir(&state);
+    }
+
+    /// Has every thread that waits look at the state again.
+    fn stir(&self, state: &State) {
+        if self.buffer.is_locked() {
+            self.waker.wake();
+        }
+        self.changed.notify_all();
+        self.set_alarm(state);
+    }
+
+    fn set_alarm(&self, state: &State) {
+        self.alarm.set(|| match state.inbox.is_empty() {
+            true => Some(
+                state
+                    .pending
+                    .next_deadline()?
+                    .saturating_sub(self.start.elapsed()),
+            ),
+            false => Some(Duration::ZERO),
+        });
     }
 
     /// Sends a message. What becomes of a request is for [`Self::receive`] to tell.
-    pub(crate) fn send(
-        &self,
-        port: &dyn Port,
-        to: Address,
-        mad: &[u8],
-        retry: Option<Retry>,
-    ) -> Outcome {
+    pub(crate) fn send(&self, to: Address, mad: &[u8], retry: Option<Retry>) -> Outcome {
         match retry {
-            Some(retry) => self.ask(port, to, mad, retry, Taker::Inbox).map(drop),
-            None => port.send(&to, mad, Duration::ZERO).map_err(rejection),
+            Some(retry) => self.ask(to, mad, retry, Taker::Inbox).map(drop),
+            None => self.port.send(&to, mad, Duration::ZERO).map_err(rejection),
         }
     }
 
     /// Sends a request, and waits for what becomes of it.
-    pub(crate) fn request(
-        &self,
-        port: &dyn Port,
-        to: Address,
-        mad: &[u8],
-        retry: Retry,
-    ) -> Outcome<Message> {
-        let id = self.ask(port, to, mad, retry, Taker::Requester)?;
-        let answer = self.wait(port, Duration::MAX, |state| {
+    pub(crate) fn request(&self, to: Address, mad: &[u8], retry: Retry) -> Outcome<Message> {
+        let id = self.ask(to, mad, retry, Taker::Requester)?;
+        let answer = self.wait(Duration::MAX, |state| {
             state
                 .awaited
                 .get_mut(&id)
@@ -220,12 +245,15 @@ impl Exchange {
     }
 
     /// The next message that no [`Self::request`] waits for.
-    pub(crate) fn receive(&self, port: &dyn Port, wait: Duration) -> Outcome<Option<Message>> {
-        self.wait(port, wait, |state| {
-            let message = state.inbox.pop_front()?;
+    pub(crate) fn receive(&self, wait: Duration) -> Outcome<Option<Message>> {
+        let taken = self.wait(wait, |state| {
+            let Some(message) = state.inbox.pop_front() else {
+                return std::mem::take(&mut state.is_woken).then_some(None);
+            };
             state.queued -= cost(&message);
-            Some(message)
-        })
+            Some(Some(message))
+        });
+        Ok(taken?.flatten())
     }
 
     /// Makes `message` the next that is received.
@@ -233,17 +261,10 @@ impl Exchange {
         let mut state = self.state.lock();
         state.queued += cost(&message);
         state.inbox.push_front(message);
-        self.changed.notify_all();
+        self.stir(&state);
     }
 
-    fn ask(
-        &self,
-        port: &dyn Port,
-        to: Address,
-        mad: &[u8],
-        retry: Retry,
-        owner: Taker,
-    ) -> Outcome<TransactionId> {
+    fn ask(&self, to: Address, mad: &[u8], retry: Retry, owner: Taker) -> Outcome<TransactionId> {
         let mut state = self.state.lock();
         if state.pending.iter().len() >= MOST_REQUESTS {
             return fail(
@@ -265,19 +286,24 @@ impl Exchange {
                 ),
             );
         }
-        port.send(&to, &mad, retry.timeout).map_err(rejection)?;
+        self.port
+            .send(&to, &mad, retry.timeout)
+            .map_err(rejection)?;
         if owner == Taker::Requester {
             state.awaited.insert(id, None);
         }
+        let first = state.pending.next_deadline();
         state
             .pending
             .begin(id, self.start.elapsed(), retry, Sent { to, mad, owner });
+        if state.pending.next_deadline() != first {
+            self.stir(&state);
+        }
         Ok(id)
     }
 
     fn wait<T>(
         &self,
-        port: &dyn Port,
         wait: Duration,
         mut take: impl FnMut(&mut State) -> Option<T>,
     ) -> Outcome<Option<T>> {
@@ -287,16 +313,18 @@ impl Exchange {
         loop {
             let (taken, left) = (take(&mut state), until.saturating_sub(self.start.elapsed()));
             if taken.is_some() || (has_looked && left.is_zero()) {
+                self.set_alarm(&state);
                 return Ok(taken);
             }
             has_looked = true;
             match self.buffer.try_lock() {
                 Some(mut buffer) => {
-                    let read = self.read(port, &mut state, &mut buffer, left.min(SLICE));
+                    let read = self.read(&mut state, &mut buffer, left);
+                    self.set_alarm(&state);
                     self.changed.notify_all();
                     read?;
                 }
-                None => _ = self.changed.wait_for(&mut state, left.min(SLICE)),
+                None => _ = self.changed.wait_for(&mut state, left),
             }
         }
     }
@@ -304,11 +332,11 @@ impl Exchange {
     /// Takes one message from the port, and deals with the deadlines that have passed.
     fn read(
         &self,
-        port: &dyn Port,
         state: &mut MutexGuard<'_, State>,
         buffer: &mut Vec<u8>,
         wait: Duration,
     ) -> Outcome {
+        let port = &*self.port;
         let due = state.pending.next_deadline().unwrap_or(Duration::MAX);
         let wait = wait.min(due.saturating_sub(self.start.elapsed()));
         let received = MutexGuard::unlocked(state, || receive_whole(port, buffer, wait))?;

@@ -5,6 +5,7 @@
     reason = "the header states the rules for pointers once"
 )]
 
+mod alarm;
 mod context;
 mod engine;
 mod exchange;

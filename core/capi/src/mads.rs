@@ -1,12 +1,12 @@
 //! Sending and receiving, into the caller's buffer or an allocated one.
 
+use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use rsm_plugin::Binding;
 use rsm_plugin::abi::*;
 use rsm_plugin::bridge::Growable;
-use rsm_wire::Header;
 
 use crate::exchange::{Fate, Message};
 use crate::ffi::{Lent, mad_at, require, required, wait_of};
@@ -126,9 +126,7 @@ unsafe fn prepare<'a>(
         let mad = mad_at(mad, len)?;
         (Delivery::new(port, mad, how)?, mad)
     };
-    let header = Header::read_padded(mad);
-    let client = Binding::new(header.class(), header.class_version());
-    port.bind_client(&client.with_oui(rsm_engine::oui_of(header.class(), mad)))?;
+    port.bind_client(&Binding::client_for(mad))?;
     Ok((delivery, mad))
 }
 
@@ -148,7 +146,7 @@ unsafe fn request(
                 retry: Some(retry),
             },
             mad,
-        ) => port.exchange.request(&*port.port, to, mad, retry),
+        ) => port.exchange.request(to, mad, retry),
         _ => fail(
             RSM_ERROR_INVALID,
             "this message gets no reply; use rsm_port_send",
@@ -157,7 +155,7 @@ unsafe fn request(
 }
 
 fn receive(port: &OpenPort, wait_ms: i32) -> Outcome<Message> {
-    match port.exchange.receive(&*port.port, wait_of(wait_ms))? {
+    match port.exchange.receive(wait_of(wait_ms))? {
         Some(message) => Ok(message),
         None => fail(RSM_NOTHING_YET, "nothing has arrived"),
     }
@@ -179,15 +177,14 @@ pub unsafe extern "C" fn rsm_port_send(
         let port = port.0.without_engine()?;
         // SAFETY: the header's rules for pointers.
         let (delivery, mad) = unsafe { prepare(port, how, mad, len) }?;
-        port.exchange
-            .send(&*port.port, delivery.to, mad, delivery.retry)
+        port.exchange.send(delivery.to, mad, delivery.retry)
     })
 }
 
 /// Waits up to `wait_ms` for a message: not at all if it is 0, and for ever if it is negative.
 ///
 /// - `RSM_OK`: a request or a reply is in `buffer`. A reply's own status may be an error.
-/// - `RSM_NOTHING_YET`: nothing arrived, and nothing is written.
+/// - `RSM_NOTHING_YET`: nothing arrived in time or before `rsm_port_wake`, and nothing is written.
 /// - `RSM_ERROR_TIMED_OUT`: a request from `rsm_port_send` used up its tries, and is in `buffer`.
 /// - `RSM_ERROR_REJECTED`: a retry was refused, or a response was not taken. It is in `buffer`.
 /// - `RSM_ERROR_OVERRUN`: `buffer` holds only the start of a message of `received->len` bytes.
@@ -269,4 +266,31 @@ pub unsafe extern "C" fn rsm_port_request_alloc(
 pub unsafe extern "C" fn rsm_mad_free(buffer: *mut u8) {
     // SAFETY: it is NULL, or came from `malloc` in `hand_over`.
     unsafe { libc::free(buffer.cast()) }
+}
+
+/// Makes one `rsm_port_receive` return `RSM_NOTHING_YET` at once: one that waits now, or else the
+/// next that finds nothing. It is not for a signal handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_port_wake(port: Option<&RsmPort>) -> RsmStatus {
+    entry(|| {
+        require!(port);
+        port.0.without_engine()?.exchange.wake();
+        Ok(())
+    })
+}
+
+/// A descriptor for the caller's own `poll`, `select` or `epoll`. It is readable while
+/// `rsm_port_receive` may have work: a message, a retry or a timeout. Call that with no wait until
+/// it returns `RSM_NOTHING_YET`. The descriptor is the port's: do not read or close it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rsm_port_descriptor(
+    port: Option<&RsmPort>,
+    descriptor: Option<&mut MaybeUninit<c_int>>,
+) -> RsmStatus {
+    entry(|| {
+        require!(port, descriptor);
+        let port = port.0.without_engine()?;
+        descriptor.write(port.alarm.descriptor(&port.port)?);
+        Ok(())
+    })
 }

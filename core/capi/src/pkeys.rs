@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use rsm_engine::Port;
 use rsm_plugin::abi::{RSM_ERROR_DENIED, RSM_ERROR_NOT_FOUND, RsmStatus};
 use rsm_wire::{Lid, PKey};
 

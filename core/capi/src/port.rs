@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use rsm_engine::{Port, PortAttributes, PortChoice, Purpose, choose_port};
+use rsm_engine::{Driver, Lookout, Port, PortAttributes, PortChoice, Purpose, Waker, choose_port};
 use rsm_plugin::Binding;
 use rsm_plugin::abi::*;
-use rsm_wire::{Class, Guid, Method, PKey, SaHeader, Smp};
+use rsm_wire::{Class, Guid, Method, PKey};
 
+use crate::alarm::Alarm;
 use crate::context::RsmContext;
 use crate::exchange::Exchange;
 use crate::ffi::{Lent, free, require, text};
@@ -28,7 +29,9 @@ pub struct RsmPort(pub(crate) Arc<OpenPort>);
 
 /// What a port's handle shares with an engine.
 pub(crate) struct OpenPort {
-    pub(crate) port: Arc<dyn Port>,
+    pub(crate) port: Arc<Lookout>,
+    pub(crate) waker: Waker,
+    pub(crate) alarm: Alarm,
     pub(crate) pkeys: Mutex<Option<Vec<PKey>>>,
     pub(crate) exchange: Exchange,
     bound: Mutex<Vec<(Class, u8)>>,
@@ -65,6 +68,7 @@ impl OpenPort {
         for binding in bindings {
             let _ = self.port.unbind(binding.class, binding.version);
         }
+        self.exchange.clear();
         self.has_engine.store(false, SeqCst);
     }
 
@@ -89,10 +93,14 @@ fn open(
     chosen: &PortAttributes,
     port: &mut MaybeUninit<Box<RsmPort>>,
 ) -> Outcome {
+    let (waker, alarm) = (Waker::default(), Alarm::default());
+    let opened = Lookout::new(context.transport()?.open(chosen)?, waker.clone());
     port.write(Box::new(RsmPort(Arc::new(OpenPort {
-        port: context.transport()?.open(chosen)?,
+        exchange: Exchange::new(Arc::clone(&opened) as _, waker.clone(), alarm.clone()),
+        port: opened,
+        waker,
+        alarm,
         pkeys: Mutex::default(),
-        exchange: Exchange::new(),
         bound: Mutex::default(),
         has_engine: AtomicBool::new(false),
     }))));
@@ -192,15 +200,10 @@ pub unsafe extern "C" fn rsm_port_bind(
         require!(port);
         // SAFETY: the header's rules for pointers.
         let raw = unsafe { Lent::at(binding, "binding") }?.read();
-        if raw.flags & !RSM_BIND_RMPP != 0
-            || roles & !(RSM_ROLE_RESPONDER | RSM_ROLE_TRAPS | RSM_ROLE_REPORTS) != 0
-        {
+        if roles & !(RSM_ROLE_RESPONDER | RSM_ROLE_TRAPS | RSM_ROLE_REPORTS) != 0 {
             return fail(
                 RSM_ERROR_UNSUPPORTED,
-                format!(
-                    "flags {:#x} or roles {roles:#x} hold an unknown bit",
-                    raw.flags
-                ),
+                format!("roles {roles:#x} hold an unknown bit"),
             );
         }
         let is_sa = Class(raw.mgmt_class) == Class::SUBNET_ADMINISTRATION;
@@ -214,7 +217,7 @@ pub unsafe extern "C" fn rsm_port_bind(
             (RSM_ROLE_REPORTS, &[Method::REPORT]),
         ];
         let taken = methods.iter().filter(|(role, _)| roles & role != 0);
-        let binding = taken.fold(Binding::from(raw), |binding, (_, methods)| {
+        let binding = taken.fold(Binding::try_from(raw)?, |binding, (_, methods)| {
             binding.with_methods(methods)
         });
         port.0.without_engine()?.bind(&binding, true)
@@ -245,13 +248,7 @@ pub extern "C" fn rsm_port_set_is_sm(port: Option<&RsmPort>, on: u8) -> RsmStatu
         require!(port);
         let port = port.0.without_engine()?;
         if on != 0 {
-            // ibsim crashes a process that is sent a class which it has not bound.
-            port.bind_client(&Binding::new(Class::SUBNET_LID_ROUTED, Smp::VERSION))?;
-            port.bind_client(&Binding::new(Class::SUBNET_DIRECTED, Smp::VERSION))?;
-            port.bind_client(&Binding::new(
-                Class::SUBNET_ADMINISTRATION,
-                SaHeader::VERSION,
-            ))?;
+            (Driver::BEFORE_IS_SM.iter()).try_for_each(|client| port.bind_client(client))?;
         }
         Ok(port.port.set_is_sm(on != 0)?)
     })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rsm_engine::Retry;
+use rsm_engine::{Port, Retry};
 use rsm_plugin::abi::*;
 use rsm_plugin::bridge::Growable;
 use rsm_wire::{Address, Header, Lid, Method, PKey};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rsm_config::{Config, Key, Policy};
-use rsm_engine::Retry;
+use rsm_engine::{Driver, Retry};
 use rsm_manager::{BadSmp, Courier, Manager, Output, Ticket};
 use rsm_plugin::Binding;
 use rsm_plugin::abi::*;
@@ -72,7 +72,7 @@ fn drive(port: &OpenPort, sender: &mut impl Sender) -> Outcome {
     for class in [Class::SUBNET_DIRECTED, Class::SUBNET_LID_ROUTED] {
         port.bind_client(&Binding::new(class, Smp::VERSION))?;
     }
-    let (start, mut errand) = (Instant::now(), port.exchange.errand(&*port.port));
+    let (start, mut errand) = (Instant::now(), port.exchange.errand());
     let (mut tickets, mut ids) = (BTreeMap::new(), HashMap::new());
     loop {
         while let Some(output) = sender.poll_output(start.elapsed()) {
@@ -84,11 +84,7 @@ fn drive(port: &OpenPort, sender: &mut impl Sender) -> Outcome {
                     timeout,
                     retries,
                 } => {
-                    let retry = Retry {
-                        timeout,
-                        retries: retries.into(),
-                    };
-                    let id = errand.ask(to, smp.as_bytes(), retry)?;
+                    let id = errand.ask(to, smp.as_bytes(), Retry::new(timeout, retries))?;
                     tickets.insert(id, ticket);
                     ids.insert(ticket, id);
                 }
@@ -104,11 +100,15 @@ fn drive(port: &OpenPort, sender: &mut impl Sender) -> Outcome {
             return Ok(());
         }
         let due = sender.poll_timeout().unwrap_or(Duration::MAX);
-        if let Some((id, message)) = errand.next(due.saturating_sub(start.elapsed()))?
-            && let Some(ticket) = tickets.remove(&id)
-        {
-            let reply = matches!(message.fate, Fate::Arrived).then_some(&message.mad[..]);
-            sender.handle_reply(start.elapsed(), ticket, reply);
+        let mut wait = due.saturating_sub(start.elapsed());
+        for _ in 0..Driver::BURST {
+            let Some((id, message)) = errand.next(std::mem::take(&mut wait))? else {
+                break;
+            };
+            if let Some(ticket) = tickets.remove(&id) {
+                let reply = matches!(message.fate, Fate::Arrived).then_some(&message.mad[..]);
+                sender.handle_reply(start.elapsed(), ticket, reply);
+            }
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use rsm_engine::oui_of;
 use rsm_plugin::{Binding, Port};
-use rsm_wire::{Header, MAD_SIZE, RmppHeader};
+use rsm_wire::{Header, MAD_SIZE, RmppHeader, oui_of};
 
 use crate::boundary::{Errno, INVALID, Result};
 use crate::descriptor::Descriptor;
@@ -57,10 +56,6 @@ pub(crate) struct Agents {
     last_number: u32,
 }
 
-fn same_class(a: &Binding, b: &Binding) -> bool {
-    (a.class, a.version) == (b.class, b.version)
-}
-
 impl Agents {
     pub(crate) fn register(
         &mut self,
@@ -69,11 +64,10 @@ impl Agents {
         binding: Binding,
     ) -> Result<u32> {
         binding.check()?;
-        // A transport binds one OUI for each class and version.
         let clashes = |other: &Binding| {
-            let both_answer = other.methods != 0 && binding.methods != 0;
-            same_class(other, &binding)
-                && (other.methods & binding.methods != 0 || both_answer && other.oui != binding.oui)
+            other.shares_class(&binding)
+                && other.oui == binding.oui
+                && other.methods & binding.methods != 0
         };
         if self.agents.iter().any(|agent| clashes(&agent.binding)) {
             return Err(INVALID);
@@ -112,24 +106,42 @@ impl Agents {
         gone
     }
 
-    /// Binds what all agents of this class and version ask for together.
+    /// Binds what all agents of this class and version ask for together: one binding for each OUI
+    /// that takes requests, or else one for the clients.
     fn rebind(&mut self, port: &dyn Port, like: &Binding) -> Result {
         let bindings = self.agents.iter().map(|agent| agent.binding);
-        let wanted = bindings
-            .filter(|binding| same_class(binding, like))
-            .reduce(|mut all, one| {
-                all.oui = if one.methods == 0 { all.oui } else { one.oui };
-                all.methods |= one.methods;
-                all.rmpp |= one.rmpp;
-                all
-            });
-        match wanted {
-            Some(binding) if self.bound.contains(&binding) => return Ok(()),
-            Some(binding) => port.bind(&binding)?,
+        let bindings = Vec::from_iter(bindings.filter(|binding| binding.shares_class(like)));
+        let mut wanted = Vec::<Binding>::new();
+        for one in bindings.iter().filter(|binding| binding.methods != 0) {
+            match wanted.iter_mut().find(|all| all.oui == one.oui) {
+                Some(all) => all.methods |= one.methods,
+                None => wanted.push(*one),
+            }
+        }
+        if wanted.is_empty() {
+            wanted.extend(bindings.first());
+        }
+        let rmpp = bindings.iter().any(|binding| binding.rmpp);
+        wanted.iter_mut().for_each(|binding| binding.rmpp = rmpp);
+        if !wanted.is_empty()
+            && self
+                .bound
+                .iter()
+                .filter(|old| old.shares_class(like))
+                .eq(&wanted)
+        {
+            return Ok(());
+        }
+        match wanted.first() {
+            Some(first) => port.bind(first)?,
             None => port.unbind(like.class, like.version)?,
         }
-        self.bound.retain(|binding| !same_class(binding, like));
-        self.bound.extend(wanted);
+        self.bound.retain(|binding| !binding.shares_class(like));
+        self.bound.extend(wanted.first());
+        for binding in wanted.iter().skip(1) {
+            port.bind_beside(binding)?;
+            self.bound.push(*binding);
+        }
         Ok(())
     }
 
@@ -141,8 +153,7 @@ impl Agents {
             .iter()
             .all(|binding| binding.class != header.class())
         {
-            let binding = Binding::new(header.class(), header.class_version())
-                .with_oui(oui_of(header.class(), mad));
+            let binding = Binding::client_for(mad);
             port.bind(&binding)?;
             self.bound.push(binding);
         }
@@ -161,7 +172,7 @@ impl Agents {
             let binding = &agent.binding;
             (binding.class, binding.version) == (header.class(), header.class_version())
                 && binding.takes(header.method())
-                && binding.oui == oui_of(binding.class, request)
+                && binding.oui == oui_of(request)
         })
     }
 

@@ -138,6 +138,11 @@ pub(crate) fn tell_services(services: &Reach, event: &Event) {
     }
 }
 
+/// What listeners hear of a manager's event, for a host that has no bus.
+pub fn as_listeners_hear(event: &rsm_manager::Event) -> Option<rsm_plugin::Event> {
+    as_plugins_hear(&Event::new(0, Detail::of(event)?))
+}
+
 fn as_plugins_hear(event: &Event) -> Option<rsm_plugin::Event> {
     let mut heard = rsm_plugin::Event::new(kind_of(&event.detail)?, &event.text);
     heard.time += Duration::from_millis(event.time.0.as_millisecond().unsigned_abs());

@@ -76,7 +76,10 @@ impl Daemon {
             settings.process,
         );
         let (pulse, failure) = (Arc::clone(&calls.pulse), Arc::clone(&calls.failure));
-        let open_port: OpenPort = Box::new(open_port);
+        let open_port = OpenPort {
+            open: Box::new(open_port),
+            waker: calls.waker.clone(),
+        };
         let reader = control.clone();
         let reread = Box::new(move |running, patience| reader.read_files(running, patience).1);
         // A manager cannot move between threads, so it is made on its own.

@@ -35,7 +35,7 @@ mod state;
 mod tenants;
 mod worker;
 
-pub use bus::Subscription;
+pub use bus::{Subscription, as_listeners_hear};
 pub use control::{Control, Process, log_findings};
 pub use daemon::{Daemon, Settings};
 pub use doctor::examine;

@@ -25,7 +25,7 @@ pub fn add_configured(registry: &mut Registry, config: &Config) -> Result<Vec<St
     config
         .plugins
         .iter()
-        .try_for_each(|path| registry.load(path))?;
+        .try_for_each(|path| registry.load(path).map(drop))?;
     registry.set_file_options(&config.plugin_options);
     Ok(strays(registry, config))
 }

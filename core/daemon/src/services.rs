@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use rsm_config::{Config, Policy};
 use rsm_engine::{
-    Error, ErrorKind, Kind, Options, Reach, Registry, Resolver, Result, Retry, ServiceSettings,
-    Services, Surroundings,
+    Error, ErrorKind, Kind, Options, Reach, Registry, Resolver, Result, ServiceSettings, Services,
+    Surroundings, Waker,
 };
 use rsm_plugin::{Command, Finding, LinkEnd};
 use rsm_subnet::{NodeId, PassiveLock, Subnet};
@@ -20,7 +20,7 @@ use crate::bus::tell_services;
 use crate::fabric::Live;
 use crate::plugins::strays;
 use crate::roster::Roster;
-use crate::stack::{Stack, Token, plugin_options};
+use crate::stack::{Stack, Token, plugin_options, retry_of};
 use crate::state::cabling::Review;
 
 /// How long a service may take over a command, and over a scrape.
@@ -132,10 +132,7 @@ fn settings(registry: &Registry, naming: Naming) -> ServiceSettings {
     ServiceSettings {
         registry,
         options: service_options(config),
-        retry: Retry {
-            timeout: Duration::from_millis(config.transaction_timeout.into()),
-            retries: config.transaction_retries,
-        },
+        retry: retry_of(config),
         resolver: Some(Arc::new(naming)),
     }
 }
@@ -155,8 +152,9 @@ impl Stack {
         registry: &Registry,
         subnet: PassiveLock,
         state_folder: Option<PathBuf>,
-        start: Option<Instant>,
+        start: Option<(Instant, Waker)>,
     ) -> Result<()> {
+        let (start, waker) = start.unzip();
         let names = Vec::from_iter(
             registry
                 .of_kind(Kind::Service)
@@ -171,6 +169,7 @@ impl Stack {
             subnet: Some(subnet),
             state_folder,
             start,
+            waker: waker.unwrap_or_default(),
             counters: Arc::clone(self.engine.counters()),
         };
         self.services = Services::start(&names, settings(registry, self.naming()), around)?;

@@ -80,6 +80,12 @@ pub fn plugin_options(config: &Config) -> Options {
         .with("sa_capability_mask2", Sa::CAPABILITY_MASK_2)
 }
 
+/// How requests that are not the manager's own are repeated.
+pub(crate) fn retry_of(config: &Config) -> Retry {
+    let timeout = Duration::from_millis(config.transaction_timeout.into());
+    Retry::new(timeout, config.transaction_retries)
+}
+
 impl Stack {
     /// The registry gives `class-port-info` and every loaded receiver. `seed` varies the
     /// transaction IDs.
@@ -331,11 +337,7 @@ impl Stack {
                 timeout,
                 retries,
             } => {
-                let retry = Retry {
-                    timeout,
-                    retries: retries.into(),
-                };
-                let token = Token::Manager(ticket);
+                let (retry, token) = (Retry::new(timeout, retries), Token::Manager(ticket));
                 match self.engine.request(now, to, smp.as_bytes(), retry, token) {
                     Ok(handle) => *self.request(ticket) = Some(handle),
                     Err(_) => self.manager.handle_reply(now, ticket, None),
@@ -419,11 +421,7 @@ impl Stack {
                     .command(now, Command::SetAliasGuids { port, block, guids });
             }
             rsm_sa::Output::Report { port, to, mad } => {
-                let config = &self.policy.config;
-                let retry = Retry {
-                    timeout: Duration::from_millis(config.transaction_timeout.into()),
-                    retries: config.transaction_retries,
-                };
+                let retry = retry_of(&self.policy.config);
                 let begun =
                     self.engine
                         .request(now, to, mad.as_bytes(), retry, Token::Report(port));

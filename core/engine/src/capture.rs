@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use rsm_plugin::{Binding, Received};
-use rsm_wire::{Address, AttributeId, CaptureWriter, Class, Direction, Lid, PKey};
+use rsm_plugin::Received;
+use rsm_wire::{Address, CaptureWriter, Direction, Lid};
 
-use crate::{Error, Port, PortAttributes, Result};
+use crate::{Error, Port, Result};
 
 /// How often the port's own LID is read again.
 const LID_REFRESH: Duration = Duration::from_secs(1);
@@ -98,31 +98,6 @@ impl Port for Captured {
         Ok(received)
     }
 
-    fn attributes(&self) -> Result<PortAttributes> {
-        self.port.attributes()
-    }
-
-    fn pkeys(&self) -> Result<Vec<PKey>> {
-        self.port.pkeys()
-    }
-
-    fn bind(&self, binding: &Binding) -> Result<()> {
-        self.port.bind(binding)
-    }
-
-    fn unbind(&self, class: Class, version: u8) -> Result<()> {
-        self.port.unbind(class, version)
-    }
-
-    fn set_is_sm(&self, on: bool) -> Result<()> {
-        self.port.set_is_sm(on)
-    }
-
-    fn read_device(&self, attribute: AttributeId, modifier: u32) -> Result<[u8; 64]> {
-        self.port.read_device(attribute, modifier)
-    }
-
-    fn write_device(&self, attribute: AttributeId, modifier: u32, data: &[u8; 64]) -> Result<()> {
-        self.port.write_device(attribute, modifier, data)
-    }
+    rsm_plugin::delegate!(port: attributes, pkeys, bind, bind_beside, unbind, set_is_sm);
+    rsm_plugin::delegate!(port: wake, read_device, write_device);
 }

@@ -12,7 +12,7 @@ use rsm_plugin::{Finding, Host, LinkEnd};
 use rsm_subnet::{PassiveLock, Subnet};
 use rsm_wire::{Address, Class, Guid, Header, MAD_SIZE, Mad, Method, Printable, SmState, Smp};
 
-use crate::{Error, ErrorKind, PluginInfo, Result};
+use crate::{Error, ErrorKind, PluginInfo, Result, Waker};
 
 const MOST_TIMERS: usize = 1 << 16;
 const MOST_PROBLEMS: usize = 4096;
@@ -51,6 +51,7 @@ pub(crate) struct Desk {
     pub(crate) resolver: Option<Arc<dyn Resolver>>,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) requests: Sender<Asked>,
+    pub(crate) waker: Waker,
     pub(crate) unanswered: usize,
     pub(crate) board: Arc<Mutex<Board>>,
     pub(crate) timers: Timers,
@@ -142,6 +143,7 @@ impl Desk {
         }
         self.unanswered += 1;
         let _ = self.requests.send(Asked { token, to, mad });
+        self.waker.wake();
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rsm_plugin::{Binding, Received};
 use rsm_wire::{Address, Class, Header, SaHeader, Smp};
 
-use crate::dispatch::{Link, oui_of};
+use crate::dispatch::Link;
 use crate::{
     Count, Counters, DropReason, Engine, ErrorKind, Input, Port, Result, TransactionId,
     receive_whole,
@@ -28,6 +28,16 @@ pub struct Driver {
 }
 
 impl Driver {
+    /// Replies to read before the next SMPs go out. Each SMP of a burst costs less than one alone.
+    pub const BURST: usize = 32;
+    /// Others send these classes to a port with IsSM, and ibsim crashes a process that gets a class
+    /// which it has not bound.
+    pub const BEFORE_IS_SM: [Binding; 3] = [
+        Binding::new(Class::SUBNET_LID_ROUTED, Smp::VERSION),
+        Binding::new(Class::SUBNET_DIRECTED, Smp::VERSION),
+        Binding::new(Class::SUBNET_ADMINISTRATION, SaHeader::VERSION),
+    ];
+
     /// Binds the engine's claims. The engine's time is the time since `start`.
     ///
     /// To move an engine to a port that was opened again, drop its driver and make another.
@@ -69,16 +79,10 @@ impl Driver {
         Ok(())
     }
 
-    /// Sets or clears IsSM. From then on others send SMPs and SA requests, and ibsim crashes a
-    /// process that gets a class it has not bound, so those are bound first.
+    /// Sets or clears IsSM.
     pub fn set_is_sm(&mut self, on: bool) -> Result<()> {
         if on {
-            self.bind_client(Binding::new(Class::SUBNET_LID_ROUTED, Smp::VERSION))?;
-            self.bind_client(Binding::new(Class::SUBNET_DIRECTED, Smp::VERSION))?;
-            self.bind_client(Binding::new(
-                Class::SUBNET_ADMINISTRATION,
-                SaHeader::VERSION,
-            ))?;
+            (Self::BEFORE_IS_SM.into_iter()).try_for_each(|client| self.bind_client(client))?;
         }
         self.port.set_is_sm(on)
     }
@@ -100,7 +104,7 @@ impl Driver {
     /// Sends what the engine has, waits until `until` at most for one message or one timeout, and
     /// lets receivers answer. Returns the time, and what the owner must see, which is often nothing.
     ///
-    /// Nothing can interrupt the wait, so keep it short while another thread may have news. An
+    /// On a [`Lookout`](crate::Lookout), another thread can end the wait. An
     /// error is the port's: [`ErrorKind::Closed`] asks for it to be opened again.
     pub fn turn<T>(
         &mut self,
@@ -189,26 +193,31 @@ impl Driver {
 
     fn send(&mut self, to: &Address, mad: &[u8], reply_within: Duration) -> Result<()> {
         let header = Header::read_padded(mad);
-        let client = Binding::new(header.class(), header.class_version());
         // A refusal of an unknown version goes out through the binding that its request came by.
         if !(header.method().is_response()
-            && self.bound.iter().any(|bound| bound.class == client.class))
+            && self.bound.iter().any(|bound| bound.class == header.class()))
         {
-            self.bind_client(client.with_oui(oui_of(header.class(), mad)))?;
+            self.bind_client(Binding::client_for(mad))?;
         }
         self.port.send(to, mad, reply_within)
     }
 
     fn bind_client(&mut self, client: Binding) -> Result<()> {
-        if self.bound.iter().any(|bound| same_class(bound, &client)) {
+        if self.bound.iter().any(|bound| bound.shares_class(&client)) {
             return Ok(());
         }
         self.bind_one(client)
     }
 
     fn bind_one(&mut self, binding: Binding) -> Result<()> {
-        self.port.bind(&binding)?;
-        self.bound.retain(|bound| !same_class(bound, &binding));
+        let is_rival = |bound: &Binding| bound.shares_class(&binding) && bound.oui != binding.oui;
+        let is_beside = (self.bound.iter()).any(|bound| is_rival(bound) && bound.methods != 0);
+        match is_beside {
+            true => self.port.bind_beside(&binding)?,
+            false => self.port.bind(&binding)?,
+        }
+        self.bound
+            .retain(|bound| !bound.shares_class(&binding) || is_beside && is_rival(bound));
         self.bound.push(binding);
         Ok(())
     }
@@ -218,10 +227,6 @@ impl Drop for Driver {
     fn drop(&mut self) {
         self.link.detach(&self.port);
     }
-}
-
-fn same_class(one: &Binding, other: &Binding) -> bool {
-    (one.class, one.version) == (other.class, other.version)
 }
 
 fn with_mad<'a, T>(input: Input<'_, T>, mad: &'a [u8]) -> Input<'a, T> {

@@ -203,7 +203,7 @@ impl<T> Engine<T> {
 
     /// Takes the transport's word that it still has the last try of a request, and so did not send
     /// this one.
-    pub fn handle_busy(&mut self, id: TransactionId) {
+    pub(crate) fn handle_busy(&mut self, id: TransactionId) {
         self.transactions.refund(id);
     }
 
@@ -255,11 +255,6 @@ impl<T> Engine<T> {
     /// How many requests wait for a reply.
     pub(crate) fn waiting(&self) -> usize {
         self.transactions.iter().len()
-    }
-
-    /// Whether workers have requests queued or in hand.
-    pub fn workers_are_busy(&self) -> bool {
-        self.dispatcher.is_busy()
     }
 
     pub fn pool(&self) -> &Pool {

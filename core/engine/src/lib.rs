@@ -24,6 +24,7 @@ mod engine;
 mod host;
 mod intake;
 mod listeners;
+mod lookout;
 mod page;
 mod pool;
 mod registry;
@@ -36,17 +37,16 @@ pub use choice::{PortChoice, Purpose, choose_port};
 pub use condition::{AilingPlugin, Ailment};
 pub use counters::{Count, Counters, DropReason, Latencies};
 pub use desk::Resolver;
-pub use dispatch::{
-    Handler, Limits, Outcome, Request, check_clashes, describe_claim, oui_of, refusal,
-};
+pub use dispatch::{Handler, Limits, Outcome, Request, check_clashes, describe_claim, refusal};
 pub use driver::Driver;
 pub use engine::{Engine, Input, Transmit};
 pub use host::{
-    Kind, ListenerPlugin, PluginInfo, ReceiverPlugin, RouterPlugin, TransportPlugin, name_crashes,
-    subnet_table,
+    Kind, ListenerPlugin, PluginInfo, ReceiverPlugin, RouterPlugin, ServicePlugin, TransportPlugin,
+    name_crashes, subnet_table, with_plugin_view,
 };
 pub use intake::receive_whole;
 pub use listeners::Listeners;
+pub use lookout::{Lookout, Waker};
 pub use pool::{Handle, Pool, Wrapper};
 pub use registry::Registry;
 pub use rsm_plugin::{Claim, Error, ErrorKind, Options, Port, PortAttributes, Result};

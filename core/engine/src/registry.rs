@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rsm_plugin::Plugin;
+use rsm_plugin::bridge::offer_transports;
 use rsm_wire::Printable;
 
 use crate::condition::{AilingPlugin, Condition};
@@ -25,6 +26,8 @@ pub struct Registry {
     options: BTreeMap<String, Vec<(String, String)>>,
     /// By `NAME.KEY`. Those above go over them.
     file_options: BTreeMap<String, String>,
+    /// The built-in ones, which a transport may wrap even if it has replaced them.
+    transports: Vec<&'static Plugin>,
     /// Of the instances that it and its clones have made.
     conditions: Arc<Mutex<Vec<Weak<Condition>>>>,
 }
@@ -33,7 +36,11 @@ impl Registry {
     pub fn new(built_in: &[&'static Plugin]) -> Result<Self> {
         let mut registry = Self::default();
         for plugin in built_in {
-            registry.add(PluginInfo::built_in(plugin)?)?;
+            let info = PluginInfo::linked(plugin, None)?;
+            registry
+                .transports
+                .extend((info.kind == Kind::Transport).then_some(plugin));
+            registry.add(info)?;
         }
         Ok(registry)
     }
@@ -64,14 +71,15 @@ impl Registry {
         Ok(())
     }
 
-    /// Loads every plugin of a library, or none. A library is never unloaded.
-    pub fn load(&mut self, path: &Path) -> Result<()> {
-        let mut changed = self.clone();
+    /// Loads every plugin of a library, or none, and returns their names. A library is never unloaded.
+    pub fn load(&mut self, path: &Path) -> Result<Vec<String>> {
+        let (mut changed, mut names) = (self.clone(), Vec::new());
         for plugin in load_library(path).map_err(|error| error.context(path.display()))? {
+            names.push(plugin.name.clone());
             changed.add(plugin)?;
         }
         *self = changed;
-        Ok(())
+        Ok(names)
     }
 
     /// Loads each `*.so` in a folder, in the order of their names. One that is refused is logged,
@@ -136,6 +144,11 @@ impl Registry {
             .collect()
     }
 
+    /// Forgets every plugin but the one with this name.
+    pub fn keep_only(&mut self, name: &str) {
+        self.plugins.retain(|each, _| each == name);
+    }
+
     /// Every plugin, in the order of their names.
     pub fn iter(&self) -> impl Iterator<Item = &PluginInfo> {
         self.plugins.values().map(Arc::as_ref)
@@ -146,7 +159,9 @@ impl Registry {
     }
 
     pub fn transport(&self, name: &str, host: &Options) -> Result<TransportPlugin> {
-        self.start(name, Kind::Transport, host)
+        let mut options = host.clone();
+        offer_transports(&mut options, &self.transports);
+        self.start(name, Kind::Transport, &options)
             .map(TransportPlugin::new)
     }
 
@@ -166,7 +181,7 @@ impl Registry {
     }
 
     /// [`Services`](crate::Services) watches its health.
-    pub(crate) fn service(&self, name: &str, host: &Options) -> Result<ServicePlugin> {
+    pub fn service(&self, name: &str, host: &Options) -> Result<ServicePlugin> {
         let plugin = Arc::clone(self.find(name, Some(Kind::Service))?);
         Instance::create(plugin, host, self.options_of(name)).map(ServicePlugin)
     }
@@ -222,7 +237,7 @@ impl Registry {
         Ok(instance)
     }
 
-    pub(crate) fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {
+    pub fn find(&self, name: &str, kind: Option<Kind>) -> Result<&Arc<PluginInfo>> {
         let fits = |plugin: &PluginInfo| kind.is_none_or(|kind| kind == plugin.kind);
         self.plugins
             .get(name)

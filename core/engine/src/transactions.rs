@@ -14,6 +14,13 @@ pub struct Retry {
     pub retries: u32,
 }
 
+impl Retry {
+    pub fn new(timeout: Duration, retries: impl Into<u32>) -> Self {
+        let retries = retries.into();
+        Self { timeout, retries }
+    }
+}
+
 /// A class, and the half of a transaction ID that transports leave alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TransactionId {

@@ -1,7 +1,9 @@
-use rsm_wire::{AttributeId, Class, Method};
+use rsm_wire::{AttributeId, Class, Header, Method, oui_of};
 
 use crate::abi::{RSM_CLAIM_ANY_ATTRIBUTE, RsmClaim};
+use crate::bridge::check_flags;
 use crate::transport::method_mask;
+use crate::{Error, Result};
 
 /// A set of requests that one receiver answers: a class and version, methods, and an attribute.
 ///
@@ -71,10 +73,25 @@ impl Claim {
     pub const fn oui(&self) -> u32 {
         self.0.oui
     }
+
+    /// Whether a request is in the set.
+    #[inline]
+    pub fn covers(&self, request: &[u8]) -> bool {
+        let header = Header::read_padded(request);
+        (self.class(), self.version()) == (header.class(), header.class_version())
+            && self
+                .attribute()
+                .is_none_or(|claimed| claimed == header.attribute())
+            && self.methods() & method_mask(&[header.method()]) != 0
+            && self.oui() == oui_of(request)
+    }
 }
 
-impl From<RsmClaim> for Claim {
-    fn from(claim: RsmClaim) -> Self {
-        Self(claim)
+impl TryFrom<RsmClaim> for Claim {
+    type Error = Error;
+
+    fn try_from(claim: RsmClaim) -> Result<Self> {
+        check_flags("RsmClaim", claim.flags, RSM_CLAIM_ANY_ATTRIBUTE)?;
+        Ok(Self(claim))
     }
 }

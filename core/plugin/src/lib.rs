@@ -28,11 +28,14 @@
 //!
 //! The [`log`] macros write to the host's log. A panic is caught inside the plugin: the host logs
 //! it, stops calling that plugin and carries on. So do not build with `panic = "abort"`.
+//!
+//! [`testing`] builds requests, subnets and fabrics for a plain `cargo test`.
 #![warn(missing_docs)]
 
 pub mod abi;
 #[doc(hidden)]
 pub mod bridge;
+mod built_in;
 mod claim;
 mod error;
 mod listener;
@@ -42,8 +45,10 @@ mod receiver;
 mod router;
 mod service;
 mod subnet;
+pub mod testing;
 mod transport;
 
+pub use built_in::{BuiltIn, BuiltInPort};
 pub use claim::Claim;
 pub use error::{Error, ErrorKind, Result};
 pub use listener::{Event, EventKind, LinkEnd, Listener};

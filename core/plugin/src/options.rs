@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rsm_wire::Printable;
 
-use crate::{Error, Result};
+use crate::{Error, Plugin, Result};
 
 /// A plugin's settings, as pairs of strings.
 ///
@@ -16,6 +16,8 @@ use crate::{Error, Result};
 #[derive(Clone, Default)]
 pub struct Options {
     entries: BTreeMap<String, Entry>,
+    /// The host's built-in ones.
+    pub(crate) transports: Vec<&'static Plugin>,
 }
 
 #[derive(Clone)]

@@ -92,7 +92,7 @@ impl<'a> Request<'a> {
 
     /// The port that it came in on, where the host has one.
     ///
-    /// `receive`, `bind`, `unbind` and `set_is_sm` belong to the host, and are refused.
+    /// `receive`, `set_is_sm` and the calls that bind and unbind belong to the host, and are refused.
     pub fn port(&self) -> Option<&dyn Port> {
         let port = self.port.get_or_init(|| {
             let calls = self.raw.port_calls;
@@ -105,6 +105,10 @@ impl<'a> Request<'a> {
 }
 
 /// Where a receiver writes its reply: a response with the request's class and transaction ID.
+///
+/// In classes 0x30 to 0x4F it also needs the request's OUI ([`Mad::with_oui`]), and its data begins
+/// at byte 40. Leave the RMPP header zero in a reply of one packet, and set its Active flag in a
+/// longer one.
 pub struct Reply<'a> {
     raw: RsmReply,
     borrowed: PhantomData<&'a mut [u8]>,

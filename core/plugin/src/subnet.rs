@@ -83,11 +83,16 @@ impl Subnet<'_> {
     /// `raw` is null, or keeps the contract of [`RsmSubnet`] while the result lives.
     #[doc(hidden)]
     pub unsafe fn from_raw(raw: *const RsmSubnet) -> Option<Self> {
-        (!raw.is_null()).then(|| Self {
-            // SAFETY: the caller's promise.
-            raw: unsafe { RsmSubnet::read(raw) },
-            borrowed: PhantomData,
-        })
+        // SAFETY: the caller's promise.
+        (!raw.is_null()).then(|| unsafe { Self::from_table(RsmSubnet::read(raw)) })
+    }
+
+    /// # Safety
+    /// `raw` keeps its contract while the result lives.
+    #[doc(hidden)]
+    pub unsafe fn from_table(raw: RsmSubnet) -> Self {
+        let borrowed = PhantomData;
+        Self { raw, borrowed }
     }
 
     /// How many nodes there are.

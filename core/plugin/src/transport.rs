@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use rsm_wire::{
-    Address, AttributeId, Class, Guid, Lid, Method, NodeType, PKey, PhysicalState, PortState, Rate,
+    Address, AttributeId, Class, Guid, Header, Lid, Method, NodeType, PKey, PhysicalState,
+    PortState, Rate, oui_of,
 };
 
 use crate::{Error, ErrorKind, Options, Result};
@@ -65,6 +66,57 @@ pub trait Port: Send + Sync + 'static {
         let _ = (attribute, modifier, data);
         Err(no_device())
     }
+
+    /// Ends the wait of the [`Port::receive`] that is under way, or else of the next one that waits.
+    ///
+    /// If this fails as the port is opened, the host leaves long waits to a thread of their own.
+    fn wake(&self) -> Result<()> {
+        Err(lacks("wake"))
+    }
+
+    /// As [`Port::bind`], but it replaces only a binding with the same OUI, so that vendors can
+    /// share a class. `bind` and `unbind` end them all.
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        let _ = binding;
+        Err(lacks("bind_beside"))
+    }
+}
+
+/// Inside `impl Port`, writes the named methods as calls of the port in a field.
+///
+/// [`BuiltIn`](crate::BuiltIn) has an example.
+#[macro_export]
+macro_rules! delegate {
+    ($field:tt: $($method:ident),+ $(,)?) => { $($crate::delegate!(@$method $field);)+ };
+    (@attributes $field:tt) => { $crate::delegate!(@$field attributes() -> $crate::PortAttributes); };
+    (@pkeys $field:tt) => { $crate::delegate!(@$field pkeys() -> ::std::vec::Vec<$crate::wire::PKey>); };
+    (@bind $field:tt) => { $crate::delegate!(@$field bind(binding: &$crate::Binding) -> ()); };
+    (@bind_beside $field:tt) => { $crate::delegate!(@$field bind_beside(binding: &$crate::Binding) -> ()); };
+    (@unbind $field:tt) => { $crate::delegate!(@$field unbind(class: $crate::wire::Class, version: u8) -> ()); };
+    (@set_is_sm $field:tt) => { $crate::delegate!(@$field set_is_sm(on: bool) -> ()); };
+    (@wake $field:tt) => { $crate::delegate!(@$field wake() -> ()); };
+    (@send $field:tt) => {
+        $crate::delegate!(@$field send(to: &$crate::wire::Address, mad: &[u8], within: ::std::time::Duration) -> ());
+    };
+    (@receive $field:tt) => {
+        $crate::delegate!(@$field receive(buffer: &mut [u8], wait: ::std::time::Duration) -> $crate::Received);
+    };
+    (@read_device $field:tt) => {
+        $crate::delegate!(@$field read_device(id: $crate::wire::AttributeId, modifier: u32) -> [u8; 64]);
+    };
+    (@write_device $field:tt) => {
+        $crate::delegate!(@$field write_device(id: $crate::wire::AttributeId, modifier: u32, data: &[u8; 64]) -> ());
+    };
+    (@$field:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty) => {
+        fn $name(&self, $($argument: $type),*) -> $crate::Result<$output> {
+            self.$field.$name($($argument),*)
+        }
+    };
+}
+
+pub(crate) fn lacks(call: &str) -> Error {
+    let message = format!("the transport has no `{call}`");
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 pub(crate) fn no_device() -> Error {
@@ -128,6 +180,12 @@ impl Binding {
         }
     }
 
+    /// The pure client that can send a message.
+    pub fn client_for(mad: &[u8]) -> Self {
+        let header = Header::read_padded(mad);
+        Self::new(header.class(), header.class_version()).with_oui(oui_of(mad))
+    }
+
     /// Also takes requests with these methods.
     #[must_use]
     pub const fn with_methods(mut self, methods: &[Method]) -> Self {
@@ -155,6 +213,18 @@ impl Binding {
             return Ok(());
         };
         Err(Error::invalid(format!("class {class} {fault}")))
+    }
+
+    /// Whether both are of one class and version.
+    pub fn shares_class(&self, other: &Self) -> bool {
+        (self.class, self.version) == (other.class, other.version)
+    }
+
+    /// Of the bindings of a message's class, the one with the least of this should carry it. Any
+    /// can, but RMPP's acknowledgements come back to the one with its version and OUI.
+    pub fn misfit(&self, mad: &[u8]) -> u8 {
+        let is_other_version = self.version != Header::read_padded(mad).class_version();
+        2 * u8::from(is_other_version) + u8::from(self.oui != oui_of(mad))
     }
 
     /// Whether requests with this method are taken.

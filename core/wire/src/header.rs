@@ -117,3 +117,23 @@ impl Mad {
         mad
     }
 }
+
+/// The OUI in a MAD of the classes 0x30 to 0x4F, and zero in any other.
+#[inline]
+pub fn oui_of(mad: &[u8]) -> u32 {
+    match mad.get(37..40) {
+        Some(&[high, middle, low]) if Header::read_padded(mad).class().has_oui() => {
+            u32::from_be_bytes([0, high, middle, low])
+        }
+        _ => 0,
+    }
+}
+
+impl Mad {
+    /// The same with a vendor's OUI, as the classes 0x30 to 0x4F carry it.
+    #[must_use]
+    pub fn with_oui(mut self, oui: u32) -> Self {
+        self.as_bytes_mut()[37..40].copy_from_slice(&oui.to_be_bytes()[1..]);
+        self
+    }
+}

@@ -41,7 +41,7 @@ pub use capture::{CaptureWriter, Direction};
 pub use class_port_info::ClassPortInfo;
 pub use codes::{AttributeId, Class, Method, Status};
 pub use describe::{DescribedField, Section, describe};
-pub use header::{Header, MAD_SIZE, Mad, RmppHeader, RmppType, SaHeader};
+pub use header::{Header, MAD_SIZE, Mad, RmppHeader, RmppType, SaHeader, oui_of};
 pub use ids::{Gid, Guid, Lid, PKey, ParseGuidError};
 pub use layout::{Field, TooShort};
 pub use link::{Mtu, PhysicalState, PortState, Rate, Speed, VirtualLanes, Width};

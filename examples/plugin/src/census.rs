@@ -1,9 +1,10 @@
 use rsm_plugin::wire::{AttributeId, Class, Mad, Method};
 use rsm_plugin::{Claim, Options, Plugin, Receiver, Reply, Request, Result};
 
-pub static PLUGIN: Plugin = Plugin::receiver::<Census>(c"census", c"Counts the subnet's nodes");
+pub(crate) static PLUGIN: Plugin =
+    Plugin::receiver::<Census>(c"census", c"Counts the subnet's nodes");
 
-struct Census {
+pub(crate) struct Census {
     site: String,
 }
 

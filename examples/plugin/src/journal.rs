@@ -4,7 +4,7 @@ use std::io::Write;
 use rsm_plugin::wire::NodeType;
 use rsm_plugin::{Error, Event, EventKind, Listener, Options, Plugin, Result, Subnet, log};
 
-pub static PLUGIN: Plugin =
+pub(crate) static PLUGIN: Plugin =
     Plugin::listener::<Journal>(c"journal", c"Writes events to a file").with_version(c"1.0");
 
 /// With no file, it writes to the host's log.

@@ -2,9 +2,10 @@
 
 use rsm_plugin::{Fabric, Options, Peer, Plugin, Result, Router, Tables};
 
-pub static PLUGIN: Plugin = Plugin::router::<Tree>(c"tree", c"Routes along one spanning tree");
+pub(crate) static PLUGIN: Plugin =
+    Plugin::router::<Tree>(c"tree", c"Routes along one spanning tree");
 
-struct Tree;
+pub(crate) struct Tree;
 
 /// A switch's cable towards the root.
 #[derive(Clone, Copy)]

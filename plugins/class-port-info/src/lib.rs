@@ -8,6 +8,9 @@
 //! | `qos` | Without it, the QoS capability is withdrawn | false |
 #![forbid(unsafe_code)]
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::{PoisonError, RwLock};
 
 use rsm_plugin::wire::{Address, AttributeId, Class, ClassPortInfo, Mad, Method, SaHeader, Status};

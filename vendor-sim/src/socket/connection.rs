@@ -4,6 +4,7 @@
 //! no thread in between.
 
 use std::collections::VecDeque;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use std::{io, thread};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rsm_plugin::{Error, ErrorKind, Received, Result};
 use rsm_wire::Printable;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::codec::Codec;
 use super::protocol::{self, ANSWER, DELIVERY, Frames, HELLO, MAX_CALL, VERSION, malformed};
@@ -32,6 +33,8 @@ pub(super) struct Connection {
     calling: Mutex<()>,
     inbox: Mutex<Inbox>,
     changed: Condvar,
+    /// Ends the wait on the socket.
+    bell: OwnedFd,
 }
 
 #[derive(Default)]
@@ -41,6 +44,8 @@ struct Inbox {
     answer: Option<Vec<u8>>,
     /// A thread is waiting on the socket.
     is_watched: bool,
+    /// The next wait for a delivery ends at once.
+    is_woken: bool,
     failure: Option<Error>,
 }
 
@@ -105,6 +110,8 @@ impl Connection {
             calling: Mutex::default(),
             inbox: Mutex::default(),
             changed: Condvar::new(),
+            bell: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)
+                .map_err(io::Error::from)?,
         };
         connection.call::<()>(HELLO, &VERSION, &[])?;
         Ok(connection)
@@ -161,7 +168,10 @@ impl Connection {
 
     pub(super) fn receive(&self, buffer: &mut [u8], wait: Duration) -> Result<Received> {
         let received = self.wait_for(wait, |inbox| {
-            let len = inbox.deliveries.front()?.bytes.len();
+            let Some(len) = inbox.deliveries.front().map(|next| next.bytes.len()) else {
+                let is_woken = !wait.is_zero() && std::mem::take(&mut inbox.is_woken);
+                return is_woken.then_some(Received::Nothing);
+            };
             let Some(room) = buffer.get_mut(..len) else {
                 return Some(Received::TooLarge { len });
             };
@@ -177,6 +187,16 @@ impl Connection {
             })
         })?;
         Ok(received.unwrap_or(Received::Nothing))
+    }
+
+    pub(super) fn wake(&self) -> Result<()> {
+        let mut inbox = self.inbox.lock();
+        inbox.is_woken = true;
+        self.changed.notify_all();
+        if inbox.is_watched {
+            rustix::io::write(&self.bell, &1u64.to_ne_bytes()).map_err(io::Error::from)?;
+        }
+        Ok(())
     }
 
     /// Looks at the socket at least once, unless another thread is doing so.
@@ -217,9 +237,13 @@ impl Connection {
 
     fn becomes_readable(&self, within: Duration) -> bool {
         let within = Timespec::try_from(within).unwrap_or_default();
-        poll(
-            &mut [PollFd::new(&self.stream, PollFlags::IN)],
-            Some(&within),
-        ) == Ok(1)
+        let mut watched = [self.stream.as_fd(), self.bell.as_fd()]
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let _ = poll(&mut watched, Some(&within));
+        let [is_readable, has_rung] = watched.map(|each| !each.revents().is_empty());
+        if has_rung {
+            let _ = rustix::io::read(&self.bell, &mut [0; 8]);
+        }
+        is_readable
     }
 }

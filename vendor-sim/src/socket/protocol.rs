@@ -12,7 +12,7 @@ use rustix::net::{RecvFlags, SendFlags};
 use super::codec::Codec;
 
 /// Any change to the frames needs a new version.
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 /// The longest message. It holds any table that the SA sends.
 pub(super) const MAX_MESSAGE: usize = 128 << 20;
 /// The longest frame without a message.
@@ -37,6 +37,7 @@ pub(super) const WRITE_DEVICE: u8 = 11;
 pub(super) const SEND: u8 = 12;
 /// A [`SEND`] that is not answered.
 pub(super) const POST: u8 = 13;
+pub(super) const BIND_BESIDE: u8 = 14;
 
 pub(super) const ANSWER: u8 = 128;
 /// Whether it is an expired request, and its address.

@@ -193,6 +193,7 @@ impl Calls {
             ATTRIBUTES => self.answer(body, |_, (), _| Ok(attributes(sim, (adapter, end)))),
             PKEYS => self.answer(body, |_, (), _| Ok(sim.pkeys(end))),
             BIND => self.answer(body, |_, binding, _| sim.bind(client, &binding)),
+            BIND_BESIDE => self.answer(body, |_, binding, _| sim.bind_beside(client, &binding)),
             UNBIND => self.answer(body, |_, (class, version), _| {
                 sim.unbind(client, class, version)
             }),

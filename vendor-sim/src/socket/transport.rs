@@ -57,6 +57,15 @@ pub struct SocketPort {
 }
 
 impl SocketPort {
+    fn bind_by(&self, call: u8, binding: &Binding) -> Result<()> {
+        self.connection.call::<()>(call, binding, &[])?;
+        let (mut bound, new) = (self.bound.write(), (binding.class, binding.version));
+        if !bound.contains(&new) {
+            bound.push(new);
+        }
+        Ok(())
+    }
+
     /// Whether the server will take the message. Only the others wait for its verdict.
     fn is_routine(&self, to: &Address, mad: &[u8]) -> bool {
         let smp = Smp::read_padded(mad);
@@ -91,12 +100,15 @@ impl Port for SocketPort {
     }
 
     fn bind(&self, binding: &Binding) -> Result<()> {
-        self.connection.call::<()>(BIND, binding, &[])?;
-        let (mut bound, new) = (self.bound.write(), (binding.class, binding.version));
-        if !bound.contains(&new) {
-            bound.push(new);
-        }
-        Ok(())
+        self.bind_by(BIND, binding)
+    }
+
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        self.bind_by(BIND_BESIDE, binding)
+    }
+
+    fn wake(&self) -> Result<()> {
+        self.connection.wake()
     }
 
     fn unbind(&self, class: Class, version: u8) -> Result<()> {

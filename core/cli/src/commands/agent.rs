@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use rsm_engine::{
-    Count, Driver, Engine, Input, Kind, Limits, Options, PortChoice, Purpose, Retry,
-    ServiceSettings, ServiceTicket, Services, Surroundings,
+    Count, Driver, Engine, Input, Kind, Limits, Lookout, Options, PortChoice, Purpose, Retry,
+    ServiceSettings, ServiceTicket, Services, Surroundings, Waker,
 };
 use rsm_wire::Printable;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::attach::AttachArgs;
 
-/// How long a signal, or a service's first request, may go unnoticed.
-const TICK: Duration = Duration::from_millis(25);
+/// How long a signal, or a service's note, may go unnoticed.
+const TICK: Duration = Duration::from_millis(100);
 const RETRY: Retry = Retry {
     timeout: Duration::from_millis(200),
     retries: 3,
@@ -94,7 +94,9 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         port.port_guid
     );
     let start = Instant::now();
-    let mut driver = Driver::new(attachment.opener()()?, &mut engine, start)?;
+    let waker = Waker::default();
+    let port = Lookout::new(attachment.opener()()?, waker.clone());
+    let mut driver = Driver::new(port, &mut engine, start)?;
     ensure!(
         driver.takes_requests() || !args.services.is_empty(),
         "{place} gives none of its requests to {names}; another program may have them"
@@ -109,6 +111,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         subnet: None,
         state_folder: args.state_folder,
         start: Some(start),
+        waker,
         counters: Arc::clone(engine.counters()),
     };
     let mut services = Services::start(&args.services, settings, around)?;

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+use rsm_engine::Waker;
 
 use super::runner::{Call, Runner};
 use crate::api::{Error, Result};
@@ -15,6 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub(crate) struct Calls {
     queue: Sender<Call>,
+    pub(crate) waker: Waker,
     /// Rises at each turn of the port's thread.
     pub(crate) pulse: Arc<AtomicU64>,
     /// What ended that thread, if it was not told to end.
@@ -26,6 +28,7 @@ impl Calls {
         let (queue, receiver) = unbounded();
         let calls = Self {
             queue,
+            waker: Waker::default(),
             pulse: Arc::default(),
             failure: Arc::default(),
         };
@@ -59,6 +62,7 @@ impl Calls {
             let outcome = probe(runner, Instant::now() >= deadline).transpose();
             outcome.map(|outcome| answer.send(outcome)).is_some()
         }));
+        self.waker.wake();
         answered
             .recv_deadline(deadline + PATIENCE)
             .map_err(|error| match error {

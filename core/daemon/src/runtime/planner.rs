@@ -1,7 +1,7 @@
 //! The threads that route, while the port's thread goes on answering.
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, unbounded};
-use rsm_engine::{Error, ErrorKind, Result};
+use rsm_engine::{Error, ErrorKind, Result, Waker};
 use rsm_manager::{Job, Planned};
 
 use crate::worker::Worker;
@@ -21,10 +21,10 @@ struct Lane {
 }
 
 impl Planner {
-    pub(crate) fn start() -> Result<Self> {
+    pub(crate) fn start(waker: &Waker) -> Result<Self> {
         Ok(Self {
-            repairs: Lane::start("planner", false)?,
-            improvements: Lane::start("healer", true)?,
+            repairs: Lane::start("planner", false, waker.clone())?,
+            improvements: Lane::start("healer", true, waker.clone())?,
         })
     }
 
@@ -39,11 +39,6 @@ impl Planner {
         let _ = lane.jobs.send(job);
     }
 
-    /// Whether a result is awaited that should be taken at once.
-    pub(crate) fn is_busy(&self) -> bool {
-        self.repairs.outstanding > 0
-    }
-
     pub(crate) fn poll(&mut self) -> Result<Option<Planned>> {
         self.repairs
             .poll()
@@ -54,10 +49,14 @@ impl Planner {
 }
 
 impl Lane {
-    fn start(name: &str, keeps_to_itself: bool) -> Result<Self> {
+    fn start(name: &str, keeps_to_itself: bool, waker: Waker) -> Result<Self> {
         let ((jobs, queue), (done, results)) = (unbounded::<Job>(), unbounded());
         let work = move || {
-            let serve = || _ = queue.iter().try_for_each(|job| done.send(job.run()).ok());
+            let serve = || {
+                _ = queue
+                    .iter()
+                    .try_for_each(|job| done.send(job.run()).ok().map(|()| waker.wake()))
+            };
             if !keeps_to_itself {
                 return serve();
             }

@@ -3,19 +3,27 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rsm_engine::{Driver, Error, ErrorKind, Port, Result};
+use rsm_engine::{Driver, Error, ErrorKind, Lookout, Port, Result, Waker};
 use rsm_manager::Command;
 
 use crate::stack::Stack;
 
-/// Replies that are read before the next SMPs go out. Each SMP of a burst costs less than one alone.
-const BURST: usize = 32;
 /// How often a port that failed is opened again.
 const REOPEN_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a stop waits for the replies in flight.
 const LAST_REPLIES: Duration = Duration::from_millis(100);
 
-pub(crate) type OpenPort = Box<dyn FnMut() -> Result<Arc<dyn Port>> + Send>;
+/// Opens the port, each time so that `waker` ends its waits.
+pub(crate) struct OpenPort {
+    pub(crate) open: Box<dyn FnMut() -> Result<Arc<dyn Port>> + Send>,
+    pub(crate) waker: Waker,
+}
+
+impl OpenPort {
+    fn open(&mut self) -> Result<Arc<dyn Port>> {
+        Ok(Lookout::new((self.open)()?, self.waker.clone()))
+    }
+}
 
 pub(super) struct LocalPort {
     driver: Result<Driver>,
@@ -27,7 +35,7 @@ pub(super) struct LocalPort {
 
 impl LocalPort {
     pub(super) fn open(mut open: OpenPort, stack: &mut Stack) -> Result<Self> {
-        let (port, start) = (open()?, Instant::now());
+        let (port, start) = (open.open()?, Instant::now());
         let driver =
             Driver::new(port, &mut stack.engine, start).map_err(|error| match error.kind() {
                 ErrorKind::Busy => {
@@ -78,15 +86,15 @@ impl LocalPort {
             .or_else(|error| self.lose(error))
     }
 
-    /// Waits until `until` for one message, and takes those that wait behind it.
+    /// Waits until `until` for one message or a wake, and takes those that wait behind it.
     pub(super) fn read(&mut self, stack: &mut Stack, mut until: Duration) -> Result<()> {
         let Ok(driver) = &mut self.driver else {
-            std::thread::sleep(until.saturating_sub(self.now()));
+            self.open.waker.sleep(until.saturating_sub(self.now()));
             stack.advance(self.now());
             self.reopen(stack);
             return Ok(());
         };
-        for _ in 0..BURST {
+        for _ in 0..Driver::BURST {
             match driver.read(&mut stack.engine, until) {
                 Ok((now, Some(input))) => {
                     stack.handle_input(now, input);
@@ -127,7 +135,7 @@ impl LocalPort {
             return;
         }
         self.next_try = self.now() + REOPEN_INTERVAL;
-        self.driver = (self.open)().and_then(|port| {
+        self.driver = self.open.open().and_then(|port| {
             let mut driver = Driver::new(port, &mut stack.engine, self.start)?;
             if self.is_sm {
                 driver.set_is_sm(true)?;

@@ -28,12 +28,6 @@ use crate::state::orders::Orders;
 use crate::state::problems::Source;
 use crate::state::saver::Saver;
 
-/// Nothing interrupts a wait on a port, so other threads' news waits this long at most.
-const IDLE_WAIT: Duration = Duration::from_millis(25);
-/// The same while another thread is about to have news.
-const BUSY_WAIT: Duration = Duration::from_millis(1);
-/// One request may make several calls, so the next is expected for this long.
-const NEXT_CALL: Duration = Duration::from_millis(5);
 /// How often problems and waiting calls are looked at. So a storm costs no more than a drizzle.
 const REVIEW: Duration = Duration::from_millis(100);
 /// How long a stop may spend on handing over.
@@ -97,13 +91,14 @@ impl Runner {
             .transpose()?;
         let seed = RandomState::new().hash_one(()) as u32;
         let mut stack = Stack::resume(setup, registry, seed, Duration::ZERO, intent.log().clone())?;
+        let waker = open_port.waker.clone();
         let port = LocalPort::open(open_port, &mut stack)?;
         if !is_dry_run && !policy.config.once {
             stack.start_services(
                 registry,
                 lock.clone(),
                 state_folder.clone(),
-                Some(port.start()),
+                Some((port.start(), waker.clone())),
             )?;
             bus.services = stack.services.reach().clone();
         }
@@ -118,14 +113,14 @@ impl Runner {
             ledger: Ledger::new(policy, bus),
             registry: registry.clone(),
             lock,
-            planner: Planner::start()?,
+            planner: Planner::start(&waker)?,
             saver: (!is_dry_run && state_folder.is_some())
                 .then(|| Saver::start(intent.clone()))
                 .transpose()?,
             intent,
             keeper: state_folder
                 .filter(|_| !is_dry_run)
-                .map(|folder| Keeper::start(folder, loaded))
+                .map(|folder| Keeper::start(folder, loaded, waker))
                 .transpose()?,
             orders: Orders::default(),
             reread,
@@ -148,19 +143,17 @@ impl Runner {
 
     /// Returns once the manager has stopped, or cannot go on.
     pub(crate) fn run(&mut self, calls: &Receiver<Call>, pulse: &AtomicU64) -> Result<()> {
-        let (mut review_at, mut expect_call_until) = (Duration::ZERO, Duration::ZERO);
+        let mut review_at = Duration::ZERO;
         loop {
             pulse.fetch_add(1, Ordering::Relaxed);
             let now = self.port.now();
             self.stack.advance_manager(now);
-            if let Some(planned) = self.planner.poll()? {
+            while let Some(planned) = self.planner.poll()? {
                 self.stack.handle_planned(now, planned);
             }
             if let Some((serial, is_stored)) = self.keeper.as_mut().and_then(Keeper::poll) {
                 self.stack.handle_stored(now, serial, is_stored);
             }
-            // Read first: a worker that ends after this has its work seen in the next turn.
-            let workers_are_busy = self.stack.engine.workers_are_busy();
             self.obey_stack()?;
             if self.has_stopped || self.stop_by.is_some_and(|limit| now >= limit) {
                 self.port.finish(&mut self.stack);
@@ -175,21 +168,18 @@ impl Runner {
                 (review_at, self.has_news) = (now + REVIEW, true);
                 self.review_problems();
             }
-            if std::mem::take(&mut self.has_news) {
+            let has_news = std::mem::take(&mut self.has_news);
+            if has_news {
                 let waiting = std::mem::take(&mut self.waiting);
                 waiting.into_iter().for_each(|call| self.serve(call));
             }
-            if let Ok(call) = calls.try_recv() {
-                self.serve(call);
+            let was_called = calls.try_recv().map(|call| self.serve(call)).is_ok();
+            if has_news || was_called {
                 self.obey_stack()?;
-                expect_call_until = self.port.now() + NEXT_CALL;
             }
-            let is_busy = workers_are_busy
-                || self.planner.is_busy()
-                || self.keeper.as_ref().is_some_and(Keeper::is_busy)
-                || now < expect_call_until
-                || !calls.is_empty();
-            let until = now + if is_busy { BUSY_WAIT } else { IDLE_WAIT };
+            // Every other thread wakes this one when it has something.
+            let has_more = self.has_news || self.has_stopped || !calls.is_empty();
+            let until = if has_more { now } else { review_at };
             let until = self
                 .stack
                 .poll_own_timeout()

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use parking_lot::Mutex;
 use rsm_config::Stored;
-use rsm_engine::Result;
+use rsm_engine::{Result, Waker};
 
 use crate::worker::Worker;
 
@@ -47,10 +47,12 @@ pub(crate) fn load(folder: &Path) -> Stored {
 }
 
 impl Keeper {
-    pub(crate) fn start(folder: PathBuf, loaded: Stored) -> Result<Self> {
+    pub(crate) fn start(folder: PathBuf, loaded: Stored, answers: Waker) -> Result<Self> {
         let ((wake, woken), shared) = (bounded(1), Arc::default());
         let (own, place) = (Arc::clone(&shared), folder.clone());
-        let worker = Worker::spawn("state", move || work(&own, &place, loaded, &woken))?;
+        let worker = Worker::spawn("state", move || {
+            work(&own, &place, loaded, &woken, &answers)
+        })?;
         Ok(Self {
             wake,
             shared,
@@ -71,14 +73,9 @@ impl Keeper {
         let _ = self.wake.try_send(());
     }
 
-    /// Whether [`Self::poll`] owes an answer.
-    pub(crate) fn is_busy(&self) -> bool {
-        self.answered < self.given
-    }
-
     /// A serial that is newly durable or has failed, and which of the two.
     pub(crate) fn poll(&mut self) -> Option<(u64, bool)> {
-        let given = self.given.filter(|_| self.is_busy())?;
+        let given = self.given.filter(|_| self.answered < self.given)?;
         let shared = self.shared.lock();
         let answer = match shared.ended {
             Some(ended) if Some(ended) > self.answered => (ended, shared.error.is_none()),
@@ -109,7 +106,13 @@ impl Shared {
     }
 }
 
-fn work(shared: &Mutex<Shared>, folder: &Path, mut stored: Stored, woken: &Receiver<()>) {
+fn work(
+    shared: &Mutex<Shared>,
+    folder: &Path,
+    mut stored: Stored,
+    woken: &Receiver<()>,
+    answers: &Waker,
+) {
     let (mut serial, mut is_due) = (None, false);
     loop {
         let is_last = woken.recv_timeout(RETRY) == Err(RecvTimeoutError::Disconnected);
@@ -124,6 +127,7 @@ fn work(shared: &Mutex<Shared>, folder: &Path, mut stored: Stored, woken: &Recei
         is_due = error.is_some();
         let shared = &mut *shared.lock();
         (shared.writing_since, shared.ended, shared.error) = (None, serial, error);
+        answers.wake();
         if is_last {
             return;
         }

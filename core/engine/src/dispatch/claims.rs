@@ -1,18 +1,9 @@
 //! Who has claimed which requests.
 
 use rsm_plugin::Binding;
-use rsm_wire::{Class, Header, Method, Status};
+use rsm_wire::{Header, Method, Status, oui_of};
 
 use crate::{Claim, Error, ErrorKind, Result};
-
-/// The OUI in a vendor class's MAD, and zero for other classes.
-#[inline]
-pub fn oui_of(class: Class, mad: &[u8]) -> u32 {
-    match mad.get(37..40) {
-        Some(&[high, middle, low]) if class.has_oui() => u32::from_be_bytes([0, high, middle, low]),
-        _ => 0,
-    }
-}
 
 fn method_names(mask: u128) -> String {
     let methods = (0..128).filter(|method| mask >> method & 1 != 0);
@@ -89,25 +80,18 @@ impl Claims {
                 .claims
                 .iter()
                 .map(|(claim, claimant)| (claim, self.name(*claimant)));
-            for (other, owner) in earlier.filter(|(other, _)| {
-                (other.class(), other.version()) == (claim.class(), claim.version())
-            }) {
+            for (other, owner) in earlier {
                 let shared = other.methods() & claim.methods();
-                let clash = if other.oui() != claim.oui() {
-                    format!(
-                        "class {} version {}, with different OUIs",
-                        claim.class(),
-                        claim.version()
-                    )
-                } else if shared != 0 && other.attribute() == claim.attribute() {
-                    describe(claim, shared)
-                } else {
-                    continue;
-                };
-                return Err(Error::new(
-                    ErrorKind::Busy,
-                    format!("{name} and {owner} both claim {clash}; load only one of them"),
-                ));
+                if shared != 0
+                    && client_binding(other) == client_binding(claim)
+                    && other.attribute() == claim.attribute()
+                {
+                    let clash = describe(claim, shared);
+                    return Err(Error::new(
+                        ErrorKind::Busy,
+                        format!("{name} and {owner} both claim {clash}; load only one of them"),
+                    ));
+                }
             }
         }
         self.claims
@@ -125,22 +109,14 @@ impl Claims {
     /// The claimant of a request, or the status that says why there is none.
     #[inline]
     pub(super) fn find(&self, header: &Header, mad: &[u8]) -> Result<usize, Status> {
-        let (class, version, attribute) =
-            (header.class(), header.class_version(), header.attribute());
-        let (method, oui) = (1 << (header.method().0 & 0x7F), oui_of(class, mad));
-        let of_class = || {
-            self.claims
-                .iter()
-                .filter(|(claim, _)| claim.class() == class && claim.oui() == oui)
-        };
-        let found = of_class().find(|(claim, _)| {
-            claim.attribute().is_none_or(|claimed| claimed == attribute)
-                && claim.version() == version
-                && claim.methods() & method != 0
-        });
+        let found = self.claims.iter().find(|(claim, _)| claim.covers(mad));
         found.map(|(_, claimant)| *claimant).ok_or_else(|| {
-            if of_class().next().is_some()
-                && of_class().all(|(claim, _)| claim.version() != version)
+            let claims = self.claims.iter().map(|(claim, _)| claim);
+            let mut of_class = claims
+                .filter(|claim| claim.class() == header.class() && claim.oui() == oui_of(mad))
+                .peekable();
+            if of_class.peek().is_some()
+                && of_class.all(|claim| claim.version() != header.class_version())
             {
                 Status::BAD_VERSION
             } else {
@@ -153,7 +129,7 @@ impl Claims {
         let mut bindings = std::collections::BTreeMap::new();
         for (claim, _) in &self.claims {
             bindings
-                .entry((claim.class().0, claim.version()))
+                .entry((claim.class().0, claim.version(), claim.oui()))
                 .or_insert(client_binding(claim))
                 .methods |= claim.methods();
         }
@@ -162,7 +138,7 @@ impl Claims {
 
     pub(super) fn claimants(&self, binding: &Binding) -> Vec<usize> {
         let bound = self.claims.iter().filter(|(claim, _)| {
-            (claim.class(), claim.version()) == (binding.class, binding.version)
+            client_binding(claim).shares_class(binding) && claim.oui() == binding.oui
         });
         let claimants: std::collections::BTreeSet<_> =
             bound.map(|(_, claimant)| *claimant).collect();

@@ -16,7 +16,7 @@ type Attached = (Option<Arc<dyn Port>>, Option<Instant>);
 pub(crate) struct Link(Arc<RwLock<Attached>>);
 
 impl Link {
-    pub(super) fn attach(&self, port: Arc<dyn Port>, start: Instant) {
+    pub(crate) fn attach(&self, port: Arc<dyn Port>, start: Instant) {
         *self.0.write() = (Some(port), Some(start));
     }
 
@@ -71,6 +71,14 @@ impl Port for Link {
 
     fn bind(&self, _: &Binding) -> Result<()> {
         the_hosts("bind")
+    }
+
+    fn bind_beside(&self, _: &Binding) -> Result<()> {
+        the_hosts("bind_beside")
+    }
+
+    fn wake(&self) -> Result<()> {
+        self.port()?.wake()
     }
 
     fn unbind(&self, _: Class, _: u8) -> Result<()> {

@@ -13,7 +13,6 @@ use rsm_plugin::Binding;
 use rsm_subnet::PassiveLock;
 use rsm_wire::{Address, Class, Header};
 
-pub use claims::oui_of;
 pub use claims::{check_clashes, describe_claim};
 pub(crate) use link::Link;
 pub use receiver::refusal;

@@ -166,6 +166,8 @@ impl Queue {
                 }
             }
             self.end_turn(requester);
+            // A handler may have left work for the engine's owner.
+            let _ = context.link.wake();
         }
     }
 

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rsm_plugin::bridge::contain;
+use rsm_plugin::bridge::{check_reply, contain};
 use rsm_subnet::PassiveLock;
-use rsm_wire::{Class, Header, MAD_SIZE, Mad, Method, RmppHeader, SaHeader, Smp, Status};
+use rsm_wire::{Class, Header, Mad, Method, RmppHeader, SaHeader, Smp, Status};
 
 use super::Context;
 use crate::counters::worth_logging;
 use crate::threads::Watch;
 use crate::{
     Count, DropReason, Error, ErrorKind, Handler, Options, Outcome, ReceiverPlugin, Request,
-    Result, Wrapper,
+    Wrapper,
 };
 
 pub(super) enum Code {
@@ -82,7 +82,9 @@ impl Receiver {
                 reply.resize(0);
                 return Outcome::Defer;
             }
-            Ok(Outcome::Done) => check(request.mad, reply),
+            Ok(Outcome::Done) => {
+                check_reply(request.mad, reply.bytes()).map(|len| _ = reply.resize(len))
+            }
             Err(error) => Err(error),
         };
         match checked {
@@ -114,40 +116,6 @@ impl Receiver {
         };
         refuse(request.mad, status, reply);
     }
-}
-
-/// Refuses a reply that does not answer the request, and pads one that is less than a packet.
-#[inline]
-fn check(request: &[u8], reply: &mut Wrapper) -> Result<()> {
-    let len = reply.bytes().len();
-    if len == 0 {
-        return Ok(());
-    }
-    let (asked, answer) = (
-        Header::read_padded(request),
-        RmppHeader::read_padded(reply.padded()),
-    );
-    let is_rmpp = answer.class().has_rmpp() && answer.active() && len >= RmppHeader::SIZE;
-    // The connection manager and its like answer a Send with a Send.
-    let answers = answer.method().is_response()
-        || (asked.method(), answer.method()) == (Method::SEND, Method::SEND);
-    let fault = if len < Header::SIZE {
-        "is shorter than a MAD's header"
-    } else if answer.class() != asked.class() {
-        "is of another class than the request"
-    } else if answer.transaction_id() != asked.transaction_id() {
-        "has another transaction ID than the request"
-    } else if !answers {
-        "does not have a response method"
-    } else if len > MAD_SIZE && !is_rmpp {
-        "is longer than one packet, and has no active RMPP header"
-    } else {
-        if !is_rmpp {
-            reply.resize(MAD_SIZE);
-        }
-        return Ok(());
-    };
-    Err(Error::other(format!("its reply of {len} bytes {fault}")))
 }
 
 /// The reply that says only `status`; `None` for a method that takes no such answer.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rsm_plugin::Plugin;
 use rsm_plugin::abi::*;
-use rsm_plugin::bridge::{Growable, LAYOUT, slice_at, text_at};
+use rsm_plugin::bridge::{Growable, LAYOUT, check_flags, slice_at, text_at};
 use rsm_wire::Printable;
 
 use super::layout;
@@ -81,9 +81,10 @@ unsafe fn copy<T: Growable>(table: *const T) -> T {
 }
 
 impl PluginInfo {
-    pub(crate) fn built_in(plugin: &'static Plugin) -> Result<Self> {
+    /// Checks a plugin that is part of this program. With a `path` it counts as loaded.
+    pub fn linked(plugin: &'static Plugin, path: Option<&Path>) -> Result<Self> {
         // SAFETY: the SDK made the table, and it is static.
-        unsafe { Self::from_raw(plugin.as_raw(), None) }
+        unsafe { Self::from_raw(plugin.as_raw(), path) }
     }
 
     /// Checks a plugin's table.
@@ -178,10 +179,10 @@ impl PluginInfo {
             return refuse(format!("a receiver needs 1 to {MOST_CLAIMS} claims"));
         }
         // SAFETY: the caller's promise.
-        let claims: Vec<Claim> = unsafe { slice_at(claims, claim_count) }
-            .iter()
-            .map(|&claim| claim.into())
-            .collect();
+        let claims = unsafe { slice_at(claims, claim_count) }.iter();
+        let claims: Vec<Claim> = check_flags("RsmReceiver", flags, RSM_RECEIVER_NEVER_BLOCKS)
+            .and_then(|()| claims.map(|&claim| claim.try_into()).collect())
+            .map_err(|error| error.context(format!("plugin {name}")))?;
         check_clashes([(&*name, &*claims)])?;
         let problem_kinds = text(tables.service.problem_kinds);
         let problem_kinds = Vec::from_iter(problem_kinds.split_whitespace().map(str::to_owned));

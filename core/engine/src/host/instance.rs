@@ -1,66 +1,16 @@
 //! One instance of a plugin: its state, its options, and whether it may still be called.
 
-use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use rsm_plugin::abi::{RsmError, RsmOption, RsmOptions, RsmStatus};
-use rsm_plugin::bridge::{Growable, c_string, call};
+use rsm_plugin::abi::{RsmError, RsmOptions, RsmStatus};
+use rsm_plugin::bridge::{call, lend_options};
 use rsm_wire::Printable;
 
 use super::crash::inside;
 use crate::condition::Condition;
 use crate::{Error, ErrorKind, Options, PluginInfo, Result};
-
-struct Setting {
-    key: CString,
-    value: CString,
-    asked_for: Cell<bool>,
-}
-
-unsafe extern "C" fn get(context: *const c_void, key: *const c_char) -> *const c_char {
-    if key.is_null() {
-        return ptr::null();
-    }
-    // SAFETY: `lend` made the context, and the plugin passes a string.
-    let (settings, key) = unsafe { (&*context.cast::<Vec<Setting>>(), CStr::from_ptr(key)) };
-    settings
-        .iter()
-        .find(|setting| *setting.key == *key)
-        .map_or(ptr::null(), |setting| {
-            setting.asked_for.set(true);
-            setting.value.as_ptr()
-        })
-}
-
-/// Lends `body` the plugin's own options over the host's, and marks those that it asks for as read.
-fn lend(options: &Options, body: impl FnOnce(&RsmOptions) -> Result<()>) -> Result<()> {
-    let setting = |(key, value)| Setting {
-        key: c_string(key),
-        value: c_string(value),
-        asked_for: Cell::new(false),
-    };
-    let settings: Vec<_> = options.iter().map(setting).collect();
-    let items: Vec<_> = settings
-        .iter()
-        .map(|setting| RsmOption {
-            key: setting.key.as_ptr(),
-            value: setting.value.as_ptr(),
-        })
-        .collect();
-    body(&RsmOptions {
-        context: (&raw const settings).cast(),
-        get: Some(get),
-        items: items.as_ptr(),
-        count: items.len(),
-        ..RsmOptions::empty()
-    })?;
-    for setting in settings.iter().filter(|setting| setting.asked_for.get()) {
-        options.get(&setting.key.to_string_lossy());
-    }
-    Ok(())
-}
 
 fn merged(host: &Options, own: &[(String, String)]) -> Options {
     let mut options = host.clone();
@@ -90,7 +40,7 @@ impl Instance {
         let (options, mut state) = (merged(host, &own_options), ptr::null_mut());
         let condition = Condition::new(format!("{} {} ({})", info.kind, info.name, info.origin()));
         if let Some(create) = info.tables.plugin.create {
-            lend(&options, |options| {
+            lend_options(&options, |options| {
                 // SAFETY: the contract of `create`; all three pointers outlive the call.
                 let create = |error| unsafe { create(options, &mut state, error) };
                 inside(&condition.plugin, "create", || call(create))
@@ -130,7 +80,7 @@ impl Instance {
         body: impl FnOnce(&Self, &RsmOptions) -> Result<()>,
     ) -> Result<()> {
         let options = merged(host, &own);
-        lend(&options, |options| body(self, options))?;
+        lend_options(&options, |options| body(self, options))?;
         let before = std::mem::replace(&mut self.own_options, own);
         self.warn_of_unread(&options, &before);
         Ok(())
@@ -145,7 +95,7 @@ impl Instance {
         host: &Options,
         body: impl FnOnce(&RsmOptions) -> Result<()>,
     ) -> Result<()> {
-        lend(&merged(host, &self.own_options), body)
+        lend_options(&merged(host, &self.own_options), body)
     }
 
     /// Runs `body`, which calls the plugin, unless the plugin has panicked before.

@@ -25,7 +25,7 @@ impl ListenerPlugin {
         &self.0.condition
     }
 
-    pub(crate) fn on_event(&mut self, event: &Event, subnet: Option<&Subnet>) -> Result<()> {
+    pub fn on_event(&mut self, event: &Event, subnet: Option<&Subnet>) -> Result<()> {
         let subnet = subnet.map(subnet_table);
         let subnet = subnet.as_ref().map_or(ptr::null(), ptr::from_ref);
         with_raw_event(event, subnet, |event| {

@@ -34,6 +34,6 @@ pub(crate) use library::load_library;
 pub use listener::ListenerPlugin;
 pub use receiver::ReceiverPlugin;
 pub use router::RouterPlugin;
-pub(crate) use service::ServicePlugin;
-pub use subnet::subnet_table;
+pub use service::ServicePlugin;
+pub use subnet::{subnet_table, with_plugin_view};
 pub use transport::TransportPlugin;

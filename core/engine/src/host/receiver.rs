@@ -1,6 +1,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rsm_plugin::abi::{RSM_MAX_MESSAGE, RsmAddress, RsmReply, RsmRequest};
 use rsm_plugin::bridge::port_calls;
@@ -10,7 +11,7 @@ use rsm_wire::{MAD_SIZE, Mad};
 use super::{Instance, subnet_table};
 use crate::condition::Condition;
 use crate::dispatch::Link;
-use crate::{Options, PluginInfo, Request, Result, Wrapper};
+use crate::{Options, PluginInfo, Port, Request, Result, Wrapper};
 
 /// A running receiver, for [`Engine::add_receiver`](crate::Engine::add_receiver).
 pub struct ReceiverPlugin(Instance);
@@ -72,7 +73,20 @@ impl ReceiverPlugin {
         invoke!(self.0, receiver.receive(&request, &reply))
     }
 
-    pub(crate) fn reconfigure(&self, host: &Options) -> Result<()> {
+    /// What it answers to one request, unchecked, with no dispatcher in between.
+    pub fn answer(
+        &self,
+        request: &Request<'_>,
+        subnet: Option<&Subnet>,
+        port: Arc<dyn Port>,
+    ) -> Result<Vec<u8>> {
+        let (link, mut reply) = (Link::default(), Wrapper::new(request.from));
+        link.attach(port, Instant::now());
+        self.receive(request, subnet, &link, &mut reply)?;
+        Ok(reply.bytes().to_vec())
+    }
+
+    pub fn reconfigure(&self, host: &Options) -> Result<()> {
         let result = self.0.with_options(host, |options| {
             invoke!(self.0, receiver.reconfigure(options))
         });

@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, Options, Result};
 /// The most that one command may print.
 const MOST_ANSWER_BYTES: usize = 256 << 20;
 
-pub(crate) struct ServicePlugin(pub(crate) Instance);
+pub struct ServicePlugin(pub(crate) Instance);
 
 /// What the host's calls reach during one callback.
 struct Context<'a> {

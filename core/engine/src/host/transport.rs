@@ -1,11 +1,10 @@
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rsm_plugin::abi::{RsmPortAttributes, RsmPortSink};
-use rsm_plugin::bridge::{ForeignPort, Growable};
+use rsm_plugin::abi::RsmPortAttributes;
+use rsm_plugin::bridge::{ForeignPort, list_ports};
 use rsm_plugin::{Binding, Received};
 use rsm_wire::{Address, AttributeId, Class, Header, Method, PKey};
 
@@ -15,15 +14,6 @@ use crate::{PluginInfo, Port, PortAttributes, PortChoice, Purpose, Result, choos
 /// A running transport. Its open ports keep it alive.
 #[derive(Clone)]
 pub struct TransportPlugin(Arc<Instance>);
-
-unsafe extern "C" fn found(context: *mut c_void, port: *const RsmPortAttributes) {
-    if !port.is_null() {
-        // SAFETY: `ports` made the context, and the plugin passes a struct with its size set.
-        unsafe {
-            (*context.cast::<Vec<PortAttributes>>()).push(RsmPortAttributes::read(port).into())
-        }
-    }
-}
 
 impl TransportPlugin {
     pub(crate) fn new(instance: Instance) -> Self {
@@ -36,14 +26,7 @@ impl TransportPlugin {
 
     /// Every local port, usable or not.
     pub fn ports(&self) -> Result<Vec<PortAttributes>> {
-        let mut list = Vec::<PortAttributes>::new();
-        let sink = RsmPortSink {
-            context: (&raw mut list).cast(),
-            found: Some(found),
-            ..RsmPortSink::empty()
-        };
-        invoke!(self.0, transport.ports(&sink))?;
-        Ok(list)
+        list_ports(|sink| invoke!(self.0, transport.ports(sink)))
     }
 
     /// Opens a port that [`Self::ports`] listed. It is closed when the last clone is dropped.
@@ -96,6 +79,8 @@ impl Port for OpenPort {
         attributes() -> PortAttributes;
         pkeys() -> Vec<PKey>;
         bind(binding: &Binding) -> ();
+        bind_beside(binding: &Binding) -> ();
+        wake() -> ();
         unbind(class: Class, version: u8) -> ();
         set_is_sm(on: bool) -> ();
         read_device(attribute: AttributeId, modifier: u32) -> [u8; 64];

@@ -29,7 +29,9 @@ pub use reach::{Pending, Reach};
 use crate::condition::Condition;
 use crate::desk::{Asked, Board, Desk, Resolver};
 use crate::threads::{PATIENCE, Thread, Watch, Watchdog};
-use crate::{AilingPlugin, Counters, Engine, Kind, Limits, Options, Registry, Result, Retry};
+use crate::{
+    AilingPlugin, Counters, Engine, Kind, Limits, Options, Registry, Result, Retry, Waker,
+};
 use reach::Door;
 use worker::{Call, Worker};
 
@@ -39,8 +41,8 @@ const WINDOW: usize = 64;
 const YIELDING_WINDOW: usize = 4;
 /// A request that has waited this long leaves the window, so that silent devices cannot fill it.
 const STRAGGLER: Duration = Duration::from_millis(50);
-/// Nothing wakes the port's thread, so after a reply it looks this often for the next request.
-const FOLLOW_UP: Duration = Duration::from_millis(1);
+/// How soon a request that could not be sent is answered.
+const SOON: Duration = Duration::from_millis(1);
 
 /// What a reload can change.
 pub struct Settings {
@@ -61,6 +63,8 @@ pub struct Surroundings {
     /// When the engine's time began. With `None` no thread is started, and the services run inside
     /// [`Services::exchange`].
     pub start: Option<Instant>,
+    /// Of the thread that calls [`Services::exchange`].
+    pub waker: Waker,
     pub counters: Arc<Counters>,
 }
 
@@ -109,7 +113,6 @@ pub struct Services {
     has_manager: bool,
     in_flight: usize,
     now: Duration,
-    follow_up_until: Duration,
     _watchdog: Option<Watchdog>,
 }
 
@@ -138,6 +141,7 @@ impl Services {
                     resolver: None,
                     folder: around.state_folder.clone(),
                     requests: asked,
+                    waker: around.waker.clone(),
                     unanswered: 0,
                     board: Arc::default(),
                     timers: Default::default(),
@@ -232,9 +236,6 @@ impl Services {
         for (index, line) in self.lines.iter_mut().enumerate() {
             if !line.replies.is_empty() {
                 let _ = line.calls.send(Call::Replies(mem::take(&mut line.replies)));
-                if let Runner::Thread(_) = line.runner {
-                    self.follow_up_until = now + STRAGGLER;
-                }
             }
             if let Runner::Inline(worker) = &mut line.runner {
                 worker.catch_up(now);
@@ -270,10 +271,10 @@ impl Services {
         }
     }
 
-    /// When [`Self::exchange`] next has something to do, as far as is known. A thread's first
-    /// request comes unannounced, so call it every few milliseconds too.
+    /// When [`Self::exchange`] next has something to do, as far as is known. A thread's request
+    /// comes with a wake.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        let soon = self.now + FOLLOW_UP;
+        let soon = self.now + SOON;
         let of_line = |line: &Line| {
             let (has_calls, timer) = match &line.runner {
                 Runner::Inline(worker) => (!worker.calls.is_empty(), worker.desk.next_timer()),
@@ -287,13 +288,7 @@ impl Services {
                 first.map(|sent| sent.1 + STRAGGLER),
             ]
         };
-        let follow_up = (self.now < self.follow_up_until).then_some(soon);
-        self.lines
-            .iter()
-            .flat_map(of_line)
-            .chain([follow_up])
-            .flatten()
-            .min()
+        self.lines.iter().flat_map(of_line).flatten().min()
     }
 
     /// Takes what the services have said.

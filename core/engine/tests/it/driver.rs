@@ -213,6 +213,22 @@ fn a_class_that_the_kernel_owns_is_a_warning_for_a_plugin_and_an_error_for_the_h
 }
 
 #[test]
+fn a_transport_that_binds_one_oui_keeps_the_first_and_names_the_second() {
+    let mut engine = engine(Limits::default());
+    for (name, oui) in [("one", 1), ("other", 2)] {
+        let claim = Claim::any_attribute(Class(0x30), 1, &[Method::GET]).with_oui(oui);
+        engine.claim(name, &[claim]).unwrap();
+    }
+    let cable = Cable::new();
+    let error = cable.drive(&mut engine).err().unwrap();
+    assert_eq!(
+        error.message(),
+        "other cannot take class 0x30 version 1: the transport has no `bind_beside`"
+    );
+    assert_eq!(*cable.bound.lock(), engine.bindings()[..1]);
+}
+
+#[test]
 fn a_capture_is_private_and_holds_both_directions() {
     use std::os::unix::fs::PermissionsExt;
     let (cable, folder) = (Cable::new(), tempfile::tempdir().unwrap());

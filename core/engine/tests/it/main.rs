@@ -2,6 +2,7 @@ mod choice;
 mod dispatch;
 mod driver;
 mod listeners;
+mod lookout;
 mod pool;
 mod queues;
 mod registry;

@@ -90,6 +90,12 @@ pub struct RsmOptions {
     pub items: *const RsmOption,
     /// How many `items` there are.
     pub count: usize,
+    /// The host's built-in transports, for a transport that wraps one: find it by its `name`, and
+    /// call its `create` with these options. The tables live as long as the process. This field
+    /// and the next are there only if `size` covers them.
+    pub transports: *const *const RsmPlugin,
+    /// How many `transports` there are.
+    pub transport_count: usize,
 }
 
 /// One plugin. It and all that it points to live as long as the process, and never change.
@@ -97,6 +103,9 @@ pub struct RsmOptions {
 /// A library exports `const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)`. The
 /// host calls it with 0, 1, 2 and so on until it returns NULL, and never unloads the library.
 /// Exactly one of `transport`, `receiver`, `router`, `listener` and `service` is not NULL.
+///
+/// A callback may use 1 MiB of stack. In librsm, one that runs on the caller's thread has what the
+/// caller left.
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[cfg_attr(test, derive(abi_stable::StableAbi))]

@@ -27,7 +27,8 @@ impl Structs {
             // C's `char` is signed on some processors and not on others, and one text serves all.
             TLData::Primitive(TLPrimitive::I8) => "u8".to_owned(),
             TLData::Struct { fields } if layout.name().starts_with("Rsm") => {
-                if self.0.insert(layout.name(), Vec::new()).is_none() {
+                if !self.0.contains_key(layout.name()) {
+                    self.0.insert(layout.name(), Vec::new());
                     let packed: usize = fields.iter().map(|field| field.layout().size()).sum();
                     // A field that a later release adds must not lie in what was padding.
                     assert!(
@@ -35,9 +36,9 @@ impl Structs {
                         "{} has padding",
                         layout.name()
                     );
+                    let lines = fields.iter().map(|field| self.field(field)).collect();
+                    self.0.insert(layout.name(), lines);
                 }
-                let lines = fields.iter().map(|field| self.field(field)).collect();
-                self.0.insert(layout.name(), lines);
                 layout.name().to_owned()
             }
             _ => layout.name().to_owned(),

@@ -20,7 +20,7 @@ pub struct RsmClaim {
     pub mgmt_class: u8,
     /// The class version.
     pub class_version: u8,
-    /// `RSM_CLAIM_*`.
+    /// `RSM_CLAIM_*`. The host refuses an unknown bit.
     pub flags: u64,
 }
 
@@ -44,14 +44,18 @@ pub struct RsmRequest {
     pub time_ns: u64,
     /// The subnet; or NULL where no manager runs.
     pub subnet: *const RsmSubnet,
-    /// The calls on the port that it came in on; or NULL. `receive`, `bind`, `unbind` and
-    /// `set_is_sm` belong to the host, and are refused.
+    /// The calls on the port that it came in on; or NULL. `receive`, `set_is_sm` and the calls
+    /// that bind and unbind belong to the host, and are refused.
     pub port_calls: *const RsmPortCalls,
     /// The first argument of those calls.
     pub port: *mut c_void,
 }
 
 /// Where a receiver writes its reply. It starts empty, and an empty reply sends nothing.
+///
+/// In classes 0x30 to 0x4F, bytes 24 to 35 are the RMPP header, 37 to 39 the request's OUI, and the
+/// data begins at 40. Leave the RMPP header zero in a reply of one packet. In a longer one, set the
+/// Active flag, which is bit 0 of byte 26; the transport writes the rest.
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[cfg_attr(test, derive(abi_stable::StableAbi))]
@@ -80,7 +84,7 @@ pub struct RsmReceiver {
     pub claims: *const RsmClaim,
     /// How many `claims` there are: 1 to 1,024.
     pub claim_count: usize,
-    /// `RSM_RECEIVER_*`.
+    /// `RSM_RECEIVER_*`. The host refuses an unknown bit.
     pub flags: u64,
     /// (Several threads at once, but one requester's requests in order; may block unless
     /// `RSM_RECEIVER_NEVER_BLOCKS`.) Answers one request. The reply must be a response with the

@@ -107,7 +107,7 @@ pub struct RsmBinding {
     pub mgmt_class: u8,
     /// The class version.
     pub class_version: u8,
-    /// `RSM_BIND_*`.
+    /// `RSM_BIND_*`. An unknown bit is `RSM_ERROR_UNSUPPORTED`.
     pub flags: u16,
 }
 
@@ -227,6 +227,19 @@ pub struct RsmPortCalls {
             attribute: u16,
             modifier: u32,
             data: *const u8,
+            error: *mut RsmError,
+        ) -> RsmStatus,
+    >,
+    /// (Any thread; must not wait for `receive`.) Ends the wait of the `receive` that is under way,
+    /// or else of the next one that waits. Optional: without it, or if it fails as the port is
+    /// opened, the host leaves long waits to a thread of their own.
+    pub wake: Option<unsafe extern "C" fn(port: *mut c_void, error: *mut RsmError) -> RsmStatus>,
+    /// (Any thread; may block briefly.) As `bind`, but it replaces only a binding with the same
+    /// OUI, so that vendors can share a class. `bind` and `unbind` end them all. Optional.
+    pub bind_beside: Option<
+        unsafe extern "C" fn(
+            port: *mut c_void,
+            binding: *const RsmBinding,
             error: *mut RsmError,
         ) -> RsmStatus,
     >,

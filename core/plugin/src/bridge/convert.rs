@@ -9,7 +9,9 @@ use rsm_wire::{
 
 use super::{Growable, c_string, field_of, text_at, text_of};
 use crate::abi::*;
-use crate::{Binding, ErrorKind, Event, EventKind, LinkEnd, LinkLayer, Peer, PortAttributes};
+use crate::{
+    Binding, Error, ErrorKind, Event, EventKind, LinkEnd, LinkLayer, Peer, PortAttributes, Result,
+};
 
 const STATUSES: [(ErrorKind, RsmStatus); 9] = [
     (ErrorKind::Invalid, RSM_ERROR_INVALID),
@@ -37,6 +39,17 @@ pub fn kind_of(status: RsmStatus) -> ErrorKind {
         .iter()
         .find(|pair| pair.1 == status)
         .map_or(ErrorKind::Other, |pair| pair.0)
+}
+
+/// Refuses a bit that is not `known`, since to ignore it would give less than was asked for.
+pub fn check_flags(owner: &str, flags: u64, known: u64) -> Result<()> {
+    match flags & !known {
+        0 => Ok(()),
+        bits => Err(Error::new(
+            ErrorKind::Unsupported,
+            format!("{owner}.flags holds an unknown bit ({bits:#x}); it may need a later rsm"),
+        )),
+    }
 }
 
 impl From<Address> for RsmAddress {
@@ -152,15 +165,18 @@ impl From<&Binding> for RsmBinding {
     }
 }
 
-impl From<RsmBinding> for Binding {
-    fn from(raw: RsmBinding) -> Self {
-        Self {
+impl TryFrom<RsmBinding> for Binding {
+    type Error = Error;
+
+    fn try_from(raw: RsmBinding) -> Result<Self> {
+        check_flags("RsmBinding", raw.flags.into(), RSM_BIND_RMPP.into())?;
+        Ok(Self {
             class: Class(raw.mgmt_class),
             version: raw.class_version,
             methods: u128::from(raw.methods[1]) << 64 | u128::from(raw.methods[0]),
             oui: raw.oui,
             rmpp: raw.flags & RSM_BIND_RMPP != 0,
-        }
+        })
     }
 }
 

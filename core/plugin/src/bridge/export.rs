@@ -9,34 +9,12 @@ use std::slice;
 use rsm_wire::{Guid, Lid};
 
 use super::convert::event_from_raw;
-use super::{Growable, answer, c_string, contain, port_calls, slice_at, text_at};
+use super::options::with_options;
+use super::{Growable, answer, contain, port_calls, slice_at, text_at};
 use crate::abi::*;
 use crate::{
-    Fabric, Listener, Options, Receiver, Reply, Request, Result, Router, Service, Subnet, Switch,
-    Tables, Transport,
+    Fabric, Listener, Receiver, Reply, Request, Router, Service, Subnet, Switch, Tables, Transport,
 };
-
-/// Lends `body` the options, then tells the host which of them it read.
-pub(super) unsafe fn with_options<T>(
-    raw: *const RsmOptions,
-    body: impl FnOnce(&Options) -> Result<T>,
-) -> Result<T> {
-    // SAFETY: the host's contract.
-    unsafe {
-        let raw = RsmOptions::read(raw);
-        let items = slice_at(raw.items, raw.count).iter();
-        let options: Options = items
-            .map(|item| (text_at(item.key), text_at(item.value)))
-            .collect();
-        let result = body(&options);
-        for (key, _) in options.iter().filter(|(key, _)| options.was_read(key)) {
-            if let Some(get) = raw.get {
-                get(raw.context, c_string(key).as_ptr());
-            }
-        }
-        result
-    }
-}
 
 macro_rules! creators {
     ($($name:ident: $kind:ident),*) => {$(

@@ -7,8 +7,8 @@ use rsm_wire::{Address, AttributeId, Class, Header, PKey};
 
 use super::{Growable, call};
 use crate::abi::*;
-use crate::transport::no_device;
-use crate::{Binding, Error, ErrorKind, Port, PortAttributes, Received, Result};
+use crate::transport::{lacks, no_device};
+use crate::{Binding, Error, Port, PortAttributes, Received, Result};
 
 /// A port on the other side of the boundary. It checks what comes back, and never closes the port.
 pub struct ForeignPort {
@@ -35,15 +35,31 @@ impl ForeignPort {
     }
 }
 
+/// The ports that `body` gives to the sink that it is lent.
+pub fn list_ports(body: impl FnOnce(&RsmPortSink) -> Result<()>) -> Result<Vec<PortAttributes>> {
+    unsafe extern "C" fn found(context: *mut c_void, port: *const RsmPortAttributes) {
+        if !port.is_null() {
+            // SAFETY: the context is the list, and the plugin passes a struct with its size set.
+            unsafe {
+                (*context.cast::<Vec<PortAttributes>>()).push(RsmPortAttributes::read(port).into())
+            }
+        }
+    }
+    let mut list = Vec::<PortAttributes>::new();
+    body(&RsmPortSink {
+        context: (&raw mut list).cast(),
+        found: Some(found),
+        ..RsmPortSink::empty()
+    })?;
+    Ok(list)
+}
+
 macro_rules! forward {
     ($port:ident.$name:ident($($argument:expr),*)) => {
         match $port.calls.$name {
             // SAFETY: the promise made to `new`; every pointer is valid for the length given.
             Some(function) => call(|error| unsafe { function($port.handle, $($argument,)* error) }),
-            None => Err(Error::new(
-                ErrorKind::Unsupported,
-                concat!("the transport has no `", stringify!($name), "`"),
-            )),
+            None => Err(lacks(stringify!($name))),
         }
     };
 }
@@ -78,6 +94,14 @@ impl Port for ForeignPort {
 
     fn bind(&self, binding: &Binding) -> Result<()> {
         forward!(self.bind(&RsmBinding::from(binding)))
+    }
+
+    fn bind_beside(&self, binding: &Binding) -> Result<()> {
+        forward!(self.bind_beside(&RsmBinding::from(binding)))
+    }
+
+    fn wake(&self) -> Result<()> {
+        forward!(self.wake())
     }
 
     fn unbind(&self, class: Class, version: u8) -> Result<()> {

@@ -4,19 +4,25 @@ mod convert;
 pub(crate) mod export;
 mod foreign;
 mod logger;
+mod options;
 mod port_calls;
+mod reply;
 pub(crate) mod service;
+mod subnet;
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, ptr};
 
-pub use convert::{kind_of, status_of, with_raw_event};
+pub use convert::{check_flags, kind_of, status_of, with_raw_event};
 pub use export::fabric_from_raw;
-pub use foreign::ForeignPort;
+pub use foreign::{ForeignPort, list_ports};
 pub use logger::enter;
+pub use options::{lend_options, offer_transports};
 pub use port_calls::port_calls;
+pub use reply::check_reply;
+pub use subnet::{Snapshot, subnet_table};
 
 use crate::abi::*;
 use crate::{Error, ErrorKind, Result};

@@ -24,6 +24,8 @@ pub const fn port_calls<P: Port>() -> &'static RsmPortCalls {
             receive: Some(receive::<P>),
             read_device: Some(read_device::<P>),
             write_device: Some(write_device::<P>),
+            wake: Some(wake::<P>),
+            bind_beside: Some(bind_beside::<P>),
         }
     }
 }
@@ -57,7 +59,15 @@ calls! {
     }
 
     fn bind(port, binding: *const RsmBinding) {
-        port.bind(&RsmBinding::read(binding).into())
+        port.bind(&RsmBinding::read(binding).try_into()?)
+    }
+
+    fn bind_beside(port, binding: *const RsmBinding) {
+        port.bind_beside(&RsmBinding::read(binding).try_into()?)
+    }
+
+    fn wake(port) {
+        port.wake()
     }
 
     fn unbind(port, class: u8, version: u8) {

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::convert::event_from_raw;
-use super::export::with_options;
+use super::options::with_options;
 use super::{Growable, answer, c_string, slice_at, text_at};
 use crate::abi::*;
 use crate::{Command, Host, Metrics, Service};

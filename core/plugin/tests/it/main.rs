@@ -1,5 +1,7 @@
 //! A Rust plugin under hosts of other releases, whose structs are shorter or longer than ours.
 
+mod testing;
+
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ptr;
@@ -171,4 +173,16 @@ fn a_panic_becomes_a_status_and_its_message_is_cut_at_a_character() {
             format!("panicked: {}", "é".repeat(506))
         )
     );
+}
+
+#[test]
+fn a_binding_with_an_unknown_flag_never_reaches_the_port() {
+    let binding = RsmBinding {
+        flags: 3,
+        ..Growable::empty()
+    };
+    // SAFETY: the binding has its size set.
+    let bound =
+        call(|error| unsafe { port_calls::<Dummy>().bind.unwrap()(HANDLE, &binding, error) });
+    assert_eq!(bound.unwrap_err().kind(), ErrorKind::Unsupported);
 }

@@ -1,3 +1,5 @@
+mod check;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -10,7 +12,11 @@ use crate::args::plugins::PluginArgs;
 ///
 /// It fails if a library is refused, or if two loaded receivers claim the same requests.
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
     /// Print JSON.
     #[arg(long)]
     json: bool,
@@ -19,7 +25,15 @@ pub(crate) struct Args {
     plugins: PluginArgs,
 }
 
+#[derive(clap::Subcommand)]
+enum Command {
+    Check(check::Args),
+}
+
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(Command::Check(args)) = args.command {
+        return check::run(args);
+    }
     let registry = args.plugins.registry()?;
     let mut out = io::stdout().lock();
     if args.json {

@@ -1,31 +1,21 @@
-use std::time::Duration;
-
-use rsm_engine::{Engine, Limits, Options, Registry, Result};
+use rsm_plugin::testing::TestRequest;
 use rsm_plugin::wire::*;
+use rsm_plugin::{Options, Receiver};
 
-fn start(options: &Options) -> Result<Engine<()>> {
-    let registry = Registry::new(&[&rsm_class_port_info::PLUGIN])?;
-    let mut engine = Engine::new(Limits::default(), 0, None);
-    engine.add_receiver(registry.receiver("class-port-info", options)?)?;
-    Ok(engine)
-}
+use crate::Responder;
 
 /// Asks with every byte set that a reply must not echo.
-fn ask(engine: &mut Engine<()>, method: Method) -> Vec<u8> {
+fn ask(responder: &Responder, method: Method) -> Vec<u8> {
     let mut header = SaHeader::request(method, AttributeId::CLASS_PORT_INFO, 0)
         .with_transaction_id(0x1122_3344_5566_7788)
         .with_status(Status(0xFFFF));
     header.as_bytes_mut()[24..48].fill(0xEE);
-    engine.handle_mad(
-        Duration::ZERO,
-        Address::gsi(Lid(2)),
-        Mad::join(header, [0xEE; 200]).as_bytes(),
-    );
-    engine.poll_transmit().unwrap().mad.to_vec()
+    let request = TestRequest::new(Mad::join(header, [0xEE; 200]));
+    request.send_to(responder).unwrap()
 }
 
-fn info(engine: &mut Engine<()>) -> ClassPortInfo {
-    ClassPortInfo::read_padded(&ask(engine, Method::GET)[SaHeader::SIZE..])
+fn info(responder: &Responder) -> ClassPortInfo {
+    ClassPortInfo::read_padded(&ask(responder, Method::GET)[SaHeader::SIZE..])
 }
 
 fn capable() -> Options {
@@ -46,15 +36,15 @@ fn the_reply_byte_for_byte() {
         "80010000",
         &"00".repeat(128),
     ];
-    let reply = ask(&mut start(&capable()).unwrap(), Method::GET);
+    let reply = ask(&Responder::new(&capable()).unwrap(), Method::GET);
     assert_eq!(hex::encode(reply), expected.concat().replace(' ', ""));
 }
 
 #[test]
 fn every_other_method_is_an_invalid_request() {
-    let mut engine = start(&capable()).unwrap();
+    let responder = Responder::new(&capable()).unwrap();
     for (method, response) in [(0x02, 0x81), (0x12, 0x92), (0x14, 0x94), (0x15, 0x95)] {
-        let reply = ask(&mut engine, Method(method));
+        let reply = ask(&responder, Method(method));
         assert_eq!(reply[3..6], [response, 0x02, 0x00]);
         assert_eq!(SaHeader::read_padded(&reply).sm_key(), 0);
     }
@@ -75,21 +65,22 @@ fn the_response_time_covers_the_transaction_timeout() {
         (4_398_047, 31),
         (u64::MAX, 31),
     ] {
-        let mut engine = start(&Options::new().with("transaction_timeout", timeout)).unwrap();
-        assert_eq!(info(&mut engine).response_time(), value, "{timeout} ms");
+        let responder =
+            Responder::new(&Options::new().with("transaction_timeout", timeout)).unwrap();
+        assert_eq!(info(&responder).response_time(), value, "{timeout} ms");
     }
 }
 
 #[test]
 fn the_masks_follow_the_options_across_reloads() {
-    let mut engine = start(&Options::new()).unwrap();
+    let responder = Responder::new(&Options::new()).unwrap();
     for (options, masks) in [
         (Options::new().with("qos", true), (0, 0)),
         (capable().with("qos", "TRUE"), (0x2600, 0x10AA)),
         (capable().with("disable_multicast", true), (0x2400, 0x00A0)),
     ] {
-        engine.reconfigure(&options);
-        let info = info(&mut engine);
+        responder.reconfigure(&options).unwrap();
+        let info = info(&responder);
         assert_eq!((info.capability_mask(), info.capability_mask2()), masks);
     }
 }
@@ -100,7 +91,9 @@ fn a_mask_that_does_not_fit_is_refused() {
         ("sa_capability_mask", 1 << 16),
         ("sa_capability_mask2", 1 << 27),
     ] {
-        let error = start(&Options::new().with(key, value)).err().unwrap();
+        let error = Responder::new(&Options::new().with(key, value))
+            .err()
+            .unwrap();
         assert!(error.message().contains(key), "{error}");
     }
 }

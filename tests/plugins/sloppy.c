@@ -1,0 +1,50 @@
+/* Plugins that work, but break rules of the conformance suite. */
+
+#include "rsm.h"
+
+#include <unistd.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static RsmStatus dawdle(void *state, const RsmRequest *request, const RsmReply *reply,
+                        RsmError *error)
+{
+    usleep(6000);
+    return RSM_OK;
+}
+
+static RsmStatus mumble(void *state, const RsmServiceHost *host, const RsmCommand *command,
+                        RsmError *error)
+{
+    command->print(command->context, "fine");
+    return RSM_OK;
+}
+
+static RsmStatus misname(void *state, const RsmServiceHost *host, const RsmMetrics *metrics,
+                         RsmError *error)
+{
+    metrics->family(metrics->context, "two words", "");
+    return RSM_OK;
+}
+
+static RsmStatus mind(void *state, const RsmServiceHost *host, const RsmEvent *event,
+                      RsmError *error)
+{
+    return event->kind == RSM_EVENT_LINK_DOWN ? RSM_ERROR_OTHER : RSM_OK;
+}
+
+static const RsmClaim claim = {.methods = {1 << 1}, .mgmt_class = 9, .class_version = 1};
+static const RsmReceiver dawdler = {.size = sizeof dawdler, .claims = &claim, .claim_count = 1,
+                                    .flags = RSM_RECEIVER_NEVER_BLOCKS, .receive = dawdle};
+static const RsmService mumbler = {.size = sizeof mumbler, .on_command = mumble,
+                                   .on_scrape = misname, .on_event = mind};
+static const char *const layout[] = RSM_LAYOUT;
+static const RsmPlugin plugins[] = {
+    {.size = sizeof(RsmPlugin), .layout = layout, .name = "dawdler", .receiver = &dawdler},
+    {.size = sizeof(RsmPlugin), .layout = layout, .name = "mumbler", .service = &mumbler},
+};
+
+const RsmPlugin *rsm_plugin_v1(const RsmHost *host, uint32_t index)
+{
+    return index < 2 ? &plugins[index] : NULL;
+}
