@@ -246,7 +246,12 @@ impl Replica {
                 let mut log = self.log.lock();
                 match self.policies.get_mut(&caller) {
                     Some((theirs, at)) if basis(log.known(), theirs, &self.policy) == assumed => {
-                        *at = now;
+                        // A push may have waited for a process that was frozen, but was sent when it was due.
+                        let due = std::mem::replace(at, now) + HEARTBEAT;
+                        let vouch = vouch.map(|it| Vouch {
+                            at: it.at.min(due),
+                            ..it
+                        });
                         delta.known.extend(log.known().stamps());
                         log.merge(delta);
                         self.vouch = vouch.map(|vouch| (vouch, log.edition(), Some(caller)));

@@ -150,3 +150,7 @@ pub(crate) fn table_length(targets: &[Target]) -> usize {
     let top = targets.last().map_or(0, |target| usize::from(target.lid));
     (top / BLOCK + 1) * BLOCK
 }
+
+pub(crate) fn has_frozen(fabric: &Fabric) -> bool {
+    fabric.switches.iter().any(|switch| switch.is_frozen)
+}

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use crate::acyclic::Acyclic;
 use crate::course::Course;
 use crate::engine::{Choice, Laid, Task};
-use crate::fabric::table_length;
+use crate::fabric::{has_frozen, table_length};
+use crate::frozen::Hindrance;
 use crate::graph::Graph;
 use crate::jobs::{self, Orders};
 use crate::lanes::{self, Former, Levels};
@@ -29,7 +30,7 @@ pub(crate) enum Held {
     Others,
 }
 
-type Overlaid = (Vec<Arc<[u8]>>, bool);
+type Overlaid = (Vec<Arc<[u8]>>, Hindrance);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Finisher<'a> {
@@ -48,6 +49,7 @@ pub(crate) struct Judged {
     trees: Forest,
     heights: Vec<usize>,
     is_orderly: bool,
+    strands: bool,
     findings: Findings,
 }
 
@@ -67,7 +69,7 @@ impl Finisher<'_> {
         let mut trees = Forest::grow(&ground, needs_lanes);
         let mut is_strict = false;
         loop {
-            let (tables, strays) = self.overlay(&laid, is_strict)?;
+            let (tables, Hindrance { strays, strands }) = self.overlay(&laid, is_strict)?;
             let levels = match needs_lanes {
                 true => lanes::assign(
                     site,
@@ -102,8 +104,10 @@ impl Finisher<'_> {
                 judged
             });
             refuse_faults(self.task.whole, &verdict)?;
-            let has_frozen = self.task.whole.switches.iter().any(|it| it.is_frozen);
-            if has_frozen && !needs_lanes && verdict.credit_loop.is_empty() {
+            if verdict.stalled > 0 && !laid.is_put_off {
+                self.refuse_own_faults(&laid.tables)?;
+            }
+            if has_frozen(self.task.whole) && !needs_lanes && verdict.credit_loop.is_empty() {
                 verdict.credit_loop = self.stalled_loop(&tables, &trees);
             }
             if strays && !is_strict && !self.choice.accepts(&verdict) {
@@ -119,9 +123,18 @@ impl Finisher<'_> {
                 trees,
                 heights,
                 is_orderly,
+                strands,
                 findings,
             });
         }
+    }
+
+    /// Once frozen switches excuse lost routes, an engine's own faults would not show.
+    fn refuse_own_faults(&self, tables: &[Arc<[u8]>]) -> Result<(), String> {
+        let site = self.task.site;
+        let judge = Judge::new(&site.fabric, tables, None).map_err(|error| error.to_string())?;
+        let verdict = judge.examine(&site.targets).verdict(&site.fabric, None);
+        refuse_faults(self.task.whole, &verdict)
     }
 
     /// A packet that a frozen switch leads astray holds links too, until it is dropped.
@@ -171,8 +184,7 @@ impl Finisher<'_> {
         order.heights(graph).unwrap_or_default()
     }
 
-    /// The engine's tables with those for jobs and frozen switches laid over them, and whether a
-    /// frozen switch is left with a route that breaks the order.
+    /// The engine's tables with those for jobs and frozen switches laid over them.
     fn overlay(&self, laid: &Laid, is_strict: bool) -> Result<Overlaid, String> {
         let Task {
             whole, site, held, ..
@@ -186,26 +198,23 @@ impl Finisher<'_> {
                     &tables[at]
                 }
             };
-            return Ok(((0..held.len()).map(keep).cloned().collect(), true));
+            let (strays, strands) = (true, true);
+            return Ok((
+                (0..held.len()).map(keep).cloned().collect(),
+                Hindrance { strays, strands },
+            ));
         }
         let is_frozen = |&at: &usize| whole.switches[at].is_frozen;
-        let frozen: Vec<usize> = (0..whole.switches.len()).filter(is_frozen).collect();
-        let (mut tables, mut strays) = (laid.tables.clone(), false);
+        let (mut tables, mut hindrance) = (laid.tables.clone(), Hindrance::default());
         if let Some(kept) = laid.kept.as_ref().filter(|_| self.choice.needs_lanes(laid)) {
             tables = lanes::follow_hosts(site, &tables, kept.variety);
         }
         let has_jobs = !self.task.options.intent.jobs.is_empty() && self.choice.may_move(laid);
-        if has_jobs || !frozen.is_empty() {
+        if has_jobs || has_frozen(whole) {
             let (method, mut layout) = match &laid.kept {
                 Some(kept) => kept.present(site),
                 None => {
-                    // Once frozen switches excuse lost routes, an engine's own faults would not show.
-                    let judge = Judge::new(&site.fabric, &tables, None)
-                        .map_err(|error| error.to_string())?;
-                    refuse_faults(
-                        whole,
-                        &judge.examine(&site.targets).verdict(&site.fabric, None),
-                    )?;
+                    self.refuse_own_faults(&tables)?;
                     let method = adopt::fitted(site, &tables, &self.task.best_method());
                     let routes = site.plan(&method, &tables).into();
                     (
@@ -222,7 +231,7 @@ impl Finisher<'_> {
                 layout.routes.tables = jobs::lay(&layout, &method, &self.orders());
             }
             let mut plan = layout.reopen(&method);
-            strays = frozen::go_round(&mut plan, &site.targets, &frozen, held, is_strict);
+            hindrance = frozen::go_round(&mut plan, &site.targets, whole, held, is_strict);
             tables = plan.tables.finish();
         }
         for (at, (table, held)) in tables.iter_mut().zip(held).enumerate() {
@@ -230,7 +239,7 @@ impl Finisher<'_> {
                 *table = Arc::clone(held);
             }
         }
-        Ok((tables, strays))
+        Ok((tables, hindrance))
     }
 
     fn orders(&self) -> Orders<'_> {
@@ -318,6 +327,7 @@ impl Finisher<'_> {
             is_reordered,
             pauses_multicast: schedule.pauses_multicast,
             withdrawn: schedule.withdrawn,
+            in_the_way: frozen::in_the_way(whole, &trees, judged.strands),
             engine: engine.to_owned(),
             reason: self.choice.reason(fell_back, &laid),
             warnings: all_warnings,
@@ -362,7 +372,7 @@ impl Finisher<'_> {
         let is_guarded = judged.verdict.credit_loop.is_empty();
         let is_mixed = (closed.iter()).any(|end| waves::is_apart(whole, closed, end.switch));
         let ends = || {
-            (!whole.switches.iter().any(|switch| switch.is_frozen)).then(|| Ends {
+            (!has_frozen(whole)).then(|| Ends {
                 old_heights: self.old_heights().unwrap_or_else(|| heights.clone()),
                 usable: &site.fabric,
             })

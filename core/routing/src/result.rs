@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use rsm_wire::Guid;
+
 use crate::course::{Course, Healing};
 use crate::layout::Site;
 use crate::repair::Kept;
@@ -43,6 +45,8 @@ pub struct Routing {
     /// The entries that the waves clear for a moment, since no safe order of writes was found.
     /// Packets that meet one are lost. Never above 0 for an improvement.
     pub withdrawn: usize,
+    /// The frozen switches that others depend on. Drained, they would hold up no route but their own.
+    pub in_the_way: Vec<Guid>,
     pub engine: String,
     /// Why that engine, and what it did, for the log and the status.
     pub reason: String,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::course::{Course, Healing};
 use crate::engine::{self, Laid, Task, tables_for};
-use crate::fabric::targets;
+use crate::fabric::{has_frozen, targets};
 use crate::finish::{Finisher, Held, Judged};
 use crate::layout::Site;
 use crate::result::Failure;
@@ -183,12 +183,6 @@ fn attempt(
         match finisher.judge(laid?) {
             Ok(judged) => {
                 let accepts = |judged: &Judged| finisher.choice.accepts(&judged.verdict);
-                let has_frozen = finisher
-                    .task
-                    .whole
-                    .switches
-                    .iter()
-                    .any(|switch| switch.is_frozen);
                 let (choice, task) = (finisher.choice, finisher.task);
                 let sound = |laid: Laid| finisher.judge(laid).ok().filter(accepts);
                 // A repair that waits loses packets, which is better than a loop.
@@ -203,7 +197,7 @@ fn attempt(
                     laid.is_put_off = true;
                     sound(laid)
                 };
-                if has_frozen
+                if has_frozen(task.whole)
                     && !accepts(&judged)
                     && let Some(mended) = choice
                         .mend_in_place(task, &judged.laid)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rsm_wire::Guid;
 
-use crate::fabric::islands;
+use crate::fabric::{has_frozen, islands};
 use crate::{Exit, Fabric, Intent, Peer, Switch, Weights};
 
 /// Why a cable should carry nothing, the weakest reason first.
@@ -29,7 +29,7 @@ impl Usable {
             fabric: Arc::clone(whole),
             warnings: Vec::new(),
         };
-        if whole.switches.iter().any(|switch| switch.is_frozen) {
+        if has_frozen(whole) {
             for switch in &mut Arc::make_mut(&mut usable.fabric).switches {
                 switch.is_frozen = false;
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rsm_wire::{Lid, NO_ROUTE};
 
-use crate::fabric::{Target, islands, table_length, targets};
+use crate::fabric::{Target, has_frozen, islands, table_length, targets};
 use crate::tables::{Entries, mark_changes, mark_users};
 use crate::turns::Turns;
 use crate::{Error, Exit, Fabric, Forest, Peer, Switch};
@@ -172,7 +172,7 @@ impl<'a> Judge<'a> {
             sources: hosts.enumerate().filter(|&(_, hosts)| hosts > 0).collect(),
             islands: islands(fabric),
             manager: fabric.manager.0,
-            has_frozen: fabric.switches.iter().any(|switch| switch.is_frozen),
+            has_frozen: has_frozen(fabric),
         })
     }
 

@@ -187,10 +187,8 @@ impl Manager {
         since.is_some_and(|since| now > since + Lease::LENGTH && self.is_running())
     }
 
-    pub(crate) fn wake(&mut self, knows_the_master: bool) {
-        if let Some(process) = &mut self.process {
-            process.lease.wake(knows_the_master);
-        }
+    pub(crate) fn lease(&mut self) -> Option<&mut Lease> {
+        Some(&mut self.process.as_mut()?.lease)
     }
 
     pub(crate) fn start(&mut self, sim: &mut Simulator, seed: u32, is_watched: bool) {
@@ -273,6 +271,10 @@ impl Manager {
             (process.saves).ask(sim.now(), &process.stack.log().lock(), &self.stored_log);
         }
         self.flush(sim);
+    }
+
+    pub fn has_mail(&self, sim: &Simulator) -> bool {
+        sim.peek(self.process().client).is_some()
     }
 
     pub(crate) fn next_due(&self, sim: &Simulator) -> Option<Duration> {

@@ -228,19 +228,36 @@ impl World {
                 self.doubts.note_stall();
             }
             if self.managers[index].has_overslept(self.sim.now()) {
-                let known = self.managers[index].status().other_managers;
-                // It cannot ask one that no cable leads to, or that a lossy wire hides.
-                let island = self.reach(self.managers[index].end);
-                let is_in_reach = |end| island.contains(&end) && self.sim.conditions().loss == 0.0;
-                let masters = self.managers.iter().filter(|other| other.is_master());
-                let mut masters = masters.filter(|other| is_in_reach(other.end));
-                let knows_the_master = masters
-                    .any(|master| known.iter().any(|each| each.guid == self.guid(master.end)));
-                // Any other holds nothing stale, and goes through an election like one that starts.
-                let was_master = self.managers[index].is_master();
-                self.managers[index].wake(knows_the_master && was_master);
+                let successor = self.successor(index);
+                (self.managers[index].lease().into_iter()).for_each(|it| it.wake(successor));
+            }
+            let awaited = self.managers[index].lease().and_then(|it| it.must_ask);
+            if awaited.is_some_and(|other| !self.can_ask(index, other)) {
+                (self.managers[index].lease().into_iter()).for_each(|it| it.must_ask = None);
             }
         }
+    }
+
+    /// Another master that this one knows of. One that was no master holds nothing stale, and goes
+    /// through an election like one that starts.
+    fn successor(&self, index: usize) -> Option<usize> {
+        let known = self.managers[index].status().other_managers;
+        let is_known = |other: &Manager| known.iter().any(|it| it.guid == self.guid(other.end));
+        (0..self.managers.len()).find(|&other| {
+            [index, other]
+                .iter()
+                .all(|&each| self.managers[each].is_master())
+                && is_known(&self.managers[other])
+                && self.can_ask(index, other)
+        })
+    }
+
+    /// It cannot ask one that is dead, that no cable leads to, or that a lossy wire hides.
+    fn can_ask(&self, index: usize, other: usize) -> bool {
+        let (asker, other) = (&self.managers[index], &self.managers[other]);
+        other.is_running()
+            && self.sim.conditions().loss == 0.0
+            && self.reach(asker.end).contains(&other.end)
     }
 
     /// How often any manager has become master or ceased to be.

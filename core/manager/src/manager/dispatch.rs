@@ -301,6 +301,11 @@ impl Manager {
                 .belief(step.item)
                 .into_iter()
                 .for_each(|belief| belief.send());
+            if let (Item::Routes(block), Some(switch)) =
+                (step.item, self.model.switch_mut(end.node))
+            {
+                switch.unsure_blocks.insert(block);
+            }
         }
         // Joins and healing go on all day, and are no sweep.
         let is_routine = |step: &Step| match step.item {

@@ -242,6 +242,15 @@ impl Manager {
             routing.engine,
             routing.reason
         );
+        let frozen = routing.fabric.switches.iter().filter(|it| it.is_frozen);
+        log::debug!(
+            "{} switches, {} waves, {} routes stalled, reordered: {}, frozen: {:?}",
+            routing.tables.len(),
+            routing.waves.len(),
+            routing.verdict.stalled,
+            routing.is_reordered,
+            Vec::from_iter(frozen.map(ToString::to_string))
+        );
         self.journal.counters.routes_withdrawn += routing.withdrawn as u64;
         if routing.withdrawn > 0 {
             log::warn!(

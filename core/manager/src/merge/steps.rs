@@ -367,6 +367,7 @@ impl Merge<'_> {
             switch.table.belief(block).doubt();
         }
         switch.blocks_read = switch.blocks_read.max(block + 1);
+        switch.unsure_blocks.remove(&block);
         self.model.news.nodes.insert(id);
         is_taken
     }

@@ -105,6 +105,8 @@ pub(crate) struct Switch {
     pub(crate) has_inherited_routes: bool,
     /// How far those have been read.
     pub(crate) blocks_read: u16,
+    /// The blocks whose last Set had no answer, and may have landed or not.
+    pub(crate) unsure_blocks: BTreeSet<u16>,
     /// Some switches take these two and show another value. They are asked once.
     pub(crate) given_life_time: Option<u8>,
     pub(crate) given_multicast_top: Option<Lid>,

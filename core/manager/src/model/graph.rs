@@ -344,10 +344,14 @@ impl Model {
     }
 
     /// A block of a switch's table as it is to be written: `wanted`, with the unseen LIDs left alone.
-    pub(crate) fn sparing(&self, switch: &Switch, block: u16, wanted: &[u8; BLOCK]) -> [u8; BLOCK] {
+    /// One that leads into a closed link goes, as the link may open on another cable.
+    pub(crate) fn sparing(&self, id: NodeId, block: u16, wanted: &[u8; BLOCK]) -> [u8; BLOCK] {
         let (mut entries, first) = (*wanted, block * BLOCK as u16);
         for lid in self.unseen.range(Lid(first)..Lid(first + BLOCK as u16)) {
-            let held = switch.table.last().get(usize::from(lid.0));
+            let held = self
+                .switch(id)
+                .and_then(|it| it.table.last().get(usize::from(lid.0)));
+            let held = held.filter(|&&port| self.is_active(id.port(port)));
             entries[usize::from(lid.0 - first)] = held.copied().unwrap_or(NO_ROUTE);
         }
         entries

@@ -107,6 +107,7 @@ impl Rollout {
                 .ports
                 .extend(stirred.iter().map(|&(id, _)| (id, false)));
             self.read_inheritance(want, end, &mut decision.steps);
+            decision.is_behind = true;
         } else {
             for &(id, port) in &stirred {
                 let is_set_up =
@@ -254,7 +255,11 @@ impl Rollout {
         let before = decision.steps.len();
         decision.steps.extend(diff::switch_settings(want, switch));
         self.route_steps(want, id, &mut decision.steps);
-        (decision.steps).extend(self.unread_blocks(want.model, id).map(Step::get_routes));
+        (decision.steps).extend(
+            self.unread_blocks(want.model, id)
+                .into_iter()
+                .map(Step::get_routes),
+        );
         let port0 = want.model.port(id.port(0));
         let has_its_lid =
             port0.is_some_and(|it| it.info.confirmed().is_some_and(|held| held.lid() == it.lid));
@@ -395,7 +400,7 @@ impl Rollout {
         };
         if let Some((_, index)) = routed {
             self.may_release |= self.waves.confirm(index, |block, entries| {
-                switch.table.confirmed(block) == Some(&model.sparing(switch, block, entries))
+                switch.table.confirmed(block) == Some(&model.sparing(station.node, block, entries))
             });
         }
         let Some(switch) = model.switch_mut(station.node) else {

@@ -9,7 +9,6 @@ mod planting;
 mod waves;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rsm_routing::{BLOCK, Peer, Routing};
@@ -24,11 +23,12 @@ use self::planting::Planting;
 use self::waves::Waves;
 use crate::api::Order;
 use crate::diff::{self, Step};
-use crate::model::{Depth, Model, Need, Standing, Switch, Urgency};
+use crate::model::{Depth, Model, Need, Standing, Urgency};
 use crate::want::{Trees, Want};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
+    New,
     Opening,
     Waves,
     #[default]
@@ -55,9 +55,10 @@ pub(crate) struct Rollout {
     is_planning: bool,
     /// Whether an earlier master's trees must go before service, as they keep to its routes' order.
     fells_trees: bool,
-    /// Whether some of them still stand.
-    awaits_felling: bool,
-    /// Whether a cable was kept closed for either.
+    /// Whether the order changes. Old trees and new routes, or new trees and old routes, could then
+    /// close a credit loop together, so the old trees go first and the new come last.
+    is_reordering: bool,
+    /// Whether a cable was kept closed for a plan or for old trees.
     has_held_cables: bool,
     /// The routed switches that lack something without which they would forward wrongly.
     behind: BTreeSet<Guid>,
@@ -77,7 +78,7 @@ impl Rollout {
     }
 
     fn reopen(&mut self, premises: Premises) {
-        (self.premises, self.stage, self.may_let_in) = (premises, Stage::Opening, true);
+        (self.premises, self.stage, self.may_let_in) = (premises, Stage::New, true);
         self.is_superseded = false;
     }
 
@@ -103,8 +104,8 @@ impl Rollout {
         let premises = premises.unwrap_or_else(|| std::mem::take(&mut self.premises));
         if !self.has_served && (!self.waves.is_done() || !premises.opening.is_empty()) {
             self.fells_trees |= self.prune_inherited_trees(model);
-            self.awaits_felling = self.fells_trees;
         }
+        self.is_reordering = routing.is_reordered || self.fells_trees && !self.has_served;
         self.reopen(premises);
         self.behind
             .retain(|&switch| routing.fabric.find(switch).is_some());
@@ -198,7 +199,7 @@ impl Rollout {
             steps.extend(diff::routes(
                 switch,
                 block,
-                &want.model.sparing(switch, block, wanted),
+                &want.model.sparing(id, block, wanted),
             ));
         }
     }
@@ -226,21 +227,37 @@ impl Rollout {
                 .iter()
                 .filter(|switch| !self.premises.stuck.contains(switch))
         };
-        last.is_some_and(is_lost) || awaited().next().is_some() && awaited().all(is_failing)
+        last.is_some_and(is_lost)
+            || awaited().next().is_some() && awaited().all(is_failing)
+            || !self.is_pruned() && self.unpruned().all(is_failing)
     }
 
-    /// The blocks to read of a switch that comes back while it forwards by routes of its own.
-    fn unread_blocks(&self, model: &Model, id: NodeId) -> Range<u16> {
-        let is_stranger = |switch: &&Switch| {
-            switch.has_inherited_routes
-                && self.routing.is_some()
-                && self.index(model, id).is_none()
-                && model.is_in_use(id.port(0))
-        };
-        model.switch(id).filter(is_stranger).map_or(0..0, |switch| {
-            let top = switch.info.last().linear_fdb_top().min(Lid::LAST_UNICAST);
-            switch.blocks_read..top.0 / BLOCK as u16 + 1
+    /// The switches whose old trees must go first. A frozen one is walled off instead.
+    fn unpruned(&self) -> impl Iterator<Item = &Guid> {
+        let fabric = self.routing.as_ref().map(|routing| &routing.fabric);
+        self.planting.unpruned().filter(move |&&switch| {
+            fabric.is_some_and(|it| it.find(switch).is_some_and(|at| !it.switches[at].is_frozen))
         })
+    }
+
+    fn is_pruned(&self) -> bool {
+        self.unpruned().next().is_none()
+    }
+
+    /// The blocks to read before routes count on a switch again: all of one that comes back while it
+    /// forwards by routes of its own, and those of a frozen one that it may have taken unheard.
+    fn unread_blocks(&self, model: &Model, id: NodeId) -> Vec<u16> {
+        let (Some(switch), Some(_)) = (model.switch(id), &self.routing) else {
+            return Vec::new();
+        };
+        if !switch.unsure_blocks.is_empty() && self.is_frozen(model, id) {
+            return Vec::from_iter(switch.unsure_blocks.iter().copied());
+        }
+        let is_stranger = switch.has_inherited_routes
+            && self.index(model, id).is_none()
+            && model.is_in_use(id.port(0));
+        let top = switch.info.last().linear_fdb_top().min(Lid::LAST_UNICAST);
+        Vec::from_iter((switch.blocks_read..=top.0 / BLOCK as u16).take_while(|_| is_stranger))
     }
 
     /// Whether new routes may be planned from what the switches hold now.
@@ -264,7 +281,6 @@ impl Rollout {
         is_planning: bool,
     ) {
         self.is_planning = is_planning;
-        self.awaits_felling &= !self.planting.is_pruned(model);
         if !self.holds_cables() && std::mem::take(&mut self.has_held_cables) {
             model
                 .switch_ids()
@@ -283,6 +299,16 @@ impl Rollout {
         if !is_planning && (has_thawed || !self.is_superseded && self.is_blocked(model)) {
             model.need_routes(Need::Switches);
         }
+        if self.stage == Stage::New {
+            self.is_multicast_paused = routing.pauses_multicast && !self.waves.is_done();
+            let is_stale = |switch| self.planting.may_hold_old_trees(model, switch);
+            trees.follow(&routing, self.is_multicast_paused, is_stale);
+            self.planting.follow(model, trees, order, true);
+            // A frozen switch still sends by its old tree, which is harmless once nothing passes through it.
+            self.is_reordering |= trees.has_walls() && !self.waves.is_done();
+            self.planting.hold(self.is_reordering);
+            self.stage = Stage::Opening;
+        }
         if self.stage == Stage::Opening && !self.is_superseded {
             let opening = &mut self.premises.opening;
             while opening
@@ -294,18 +320,11 @@ impl Rollout {
                 .is_some()
             {}
             if opening.is_empty() {
-                self.is_multicast_paused = routing.pauses_multicast && !self.waves.is_done();
-                let is_stale = |switch| self.planting.may_hold_old_trees(model, switch);
-                trees.follow(&routing, self.is_multicast_paused, is_stale);
-                self.planting.follow(model, trees, order, true);
                 (self.stage, self.may_release) = (Stage::Waves, true);
             }
         }
-        // Old trees and new routes, or new trees and old routes, could close a credit loop together.
-        let is_reordering = routing.is_reordered && !self.waves.is_done();
         if self.stage == Stage::Waves
-            && !(self.is_superseded || self.awaits_felling)
-            && (!is_reordering || self.planting.is_pruned(model))
+            && !(self.is_superseded || self.awaits_pruning())
             && std::mem::take(&mut self.may_release)
         {
             for switch in self
@@ -330,7 +349,8 @@ impl Rollout {
             });
             self.planting.follow(model, trees, order, false);
         }
-        if !routing.is_reordered || self.waves.is_done() {
+        self.is_reordering &= self.stage == Stage::Opening || !self.waves.is_done();
+        if !self.is_reordering && self.is_pruned() {
             self.planting.grow(model);
         }
         let is_written = self
@@ -406,7 +426,11 @@ impl Rollout {
     }
 
     fn holds_cables(&self) -> bool {
-        self.is_planning || self.awaits_felling
+        self.is_planning || self.awaits_pruning()
+    }
+
+    fn awaits_pruning(&self) -> bool {
+        self.is_reordering && !self.is_pruned()
     }
 
     /// Says whether there are any.

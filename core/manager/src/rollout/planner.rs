@@ -1,16 +1,14 @@
 //! When routes are planned or improved, and from what. Repairs go first.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rsm_routing::{External, Fabric, Forest, Healing, Intent, Options, Peer, Routing, Switch};
+use rsm_routing::{External, Fabric, Healing, Intent, Options, Peer, Routing};
 use rsm_subnet::NodeId;
-use rsm_wire::NO_ROUTE;
-use rsm_wire::{Guid, Lid};
+use rsm_wire::{Guid, NO_ROUTE};
 
 use super::Rollout;
-use super::describe::{Description, Premises, describe, lids_of};
+use super::describe::{Description, Premises, describe};
 use super::waves::Waves;
 use crate::api::{Job, Planned, Start, routing_options};
 use crate::model::{Model, Need};
@@ -182,7 +180,7 @@ impl Planner {
             health.is_some_and(|it| it.is_silent())
                 && !options.intent.drained_switches.contains(guid)
         };
-        if blockers(&routing).iter().any(is_undrained) {
+        if routing.in_the_way.iter().any(is_undrained) {
             model.need_routes(Need::Switches);
         }
         // A new cable is taken into use at once.
@@ -204,7 +202,6 @@ impl Planner {
         // The default engine needs one lane, and must not start afresh when the count changes.
         let asks_for_lanes = !want.policy.config.routing_engine.is_empty();
         let mut lanes = Vec::new();
-        let blockers = want.routing.map(blockers).unwrap_or_default();
         for (switch, &id) in fabric.switches.iter().zip(switches) {
             let trunks = switch
                 .peers()
@@ -220,7 +217,7 @@ impl Planner {
                 .health(id.port(0))
                 .is_some_and(|health| health.is_silent());
             let is_in_the_way = self.options.intent.drained_switches.contains(&switch.guid)
-                || blockers.contains(&switch.guid);
+                || (want.routing).is_some_and(|it| it.in_the_way.contains(&switch.guid));
             if is_silent && (switch.weight() == 0 || is_in_the_way) {
                 options.intent.drained_switches.insert(switch.guid);
             }
@@ -228,32 +225,6 @@ impl Planner {
         options.lanes = lanes.into_iter().min().unwrap_or(1);
         options
     }
-}
-
-/// The frozen switches that must leave the routes' order: they are another's only way up, or send
-/// it a LID that it must drop, lest traffic through them close a credit loop.
-fn blockers(routing: &Routing) -> BTreeSet<Guid> {
-    let switches = &routing.fabric.switches;
-    let has_frozen = switches.iter().any(|switch| switch.is_frozen);
-    let mlids = (Lid::FIRST_MULTICAST.0..).take(if has_frozen { Forest::TREES } else { 0 });
-    let trees = mlids.filter_map(|mlid| routing.trees().tree(Lid(mlid)));
-    let links = trees.flat_map(|tree| (0..switches.len()).filter_map(move |at| tree.parent(at)));
-    let parents = links.map(|(_, parent, _)| &switches[parent]);
-    let misleads = |&(switch, table): &(&Switch, &Arc<[u8]>)| {
-        let is_dropped = |lid: Lid| {
-            let port = table
-                .get(usize::from(lid.0))
-                .filter(|&&port| port != NO_ROUTE);
-            matches!(port.map(|&port| switch.peer(port)), Some(Peer::Switch { index, .. })
-                if routing.tables[index].get(usize::from(lid.0)) == Some(&NO_ROUTE))
-        };
-        switch.is_frozen && routing.verdict.stalled > 0 && lids_of(&routing.fabric).any(is_dropped)
-    };
-    let misleading = switches.iter().zip(&routing.tables).filter(misleads);
-    (parents.filter(|it| it.is_frozen))
-        .chain(misleading.map(|(switch, _)| switch))
-        .map(|it| it.guid)
-        .collect()
 }
 
 /// The tables in the switches, unless they are those of `last`.

@@ -21,12 +21,8 @@ pub(crate) struct Planting {
 }
 
 /// Whether anything is gained by waiting for a switch.
-fn is_awaited(model: &Model, switch: Guid, waits_if_late: bool) -> bool {
-    model.find(switch).is_some_and(|id| {
-        let health = model.health(id.port(0));
-        let is_stuck = health.is_some_and(|it| it.has_missed() || it.is_suspect && !waits_if_late);
-        !is_stuck && model[id].way.is_some()
-    })
+fn is_awaited(model: &Model, switch: Guid) -> bool {
+    (model.find(switch)).is_some_and(|id| !model.has_missed(id.port(0)) && model[id].way.is_some())
 }
 
 impl Planting {
@@ -54,6 +50,11 @@ impl Planting {
         self.is_pruning = true;
     }
 
+    /// If so, not even a new member's tree grows for now.
+    pub(super) fn hold(&mut self, must_wait: bool) {
+        self.is_pruning |= must_wait;
+    }
+
     /// Whether a switch may hold masks of trees that are no more.
     pub(super) fn may_hold_old_trees(&self, model: &Model, switch: Guid) -> bool {
         let held = model.find(switch).and_then(|id| model.switch(id));
@@ -67,16 +68,13 @@ impl Planting {
         self.is_pruning
     }
 
-    pub(super) fn is_pruned(&self, model: &Model) -> bool {
-        !self
-            .pruning
-            .iter()
-            .any(|&switch| is_awaited(model, switch, false))
+    pub(super) fn unpruned(&self) -> impl Iterator<Item = &Guid> {
+        self.pruning.iter()
     }
 
     /// Lets masks gain ports again, once the old ones have gone.
     pub(super) fn grow(&mut self, model: &mut Model) {
-        if self.is_pruning && self.is_pruned(model) {
+        if self.is_pruning {
             self.is_pruning = false;
             self.unpruned.append(&mut self.pruning);
             self.unpruned.retain(|&switch| model.find(switch).is_some());
@@ -116,7 +114,7 @@ impl Planting {
                 .find(switch)
                 .and_then(|id| model.switch(id)?.stirred_blocks.as_ref());
             let is_concerned = blocks.is_none_or(|blocks| blocks.contains(&(group / GROUPS)));
-            since <= order && is_concerned && is_awaited(model, switch, true)
+            since <= order && is_concerned && is_awaited(model, switch)
         };
         !self.owed.iter().any(holds_it_up)
     }

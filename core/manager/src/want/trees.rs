@@ -89,6 +89,10 @@ impl Trees {
         branches.map_or(0, |it| it.blocks)
     }
 
+    pub(crate) fn has_walls(&self) -> bool {
+        !self.walled.is_empty()
+    }
+
     /// `None` takes the port out of the group.
     pub(crate) fn seat(&mut self, group: u16, port: Guid, seat: Option<Seat>) {
         self.blocks = self.blocks.max(group / GROUPS + 1);

@@ -89,16 +89,37 @@ pub(crate) fn order(
         };
     }
     let (ranks, trees) = (ranks(), (rule.trees)());
-    let first = turn_by_turn(traffic, (&ranks, &trees), old, new, !has_one_lane);
+    // Routes that were cut short left tables of one order, and trees of another.
+    if traffic.guard(old, &trees, &ranks).is_some() {
+        return reorder(traffic, &rule, holds_after, &trees, old, new);
+    }
+    Schedule {
+        pauses_multicast: true,
+        ..reorder(traffic, &rule, holds_after, &Forest::default(), old, new)
+    }
+}
+
+/// The waves between routes that keep to no one order, beside these multicast links.
+fn reorder(
+    traffic: &Traffic,
+    rule: &Rule,
+    holds_after: bool,
+    trees: &Forest,
+    old: &[Arc<[u8]>],
+    new: &[Arc<[u8]>],
+) -> Schedule {
+    let (heights, has_one_lane) = (rule.heights, traffic.lanes.is_none());
+    let ranks = Order::of_heights(heights).ranks(traffic.graph);
+    let first = turn_by_turn(traffic, (&ranks, trees), old, new, !has_one_lane);
     if first.withdrawn == 0 || !has_one_lane {
         return first;
     }
-    let second = turn_by_turn(traffic, (&ranks, &trees), old, new, true);
+    let second = turn_by_turn(traffic, (&ranks, trees), old, new, true);
     let best = std::cmp::min_by_key(first, second, |schedule| schedule.withdrawn);
     let ends = (best.withdrawn > 0 && holds_after)
         .then(rule.ends)
         .flatten();
-    let staged = ends.and_then(|ends| stages::lead(traffic, (&ends, heights, &trees), old, new));
+    let staged = ends.and_then(|ends| stages::lead(traffic, (&ends, heights, trees), old, new));
     staged.unwrap_or(best)
 }
 

@@ -79,3 +79,18 @@ fn waves_that_were_cut_short_are_taken_up_from_what_the_switches_hold() {
     assert!(Arc::ptr_eq(&new.tables[silent], &old.tables[silent]));
     assert_eq!(risks(&old.tables, &new), Risks::default());
 }
+
+#[test]
+fn a_frozen_switch_that_sends_its_own_hosts_packets_away_is_sent_none() {
+    let whole = spec("torus:3x3");
+    let (old, [from, to]) = (fresh(&whole), [0, 1].map(|n| host_ports(&whole)[4 * n]));
+    let mut moved = freezing(whole.clone(), to.switch);
+    for (at, other) in [(from, to), (to, from)] {
+        moved.switches[at.switch].ports[usize::from(at.port)] = peer(&whole, other);
+    }
+    let new = route(moved.clone(), Previous::Own(&old), &Options::default()).unwrap();
+    assert!(new.verdict.is_sound() && new.verdict.stalled > 0);
+    let (lid, _) = lids(&moved).into_iter().find(|it| it.1 == from).unwrap();
+    let mut others = sources(&moved).filter(|&at| at != to.switch);
+    assert!(others.all(|at| path(&moved, &new.tables, at, lid).last() == Some(&from)));
+}

@@ -64,11 +64,7 @@ impl Island<'_> {
             None => return,
         };
         let lid = self.world.lid(receiver);
-        let passage = match self.fabric.trace(sender, lid, 0, key) {
-            // It has passed the first switch, and the check of the routes allows the rest.
-            Err(Discard::NoRoute(at)) if self.catches(at.node, lid) => Ok(()),
-            passage => passage.map(drop),
-        };
+        let passage = self.fabric.trace(sender, lid, 0, key).map(drop);
         assert_eq!(
             passage,
             expected,

@@ -98,20 +98,6 @@ impl Island<'_> {
         (self.world.peer(near)).or_else(|| self.fabric.peer(near).filter(is_active))
     }
 
-    /// Whether a switch drops a LID that a silent neighbour sends it, which could close a credit loop
-    /// if it went on. The master must own up to that.
-    pub(super) fn catches(&self, node: usize, lid: Lid) -> bool {
-        let sends_here = |&silent: &usize| {
-            let port = self.fabric.nodes()[silent].route(lid);
-            let far = port.and_then(|port| self.fabric.peer(End { node: silent, port }));
-            far.is_some_and(|far| far.node == node)
-        };
-        let routing = self.master.stack().manager().routing();
-        self.fabric.nodes()[node].route(lid).is_none()
-            && self.world.outcasts.iter().any(sends_here)
-            && routing.is_some_and(|routing| routing.verdict.stalled > 0)
-    }
-
     pub(super) fn check_routes(&self) {
         let has_hosts = |end| {
             self.world
@@ -129,9 +115,7 @@ impl Island<'_> {
         {
             // A switch with no hosts has only to answer hosts and the master.
             let is_asked_by_all = end.port != 0 || end == self.master.end;
-            for &(start, _) in switches.iter().filter(|&&(node, has_hosts)| {
-                (is_asked_by_all || has_hosts) && !self.catches(node, lid)
-            }) {
+            for &(start, _) in switches.iter().filter(|it| is_asked_by_all || it.1) {
                 let mut at = End {
                     node: start,
                     port: 0,

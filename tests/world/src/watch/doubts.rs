@@ -136,6 +136,11 @@ impl World {
             return;
         }
         let mut old = std::mem::take(&mut self.doubts);
+        // A loop that was waived stays so while some switch is in no master's hands.
+        let is_unchecked = |(node, _)| !sound.contains(&End { node, port: 0 });
+        self.waits.forget();
+        self.doubts.has_false_tables = self.sim.fabric().topology().switches().any(is_unchecked)
+            && self.waits.find_loop(self.sim.fabric(), &[]).is_some();
         for nodes in [&mut old.overwritten, &mut old.moved] {
             nodes.retain(|&node| sound.iter().all(|end| end.node != node));
         }

@@ -76,8 +76,8 @@ impl Gate<'_> {
         let told = fabric.port(host).info().master_sm_lid();
         // A repair may clear entries for a moment, which it counts, while that Set is on its way.
         let routing = world.managers[self.writer].stack().manager().routing();
-        let is_clearing =
-            routing.is_some_and(|it| it.withdrawn > 0) && !world.is_steady(self.writer);
+        let is_clearing = routing.is_some_and(|it| it.withdrawn > 0 || it.verdict.stalled > 0)
+            && !world.is_steady(self.writer);
         if self.is_switch(self.far) && !is_clearing {
             let switch = &fabric.nodes()[self.far.node];
             self.require(

@@ -14,8 +14,8 @@ pub(crate) struct Lease {
     heard: Duration,
     /// The requests since it woke, until one is answered. What it finds in its queue proves nothing.
     unanswered: Option<Vec<u32>>,
-    /// Whether it has slept through a takeover, and asked no manager since.
-    must_ask: bool,
+    /// The master that took over while it slept, until it has asked some manager.
+    pub(crate) must_ask: Option<usize>,
 }
 
 impl Lease {
@@ -29,9 +29,9 @@ impl Lease {
     }
 
     /// The process runs again, after a pause longer than the lease.
-    pub(crate) fn wake(&mut self, knows_the_master: bool) {
+    pub(crate) fn wake(&mut self, successor: Option<usize>) {
         self.unanswered = Some(Vec::new());
-        self.must_ask = knows_the_master;
+        self.must_ask = successor;
     }
 
     pub(crate) fn hear(&mut self, now: Duration, mad: &[u8]) {
@@ -48,7 +48,7 @@ impl Lease {
         if !self.is_watched || !header.class().is_smp() || header.method().is_response() {
             return;
         }
-        self.must_ask &= header.attribute() != AttributeId::SM_INFO;
+        (self.must_ask).take_if(|_| header.attribute() == AttributeId::SM_INFO);
         if is_write(mad) {
             assert!(
                 now <= self.heard + Self::LENGTH,
@@ -60,7 +60,7 @@ impl Lease {
                 "the lease has lapsed: a Set leaves a manager that has woken, and has had no answer since"
             );
             assert!(
-                !self.must_ask,
+                self.must_ask.is_none(),
                 "the lease has lapsed: a Set leaves a manager that has woken, and has not asked the new master"
             );
         }

@@ -6,6 +6,7 @@ mod gate;
 mod joins;
 mod keys;
 mod lease;
+mod narration;
 mod tables;
 mod waits;
 
@@ -40,11 +41,13 @@ impl World {
     /// Judges what has happened since the last call, and lets the hosts react to it.
     pub(crate) fn look(&mut self) {
         self.doubts.note_wire(self.sim.conditions());
-        let mut writer = None;
+        let (mut writer, mut written) = (None, 0);
         while let Some(change) = self.sim.poll_change() {
-            if let Change::Set { sender, .. } = change {
+            if let Change::Set { sender, node, .. } = change {
+                written = node;
                 writer = (self.managers.iter()).position(|manager| manager.is_client(sender));
             }
+            self.narrate(writer, written, &change);
             self.note_doubts(&change, writer);
             match (&change, writer.filter(|_| self.is_watched)) {
                 (Change::Activated(port), Some(writer)) => {

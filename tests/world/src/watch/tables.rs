@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rsm_routing::{Peer, Routing, Switch};
 use rsm_topology::End;
 use rsm_vendor_sim::{Change, Fabric};
-use rsm_wire::Lid;
+use rsm_wire::{Lid, NO_ROUTE};
 
 use super::waits::{beyond, hop, sources};
 use crate::World;
@@ -97,9 +97,11 @@ impl World {
         let (before, now) = (old, fabric.nodes()[node].route(lid));
         let [before, now] = [before, now].map(|port| arrival(fabric, node, port, lid));
         if now.is_some() {
-            self.mended
-                .entries
-                .extend(before.is_none().then_some((node, lid)));
+            let next = old.and_then(|port| beyond(fabric, End { node, port }));
+            let mut onward = next.into_iter().flat_map(|far| way(fabric, far.node, lid));
+            if before.is_none() || onward.any(|at| self.mended.entries.contains(&(at, lid))) {
+                self.mended.entries.insert((node, lid));
+            }
             return;
         }
         let name = || self.name(End { node, port: 0 });
@@ -133,18 +135,35 @@ impl World {
         );
     }
 
-    /// Whether these routes know of all that sends or forwards on their Active links, and each of
-    /// their switches can be written.
+    /// Whether these routes know of all that sends or forwards on their Active links. A switch that
+    /// cannot be written may have taken a Set unheard, or hold a tree that cannot be felled.
     fn commands_all(&self, routing: &Routing) -> bool {
         let fabric = self.sim.fabric();
-        routing.fabric.switches.iter().all(|switch| {
+        let mut switches = routing.fabric.switches.iter().zip(&routing.tables);
+        switches.all(|(switch, table)| {
+            let is_as_believed = |node: usize| {
+                let (device, count) = (
+                    &fabric.nodes()[node],
+                    fabric.nodes()[node].unicast_table().len(),
+                );
+                let believed =
+                    |lid: usize| table.get(lid).copied().filter(|&port| port != NO_ROUTE);
+                (1..count.max(table.len()))
+                    .all(|lid| device.route(Lid(lid as u16)) == believed(lid))
+                    && self
+                        .waits
+                        .mlids
+                        .iter()
+                        .all(|&mlid| device.multicast_ports(mlid).next().is_none())
+            };
             let knows = |node: usize| {
                 let mut unknown = switch
                     .peers()
                     .filter(|&(port, peer)| port != 0 && peer == Peer::None);
                 unknown.all(|(port, _)| beyond(fabric, End { node, port }).is_none())
             };
-            !switch.is_frozen && self.node_of(switch).is_some_and(knows)
+            (self.node_of(switch))
+                .is_some_and(|node| knows(node) && (!switch.is_frozen || is_as_believed(node)))
         })
     }
 

@@ -226,6 +226,25 @@ fn a_standby_that_may_have_missed_a_join_has_hosts_register_again() {
 }
 
 #[test]
+fn a_push_that_waited_for_a_frozen_standby_spares_no_host() {
+    let mut world = pair("ft2:4", "");
+    let (host, standby) = (world.end("h1"), world.managers[1].end);
+    world.join(host, group(0), true);
+    world.check_after(secs(1));
+    world.managers[1].is_frozen = true;
+    world.run_until(secs(2), "a push", |world| {
+        world.managers[1].has_mail(&world.sim)
+    });
+    world.sim.pull(standby);
+    world.join(host, group(1), true);
+    world.run(secs(20));
+    world.kill(0);
+    world.sim.restore(standby);
+    world.managers[1].is_frozen = false;
+    world.check_after(secs(10));
+}
+
+#[test]
 fn a_member_that_an_old_store_wrongly_has_goes_once_its_host_has_registered_again() {
     let mut world = World::up("ft2:4", "");
     let host = world.end("h3");

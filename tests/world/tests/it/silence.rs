@@ -243,3 +243,28 @@ fn a_host_that_is_cut_off_with_a_revoked_key_is_named() {
     world.check_after(secs(2));
     assert_eq!(lagging(&world), [""; 0]);
 }
+
+#[test]
+fn beside_any_silent_switch_of_a_mesh_any_cable_is_repaired() {
+    let spec = "random:8,4,1";
+    let topology = World::cold(spec).sim.fabric().topology().clone();
+    let is_switch = |end: End| topology.nodes[end.node].is_switch();
+    let trunks =
+        (topology.cables()).filter(|(near, link)| is_switch(*near) && is_switch(link.peer));
+    let trunks = Vec::from_iter(trunks.map(|(near, _)| near));
+    for (silent, _) in topology.switches().skip(1) {
+        let mut world = World::up(spec, "");
+        (hosts(&world).into_iter()).for_each(|host| world.join(host, group(0), true));
+        world.check_after(secs(1));
+        world.sim.inject(silent, Fault::Silent);
+        world.outcasts.push(silent);
+        world.check_after(secs(15));
+        for &near in &trunks {
+            world.sim.pull(near);
+            world.run(ms(1100));
+            world.check_traffic(0);
+            world.sim.restore(near);
+            world.check_after(secs(20));
+        }
+    }
+}
