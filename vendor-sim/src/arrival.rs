@@ -135,6 +135,7 @@ impl Simulator {
                 self.fabric.record(Change::Set {
                     node,
                     sender,
+                    transaction: smp.transaction_id() as u32,
                     is_late: !waits,
                 });
             }

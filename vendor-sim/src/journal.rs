@@ -12,6 +12,7 @@ pub enum Change {
     Set {
         node: usize,
         sender: ClientId,
+        transaction: u32,
         is_late: bool,
     },
     /// A Set took the port to Active.

@@ -353,9 +353,14 @@ impl Stack {
                 self.engine.send(to, smp.as_bytes());
                 None
             }
-            manager::Output::FindMute(mut lids) => {
-                lids.retain(|&lid| !self.sa.has_heard(lid));
-                self.manager.command(now, Command::Remind(lids));
+            manager::Output::FindMute(mut ports) => {
+                ports.retain(|&(_, lid)| !self.sa.has_heard(lid));
+                let ports = ports.into_iter().map(|(port, _)| port).collect();
+                self.manager.command(now, Command::Remind(ports));
+                None
+            }
+            manager::Output::Doubt(port) => {
+                self.sa.doubt(port);
                 None
             }
             manager::Output::Plan(job) => Some(Output::Plan(Box::new(job))),
@@ -396,6 +401,7 @@ impl Stack {
             }
             Event::Published(_) => self.sa.handle_published(),
             Event::Trap(notice) => self.sa.handle_trap(*notice),
+            &Event::Port { lid, up: false, .. } => self.sa.forget_hearing(lid),
             _ => {}
         }
     }

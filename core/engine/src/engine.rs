@@ -140,6 +140,11 @@ impl<T> Engine<T> {
         self.lease_end = end;
     }
 
+    /// Whether a request is neither answered nor forgotten.
+    pub fn awaits(&self, id: TransactionId) -> bool {
+        self.transactions.get(id).is_some()
+    }
+
     /// Forgets a request, if it still waits.
     pub fn cancel(&mut self, handle: Handle) -> Option<T> {
         let token = self.transactions.end(self.id_of(handle)?)?;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use rsm_routing::BLOCK;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{
-    Capabilities, Lid, MulticastBlock, PKey, PKeyBlock, PortInfo, PortState, SwitchInfo,
+    Capabilities, Lid, MulticastBlock, NO_ROUTE, PKey, PKeyBlock, PortInfo, PortState, SwitchInfo,
 };
 
 use crate::model::{Audit, Cell, Device, Item, Model, Port, Switch};
-use crate::want::{GROUPS, Want, positions};
+use crate::want::{GROUPS, Trees, Want, positions};
 
 /// The modifier bit by which a switch that allows it takes one SL-to-VL table for every input port.
 const ALL_INPUTS: u32 = 1 << 17;
@@ -220,6 +220,24 @@ pub(crate) fn switch_settings(want: &Want, switch: &Switch) -> Option<Step> {
     (!is_right).then(|| Step::set(Item::Settings, 0, wanted))
 }
 
+/// Sets that clear what an inherited table may hold between its top and the one that is wanted.
+pub(crate) fn blocks_above_top(want: &Want, switch: &Switch) -> Vec<Step> {
+    let held = switch.info.last().linear_fdb_top();
+    if !switch.has_inherited_routes || want.top(held) <= held {
+        return Vec::new();
+    }
+    let clear = |block: u16| {
+        let known = switch.table.last().chunks(BLOCK).nth(block.into());
+        let is_all_above = block * BLOCK as u16 > held.0;
+        let entries = known.or(is_all_above.then_some(&[NO_ROUTE; BLOCK]))?;
+        Some(Step::set(Item::Routes(block), block.into(), entries))
+    };
+    let blocks = (held.0 + 1) / BLOCK as u16..want.wishes.blocks();
+    (blocks.filter(|&block| switch.table.confirmed(block).is_none()))
+        .filter_map(clear)
+        .collect()
+}
+
 pub(crate) fn routes(switch: &Switch, block: u16, wanted: &[u8; BLOCK]) -> Option<Step> {
     let differs = switch.table.confirmed(block) != Some(wanted);
     differs.then(|| Step::set(Item::Routes(block), block.into(), wanted))
@@ -251,7 +269,12 @@ pub(crate) fn multicast_bound(model: &Model, id: NodeId) -> Option<u16> {
 
 /// Each switch's top is the end of the last block that it needs. So few new groups move it, and it
 /// hides an earlier master's trees without a write for each.
-pub(crate) fn multicast_top(want: &Want, id: NodeId, switch: &Switch) -> Option<Step> {
+pub(crate) fn multicast_top(
+    want: &Want,
+    id: NodeId,
+    switch: &Switch,
+    may_rise: bool,
+) -> Option<Step> {
     let (held, blocks) = (
         unchanging(switch),
         want.wishes.trees.blocks_of(want.model[id].guid()),
@@ -268,22 +291,60 @@ pub(crate) fn multicast_top(want: &Want, id: NodeId, switch: &Switch) -> Option<
         (want.model.info(id.port(0)).capabilities()).contains(Capabilities::MULTICAST_FDB_TOP);
     let is_right =
         [Some(held.multicast_fdb_top()), switch.given_multicast_top].contains(&Some(top));
-    (takes_top && !is_right)
+    let rises = held.multicast_fdb_top().0 != 0 && (is_off || top > held.multicast_fdb_top());
+    (takes_top && !is_right && (may_rise || !rises))
         .then(|| Step::set(Item::MulticastTop, 0, held.with_multicast_fdb_top(top)))
 }
 
-/// The stirred cells that differ, with what each should hold.
-pub(crate) fn cells(want: &Want, id: NodeId, switch: &Switch) -> Vec<(Cell, MulticastBlock)> {
+/// The steps for the stirred cells. With `only_prunes`, none gains a port.
+pub(crate) fn cells(want: &Want, id: NodeId, switch: &Switch, only_prunes: bool) -> Vec<Step> {
     let (device, trees) = (&want.model[id], &want.wishes.trees);
     let blocks = switch.stirred_blocks.clone().unwrap_or_else(|| {
         let cells = trees.cells(device.guid()).chain(switch.cells.touched());
         BTreeSet::from_iter(cells.map(|(block, _)| block))
     });
-    let wanted =
-        cells_of(device, switch, blocks).map(|cell| (cell, trees.masks(device.guid(), cell)));
-    wanted
-        .filter(|&(cell, masks)| switch.cells.confirmed(cell) != Some(masks))
-        .collect()
+    let step = |cell: Cell| {
+        let (held, mut masks) = (
+            switch.cells.confirmed(cell),
+            trees.masks(device.guid(), cell),
+        );
+        match held.filter(|_| only_prunes) {
+            Some(held) => {
+                masks = held
+                    .entries()
+                    .zip(masks.entries())
+                    .map(|(held, wanted)| held & wanted)
+                    .collect()
+            }
+            // An inherited tree may be the one that is wanted, and be carrying traffic.
+            None if only_prunes && masks != MulticastBlock::default() => {
+                return Some(Step::get_cell(cell));
+            }
+            None => {}
+        }
+        let modifier = MulticastBlock::modifier(cell.0, cell.1);
+        (held != Some(masks)).then(|| Step::set(Item::Cell(cell), modifier, masks))
+    };
+    cells_of(device, switch, blocks).filter_map(step).collect()
+}
+
+/// Whether a switch may copy some group to a port that is not wanted.
+pub(crate) fn may_hold_other_masks(model: &Model, trees: &Trees, id: NodeId) -> bool {
+    model.switch(id).is_some_and(|switch| {
+        let has_more = |cell| {
+            let (held, wanted) = (
+                switch.cells.confirmed(cell),
+                trees.masks(model[id].guid(), cell),
+            );
+            held.is_none_or(|held| {
+                held.entries()
+                    .zip(wanted.entries())
+                    .any(|(held, wanted)| held & !wanted != 0)
+            })
+        };
+        !switch.cells.is_blank && switch.stirred_blocks.is_none()
+            || switch.cells.touched().any(has_more)
+    })
 }
 
 /// Gets of the cells that an earlier master may have left in force. Where no top bounds them, they

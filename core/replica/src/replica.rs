@@ -158,6 +158,11 @@ impl Replica {
         self.vouch.take_if(|it| now > it.0.at + VOUCH_LIFE);
     }
 
+    /// That master may have had more to say.
+    pub fn void_vouch_of(&mut self, master: Guid) {
+        self.vouch.take_if(|it| it.2 == Some(master));
+    }
+
     /// The LID of the last master, if the log holds all that hosts registered with it.
     pub fn take_vouch(&mut self) -> Option<Lid> {
         let (vouch, edition, _) = self.vouch.take()?;
@@ -197,7 +202,7 @@ impl Replica {
             .filter(|it| it.exchange == exchange)
             .unwrap_or_else(|| {
                 // This call may bring changes, and its sender may die before it ends.
-                self.vouch.take_if(|it| it.2 == Some(caller));
+                self.void_vouch_of(caller);
                 Desk::default()
             });
         (desk.exchange, desk.heard_at) = (exchange, now);

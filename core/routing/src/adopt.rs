@@ -108,7 +108,11 @@ pub(crate) fn fill_gaps(
             tree.read(graph, &plan.free, tables, target);
             // Every switch has to answer hosts. An illegal route that is idle would come into use
             // with its switch's first host.
+            // So would one that leads nowhere, or in a circle.
+            let strays =
+                |at: usize| !tree.is_attached(at) && tables.port(at, target.lid) != NO_ROUTE;
             is_broken = target.is_host() && is_lost(&tree, true)
+                || (0..graph.switches()).any(strays)
                 || idle == Idle::Mended && tree.order.len() > legal;
         }
         if is_broken {

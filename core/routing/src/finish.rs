@@ -110,8 +110,9 @@ impl Finisher<'_> {
             if has_frozen(self.task.whole) && !needs_lanes && verdict.credit_loop.is_empty() {
                 verdict.credit_loop = self.stalled_loop(&tables, &trees);
             }
-            if strays && !is_strict && !self.choice.accepts(&verdict) {
+            if has_frozen(self.task.whole) && !is_strict && !self.choice.accepts(&verdict) {
                 is_strict = true;
+                trees = trees.without(|at| frozen::is_walled_in(self.task.whole, graph, at));
                 continue;
             }
             let is_orderly = is_up_down && !strays;
@@ -381,6 +382,8 @@ impl Finisher<'_> {
             heights,
             holds_after: judged.is_orderly,
             holds_already: holds && self.held == Held::Last && !is_mixed,
+            may_loop_already: (self.last)
+                .is_none_or(|last| !last.verdict.credit_loop.is_empty() || last.lanes > 1),
             trees: &|| judged.trees.lasting(&self.ground(graph, heights)),
             ends: &ends,
         };

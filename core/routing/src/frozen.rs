@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rsm_wire::{Guid, NO_ROUTE};
 
 use crate::fabric::{Exit, Target};
+use crate::graph::Graph;
 use crate::plan::Plan;
 use crate::tables::Entries;
 use crate::tree::Tree;
@@ -23,7 +24,8 @@ pub(crate) struct Hindrance {
 }
 
 /// Mends the LIDs for which a frozen switch holds another port than `plan` wants. With `is_strict`,
-/// packets that would go on by an illegal turn are dropped at the next switch.
+/// packets that would go on by an illegal turn are dropped at the next switch, and none is sent
+/// through one frozen switch to another.
 pub(crate) fn go_round(
     plan: &mut Plan,
     targets: &[Target],
@@ -40,12 +42,6 @@ pub(crate) fn go_round(
             port: held.port(switch, target.lid),
         };
         let mut pins: Vec<Exit> = frozen.iter().map(entry).collect();
-        if pins
-            .iter()
-            .all(|pin| plan.tables.port(pin.switch, target.lid) == pin.port)
-        {
-            continue;
-        }
         // A frozen switch may not know its own host yet, and would send its packets round again.
         let is_bounced = |pin: &Exit| {
             pin.switch == target.switch
@@ -54,9 +50,15 @@ pub(crate) fn go_round(
                     Peer::Switch { .. }
                 )
         };
-        if pins.iter().any(is_bounced) {
+        if pins.iter().any(is_bounced) || is_strict && is_walled_in(whole, graph, target.switch) {
             plan.remove_load(target, &mut tree);
             plan.tables.erase(target.lid);
+            continue;
+        }
+        if pins
+            .iter()
+            .all(|pin| plan.tables.port(pin.switch, target.lid) == pin.port)
+        {
             continue;
         }
         while plan.pin(target, &pins, &mut tree).is_err() {
@@ -83,6 +85,12 @@ pub(crate) fn go_round(
         }
     }
     hindrance
+}
+
+/// Whether a frozen switch can be reached only through others.
+pub(crate) fn is_walled_in(whole: &Fabric, graph: &Graph, switch: usize) -> bool {
+    let is_frozen = |at: usize| whole.switches[at].is_frozen;
+    is_frozen(switch) && graph.neighbours(switch).all(is_frozen)
 }
 
 /// The frozen switches that should be drained: all if they `strand` another, or else those that a

@@ -123,6 +123,21 @@ impl Forest {
         }
     }
 
+    /// These trees with no link to the switches that are `left_out`.
+    pub(crate) fn without(&self, left_out: impl Fn(usize) -> bool) -> Self {
+        let cut = |tree: &Arc<Tree>| {
+            let link = |child| {
+                tree.parent(child)
+                    .filter(|link| !left_out(child) && !left_out(link.1))
+            };
+            let parents = (0..tree.parents.len()).map(link).collect();
+            Arc::new(Tree { parents })
+        };
+        Self {
+            trees: self.trees.iter().map(cut).collect(),
+        }
+    }
+
     /// The links that lie between hosts, and that the old trees have too.
     pub(crate) fn lasting(&self, ground: &Ground) -> Self {
         let common = |(number, tree): (usize, &Arc<Tree>)| {

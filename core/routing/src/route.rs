@@ -195,7 +195,7 @@ fn attempt(
                             .filter(|_| choice.may_move(&judged.laid))?,
                     );
                     laid.is_put_off = true;
-                    sound(laid)
+                    finisher.judge(laid).ok()
                 };
                 if has_frozen(task.whole)
                     && !accepts(&judged)

@@ -455,7 +455,18 @@ impl Sa {
         self.0.registry.read().refusals.recent(now)
     }
 
-    /// Whether a request has come from that LID since this manager became master.
+    /// The port at that LID has left, and its registrations with it.
+    pub fn forget_hearing(&self, lid: Lid) {
+        (self.0.heard.get(usize::from(lid.0)).into_iter())
+            .for_each(|heard| heard.store(false, Ordering::Relaxed));
+    }
+
+    /// The port has had another master meanwhile, through which it may have left any group.
+    pub fn doubt(&self, port: Guid) {
+        self.0.registry.write().groups.doubt(port);
+    }
+
+    /// Whether a request has come from that LID since this manager became master, and the port came.
     pub fn has_heard(&self, lid: Lid) -> bool {
         (self.0.heard.get(usize::from(lid.0))).is_some_and(|heard| heard.load(Ordering::Relaxed))
     }

@@ -64,6 +64,19 @@ struct Host {
     sent: BTreeMap<Gid, (bool, Duration)>,
 }
 
+impl Hosts {
+    /// Has the hosts of a node register again by themselves, if they have asked anything since `then`.
+    pub(crate) fn register_if_heard(&mut self, node: usize, then: Duration) {
+        let heard = self
+            .hosts
+            .iter()
+            .filter(|(end, host)| end.node == node && host.sent.values().any(|it| it.1 >= then));
+        for end in Vec::from_iter(heard.map(|(&end, _)| end)) {
+            self.notice(&Change::Reregister(end));
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Interest {
     pub(crate) pkey: PKey,

@@ -6,7 +6,13 @@ use rsm_wire::{Address, AttributeId, Method, PKey, PKeyBlock, PortState};
 use crate::bench::{B, Bench, PATHS, WAIT, directed};
 
 fn changes(bench: &mut Bench) -> Vec<Change> {
-    std::iter::from_fn(|| bench.sim.poll_change()).collect()
+    let mut changes = Vec::from_iter(std::iter::from_fn(|| bench.sim.poll_change()));
+    for change in &mut changes {
+        if let Change::Set { transaction, .. } = change {
+            *transaction = 0;
+        }
+    }
+    changes
 }
 
 #[test]
@@ -31,6 +37,7 @@ fn each_set_is_recorded_with_what_it_brought_about() {
     let set = Change::Set {
         node: B.node,
         sender: bench.manager,
+        transaction: 0,
         is_late: false,
     };
     assert_eq!(

@@ -140,6 +140,12 @@ impl Replication {
                     let lid = manager.lid();
                     self.replica.vouch(Vouch { lid, at: now });
                 }
+                // One that steps down hands over. If that was lost, its last calls may have been too.
+                let mut others = manager.other_managers();
+                others.retain(|it| role == SmState::DISCOVERING && it.role != SmState::MASTER);
+                others
+                    .iter()
+                    .for_each(|it| self.replica.void_vouch_of(it.guid));
                 self.replica.age_vouch(now);
                 self.replica.part(|_| true);
                 self.standbys.clear();

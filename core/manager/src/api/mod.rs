@@ -62,7 +62,7 @@ pub enum Command {
         receives: Option<bool>,
     },
     /// Answers [`Output::FindMute`]: these hosts are told again to register.
-    Remind(Vec<Lid>),
+    Remind(Vec<Guid>),
     /// Writes a block of a port's GUID table.
     SetAliasGuids {
         port: Guid,
@@ -104,7 +104,9 @@ pub enum Output {
         stored: Stored,
     },
     /// These hosts were in groups, and have been told to register. Which have asked the SA nothing?
-    FindMute(Vec<Lid>),
+    FindMute(Vec<(Guid, Lid)>),
+    /// This port has had another master meanwhile, and will be told to register again.
+    Doubt(Guid),
     /// The manager at that port may know more than this one. Nothing is written until the answer.
     Consult(Guid),
     SetIsSm(bool),

@@ -204,7 +204,11 @@ impl Manager {
         let (depth, urgency) = self.model.station(station)?.visit?;
         self.model.amend(station, |it| it.visit = None);
         let (model, ring, is_dry) = (&self.model, self.keyring.clone(), self.is_dry);
-        if station.number != 0 && model.state(station) < PortState::INIT {
+        // A silent switch's ports are unread, though its neighbours may have shown their cables.
+        if station.number != 0
+            && model.state(station) < PortState::INIT
+            && model.peer(station).is_none()
+        {
             return None;
         }
         let Some(target) = self.target(station) else {
@@ -301,10 +305,12 @@ impl Manager {
                 .belief(step.item)
                 .into_iter()
                 .for_each(|belief| belief.send());
-            if let (Item::Routes(block), Some(switch)) =
-                (step.item, self.model.switch_mut(end.node))
+            // A switch that has no table yet forwards nothing either way.
+            if let (Item::Routes(block), Some(sent)) = (step.item, step.value)
+                && let Some(switch) = self.model.switch_mut(end.node)
+                && !switch.table.last().is_empty()
             {
-                switch.unsure_blocks.insert(block);
+                switch.unsure_blocks.insert(block, sent);
             }
         }
         // Joins and healing go on all day, and are no sweep.

@@ -7,7 +7,7 @@ use rsm_subnet::PortId;
 use rsm_wire::Lid;
 
 use super::Manager;
-use crate::model::{Absent, Depth, Need, Urgency};
+use crate::model::{Absent, Need};
 
 impl Manager {
     /// Says whether what the fabric holds has been read. `ports` are all that were found.
@@ -42,21 +42,6 @@ impl Manager {
         self.term.was_cold = !model.seems_managed;
         self.keep_the_unseen(ports);
         true
-    }
-
-    /// Any manager that finds a cold fabric clears PortStateChange, and no switch could send a trap
-    /// then. So where there is another, a link may have come up with no trace.
-    pub(super) fn look_for_unnoticed_links(&mut self) {
-        let model = &mut self.model;
-        for id in model.switch_ids() {
-            let has_idle_port = model[id]
-                .known_ports()
-                .skip(1)
-                .any(|(_, it)| it.peer.is_none());
-            if has_idle_port && self.term.was_cold && !self.electorate.guids().is_empty() {
-                model.visit(id.port(0), Depth::Examine, Urgency::Idle);
-            }
-        }
     }
 
     /// The tables show which LIDs lie behind a silent device. One port's worth is a host, which is

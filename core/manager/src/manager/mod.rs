@@ -287,7 +287,7 @@ impl Manager {
             }
             Command::Learn(learnt) => self.learn(learnt),
             Command::Consulted(guid) => self.electorate.note_consulted(guid),
-            Command::Remind(lids) => self.remind(&lids),
+            Command::Remind(ports) => self.remind(&ports),
             Command::HandOver => self.abdicate(),
             Command::TakeOver => self.stand_again(),
             Command::Stop => self.stop(),
@@ -343,6 +343,15 @@ impl Manager {
         let at = at
             .filter(|at| model.is_switch(at.node))
             .map(|at| model.key(at));
+        if port == self.identity.0 {
+            let unseated = &mut self.term.wishes.unseated;
+            unseated.remove(&mlid);
+            unseated.extend(receives.filter(|_| at.is_none()).map(|it| (mlid, it)));
+        }
+        // It may come back with its link still Active, and must then join again.
+        if let Some(host) = self.model.cut_off.get_mut(&port) {
+            host.was_member = true;
+        }
         let (trees, planting) = (&mut self.term.wishes.trees, &mut self.term.rollout.planting);
         if mlid.is_multicast() {
             let blocks = trees.blocks;
@@ -352,7 +361,7 @@ impl Manager {
                 at.zip(receives).map(|(at, receives)| Seat { at, receives }),
             );
             self.model.news.has_unknown_cells |= trees.blocks > blocks;
-            planting.follow(&mut self.model, trees, self.ordered, false);
+            planting.follow(&mut self.model, trees, self.ordered);
         }
     }
 

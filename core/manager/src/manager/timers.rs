@@ -1,9 +1,8 @@
 //! Every deadline of a manager, and what happens at it.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rsm_wire::Lid;
+use rsm_wire::Guid;
 
 use super::Manager;
 use crate::api::{Output, SweepKind};
@@ -162,14 +161,10 @@ impl Manager {
                 }
                 Timer::Scrub => self.scrub(),
                 Timer::Reminder => {
-                    let ports = self
-                        .model
-                        .members
-                        .iter()
-                        .filter_map(|&guid| self.model.find_port(guid));
-                    self.outputs.push_back(Output::FindMute(
-                        ports.map(|port| self.model.lid(port)).collect(),
-                    ));
+                    let members = std::mem::take(&mut self.model.members).into_iter();
+                    let with_lid = |port| Some((port, self.model.lid(self.model.find_port(port)?)));
+                    (self.outputs)
+                        .push_back(Output::FindMute(members.filter_map(with_lid).collect()));
                 }
                 Timer::Patience => self.term.is_impatient = true,
                 Timer::Report => self.report(),
@@ -281,23 +276,13 @@ impl Manager {
         model.news.problems = true;
     }
 
-    pub(super) fn remind(&mut self, lids: &[Lid]) {
-        let (model, lids) = (&mut self.model, BTreeSet::from_iter(lids));
-        for guid in std::mem::take(&mut model.members) {
-            if let Some(id) = model
-                .find_port(guid)
-                .filter(|&id| lids.contains(&model.lid(id)))
-            {
-                model
-                    .port_mut(id)
-                    .into_iter()
-                    .for_each(|port| port.is_told = false);
-                model.stir(id);
-                model.members.insert(guid);
-            }
+    pub(super) fn remind(&mut self, ports: &[Guid]) {
+        for &port in ports {
+            self.recall(port);
+            self.model.members.insert(port);
         }
         self.term.reminders += 1;
-        let goes_on = !model.members.is_empty() && self.term.reminders < REMINDERS;
+        let goes_on = !self.model.members.is_empty() && self.term.reminders < REMINDERS;
         self.timers.set(
             Timer::Reminder,
             goes_on.then(|| self.now + FIRST_REMINDER * (1 << self.term.reminders)),

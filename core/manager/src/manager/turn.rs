@@ -24,6 +24,7 @@ impl Manager {
     pub(super) fn turn(&mut self) {
         self.drop_cancelled();
         self.follow_managers();
+        (self.outputs).extend(self.model.news.strays.drain(..).map(Output::Doubt));
         if let Some(local) = self.model.local {
             self.identity.1 = self.model.info(local).lid();
         }
@@ -141,6 +142,15 @@ impl Manager {
             }
         }
         self.follow_store();
+        if self.model.local.is_some_and(|own| {
+            self.model
+                .peer(own)
+                .is_some_and(|far| self.model.is_switch(far.node))
+        }) {
+            for (mlid, receives) in std::mem::take(&mut self.term.wishes.unseated) {
+                self.seat(mlid, self.identity.0, Some(receives));
+            }
+        }
         self.roll_out();
         if is_impatient || is_quiet && self.is_quiet() {
             self.plan();
@@ -344,12 +354,16 @@ impl Manager {
         };
         let report = self.journal.finish(self.now, is_routed, problems, census);
         if !std::mem::replace(&mut self.term.has_swept, true) && self.role.is_master() {
-            let has_members = !self.model.members.is_empty();
-            self.timers.set(
-                Timer::Reminder,
-                has_members.then(|| self.now + FIRST_REMINDER),
-            );
-            self.look_for_unnoticed_links();
+            self.model.news.has_members = !self.model.members.is_empty();
+            // Any manager that finds a cold fabric clears PortStateChange, and no switch could send a
+            // trap then. So where there is another, a cable may have come or moved with no trace.
+            if self.term.was_cold && !self.electorate.guids().is_empty() {
+                self.term.heavy.get_or_insert(false);
+            }
+        }
+        if std::mem::take(&mut self.model.news.has_members) {
+            self.term.reminders = 0;
+            (self.timers).set(Timer::Reminder, Some(self.now + FIRST_REMINDER));
         }
         self.emit(Event::Swept(report));
     }

@@ -37,7 +37,8 @@ impl Merge<'_> {
         let present = known.filter(|&far| self.model.port(far).is_some());
         match rival.or(present) {
             Some(holder)
-                if self.is_out_of_reach(holder)
+                if (self.is_out_of_reach(holder)
+                    || self.has_left_a_silent_link(holder, neighbour))
                     && (rival.is_some()
                         || holder.number != 0 && !self.model.is_switch(holder.node)) =>
             {
@@ -140,6 +141,13 @@ impl Merge<'_> {
                 || is_silent(switch)
                 || is_silent(station) && !self.model.is_active(station)
         })
+    }
+
+    /// A duplicate is never given a LID, so one that brings the holder's is the holder.
+    fn has_left_a_silent_link(&self, holder: PortId, claimant: &Neighbour) -> bool {
+        let health = (self.model.station_of(holder)).and_then(|station| self.model.health(station));
+        let lid = claimant.port.lid();
+        health.is_some_and(|it| it.is_silent()) && lid.is_unicast() && lid == self.model.lid(holder)
     }
 
     /// Whether a switch's port may be taken to be cabled to `near`.

@@ -1,7 +1,7 @@
 //! What a reading of a port or a switch says of links and of resets.
 
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{Capabilities, PortInfo, PortState, SwitchInfo};
+use rsm_wire::{Capabilities, Lid, PortInfo, PortState, SwitchInfo};
 
 use super::Merge;
 use crate::diff::multicast_bound;
@@ -157,13 +157,12 @@ impl Merge<'_> {
             ..Switch::default()
         };
         switch.info.confirm(info);
+        // A Set of masks that crossed a reset leaves no trace but the masks.
+        let is_blank = is_blank && self.wishes.trees.blocks == 0;
         switch.cells.is_blank = is_blank;
         model[id].switch = Some(Box::new(switch));
-        model.inherited_blocks = model.inherited_blocks.max(
-            multicast_bound(model, id)
-                .filter(|_| !is_blank)
-                .unwrap_or(0),
-        );
+        let blocks = multicast_bound(model, id).unwrap_or(0);
+        model.inherited_blocks = model.inherited_blocks.max(blocks);
         for port in model[id].ports.iter_mut().flatten() {
             port.doubt_tables();
             (port.settled, port.is_told) = (0, false);
@@ -185,9 +184,13 @@ impl Merge<'_> {
             && model
                 .station_of(id)
                 .is_some_and(|it| !model.is_switch(it.node));
+        let own_lid = model.own_lid();
         let Some(port) = model.port_mut(id) else {
             return false;
         };
+        let has_strayed = port.standing == Standing::Serving
+            && port.info.last().master_sm_lid() == own_lid
+            && ![own_lid, Lid(0)].contains(&info.master_sm_lid());
         let (before, guid, peer) = (*port.info.last(), port.guid, port.peer);
         let fell = id.number != 0
             && (info.state() <= PortState::INIT && (info.state() < before.state() || is_behind)
@@ -206,6 +209,7 @@ impl Merge<'_> {
             port.doubt_tables();
         }
         if model.end_port_of(id) == id {
+            model.news.strays.extend(has_strayed.then_some(guid));
             let changes = before.capabilities() ^ info.capabilities();
             model
                 .news

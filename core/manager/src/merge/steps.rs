@@ -270,17 +270,18 @@ impl Merge<'_> {
             state => state < PortState::ARMED || shown.state() >= state,
         };
         let is_taken = failure.is_none() && has_addresses && has_state;
-        let was_current = self.want().port_info(id, before)
-            == asked
-                .with_state(PortState::NO_CHANGE)
-                .with_client_reregister(false);
         if self.note_reading(id, shown) {
             return Ok(());
         }
         if is_taken {
-            let settled = Want::difference(self.want().port_info(id, shown), shown);
+            // What is wanted may have changed since, if only by what the reply shows.
+            let wanted = self.want().port_info(id, shown);
+            let settled = Want::difference(wanted, shown);
+            let was_asked =
+                |it: &Field| it.number(wanted.as_bytes()) == it.number(asked.as_bytes());
+            let is_its_quirk = settled != 0 && differing_fields(wanted, shown).all(was_asked);
             if let Some(port) = self.model.port_mut(id) {
-                port.settled = if was_current { settled } else { 0 };
+                port.settled = if is_its_quirk { settled } else { 0 };
                 port.is_told |= asked.client_reregister();
                 port.spared_from = None;
             }

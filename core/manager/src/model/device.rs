@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use rsm_routing::BLOCK;
 use rsm_subnet::PortId;
 use rsm_wire::{
-    AttributeId, DirectedPath, Guid, GuidInfo, Lid, NodeDescription, NodeInfo, NodeType, PKey,
-    PortInfo, PortState, SlToVl, SwitchInfo, VlArbitration,
+    AttributeId, DirectedPath, Guid, GuidInfo, Lid, NO_ROUTE, NodeDescription, NodeInfo, NodeType,
+    PKey, PortInfo, PortState, SlToVl, SwitchInfo, VlArbitration,
 };
 
 use super::agenda::Station;
@@ -105,8 +106,8 @@ pub(crate) struct Switch {
     pub(crate) has_inherited_routes: bool,
     /// How far those have been read.
     pub(crate) blocks_read: u16,
-    /// The blocks whose last Set had no answer, and may have landed or not.
-    pub(crate) unsure_blocks: BTreeSet<u16>,
+    /// The Sets of blocks that were not confirmed, and may have landed or not.
+    pub(crate) unsure_blocks: BTreeMap<u16, [u8; BLOCK]>,
     /// Some switches take these two and show another value. They are asked once.
     pub(crate) given_life_time: Option<u8>,
     pub(crate) given_multicast_top: Option<Lid>,
@@ -205,6 +206,21 @@ impl Device {
             Item::Routes(block) => self.switch.as_mut()?.table.belief(block),
             Item::Cell(cell) => self.switch.as_mut()?.cells.belief(cell),
         })
+    }
+}
+
+impl Switch {
+    /// Its table, without the entries that it may hold otherwise.
+    pub(crate) fn sure_table(&self) -> Arc<[u8]> {
+        let mut table = Arc::clone(self.table.last());
+        for (&block, sent) in &self.unsure_blocks {
+            let held = Arc::make_mut(&mut table)
+                .iter_mut()
+                .skip(usize::from(block) * BLOCK);
+            (held.zip(sent).filter(|(held, sent)| *held != *sent))
+                .for_each(|(held, _)| *held = NO_ROUTE);
+        }
+        table
     }
 }
 

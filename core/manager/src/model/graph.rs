@@ -50,7 +50,7 @@ pub(crate) struct Model {
     pub(crate) seems_managed: bool,
     /// How many multicast blocks an earlier master is known to have used.
     pub(crate) inherited_blocks: u16,
-    /// The host ports that its trees led to, which should register when they are told.
+    /// The host ports that its trees led to, or that were cut off from their groups. They should register when they are told.
     pub(crate) members: BTreeSet<Guid>,
     /// The M_Key that the last new device answered to.
     pub(crate) likely_key: Option<u64>,
@@ -75,6 +75,10 @@ pub(crate) struct News {
     pub(crate) has_broken_paths: bool,
     /// Whether an earlier master's multicast trees may have come into force.
     pub(crate) has_unknown_cells: bool,
+    /// Ports in service that name another master, by GUID.
+    pub(crate) strays: Vec<Guid>,
+    /// Whether hosts that were in groups have come back.
+    pub(crate) has_members: bool,
     pub(crate) problems: bool,
 }
 
@@ -121,6 +125,7 @@ pub(crate) struct CutOff {
     pub(crate) description: NodeDescription,
     pub(crate) keys: Arc<[PKey]>,
     pub(crate) since: Duration,
+    pub(crate) was_member: bool,
 }
 
 pub(crate) fn is_up(info: &PortInfo) -> bool {
@@ -419,7 +424,10 @@ impl Model {
             self[id].stations = vec![Station::default(); self[id].ports.len()];
         }
         self.by_port_guid.insert(node.port_guid(), end);
-        self.cut_off.remove(&node.port_guid());
+        if (self.cut_off.remove(&node.port_guid())).is_some_and(|it| it.was_member) {
+            self.members.insert(node.port_guid());
+            self.news.has_members = true;
+        }
         self.applicants.insert(end);
         if info.capabilities().contains(Capabilities::IS_SM) {
             self.news.managers.insert(node.port_guid());

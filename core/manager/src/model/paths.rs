@@ -153,6 +153,7 @@ impl Model {
                     description: self[far.node].description,
                     keys,
                     since: now,
+                    was_member: false,
                 };
                 self.cut_off.insert(guid, host);
             }

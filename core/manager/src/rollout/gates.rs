@@ -6,12 +6,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{Lid, MulticastBlock, NO_ROUTE, PortInfo, PortState};
+use rsm_wire::{Lid, NO_ROUTE, PortInfo, PortState};
 
 use super::Rollout;
 use crate::diff::{self, Step};
 use crate::jobs::Checks;
-use crate::model::{Item, Model, Port, Standing};
+use crate::model::{Item, Model, Port, Standing, Switch};
 use crate::want::Want;
 
 #[derive(Clone, Copy)]
@@ -253,65 +253,58 @@ impl Rollout {
             return;
         };
         let before = decision.steps.len();
-        decision.steps.extend(diff::switch_settings(want, switch));
         self.route_steps(want, id, &mut decision.steps);
-        (decision.steps).extend(
-            self.unread_blocks(want.model, id)
-                .into_iter()
-                .map(Step::get_routes),
-        );
+        // A higher top would bring into force what another manager left above the old one.
+        let stale = diff::blocks_above_top(want, switch);
+        let settings = diff::switch_settings(want, switch).filter(|_| stale.is_empty());
+        let unread = self
+            .unread_blocks(want.model, id)
+            .into_iter()
+            .map(Step::get_routes);
+        for step in stale.into_iter().chain(unread).chain(settings) {
+            if decision.steps[before..]
+                .iter()
+                .all(|it| it.item != step.item)
+            {
+                decision.steps.push(step);
+            }
+        }
         let port0 = want.model.port(id.port(0));
         let has_its_lid =
             port0.is_some_and(|it| it.info.confirmed().is_some_and(|held| held.lid() == it.lid));
         // A frozen switch is sent no routes, and after a reset it has none.
         let is_blank = switch.table.last().is_empty() && self.is_frozen(want.model, id);
         decision.is_behind = decision.steps.len() > before || !has_its_lid || is_blank;
-        if !self.has_served && !self.fells_trees {
-            return;
+        if self.has_served || self.fells_trees {
+            self.masks(want, id, switch, decision);
         }
-        let (before, is_pruning) = (decision.steps.len(), self.planting.is_pruning());
+    }
+
+    fn masks(&self, want: &Want, id: NodeId, switch: &Switch, decision: &mut Decision) {
+        let (mut steps, is_pruning) = (Vec::new(), self.planting.is_pruning());
+        let is_barred = |item| want.model.bars(id.port(0), item);
+        let mut top = None;
         if !want.policy.config.disable_multicast {
-            for (cell, mut masks) in diff::cells(want, id, switch) {
-                let held = switch.cells.confirmed(cell);
-                if is_pruning && held.is_none() && masks != MulticastBlock::default() {
-                    // An inherited tree may be the one that is wanted, and be carrying traffic.
-                    decision.steps.push(Step::get_cell(cell));
-                    continue;
-                } else if is_pruning {
-                    masks = held
-                        .unwrap_or_default()
-                        .entries()
-                        .zip(masks.entries())
-                        .map(|(held, wanted)| held & wanted)
-                        .collect();
-                }
-                let step = Step::set(
-                    Item::Cell(cell),
-                    MulticastBlock::modifier(cell.0, cell.1),
-                    masks,
-                );
-                decision.steps.extend((held != Some(masks)).then_some(step));
-            }
-            // It carries the linear top too, and must not bring unwritten blocks into force.
-            let is_free = !decision.steps.iter().any(|step| {
-                step.item == Item::Settings
-                    || matches!(step.item, Item::Cell(_)) && want.model.bars(id.port(0), step.item)
-            });
-            let top = diff::multicast_top(want, id, switch);
-            decision.steps.extend(top.filter(|_| is_free));
-            if top.is_some()
-                && !is_free
-                && !want.model.bars(id.port(0), Item::Settings)
-                && !want.model.bars(id.port(0), Item::Cell((0, 0)))
-            {
-                return;
+            steps = diff::cells(want, id, switch, is_pruning);
+            top = diff::multicast_top(want, id, switch, !is_pruning);
+            // No link of a switch opens on masks that it may have from before.
+            if !switch.cells.is_blank && !want.model.is_in_use(id.port(0)) {
+                let mut unread = diff::inherited_cells(want, id);
+                unread.retain(|step| top.is_none() && steps.iter().all(|it| it.item != step.item));
+                steps.append(&mut unread);
+                decision.is_behind |= steps.iter().chain(&top).any(|it| !is_barred(it.item));
             }
         }
-        decision.is_planted = decision.steps[before..]
-            .iter()
-            .all(|step| want.model.bars(id.port(0), step.item));
+        decision.is_planted = steps.is_empty() && (top.is_none() || is_barred(Item::MulticastTop));
         (decision.plants_all, decision.lacks_no_mask) =
-            (!is_pruning, decision.steps.len() == before);
+            (!is_pruning, steps.is_empty() && top.is_none());
+        // The top's Set carries the linear top too, and must not bring unwritten blocks into force.
+        let is_free = decision.steps.iter().all(|it| it.item != Item::Settings)
+            && !steps.iter().any(|it| is_barred(it.item));
+        decision.plants_all &= top.is_none() || is_free;
+        decision
+            .steps
+            .extend(steps.into_iter().chain(top.filter(|_| is_free)));
     }
 
     fn next_state(
@@ -377,7 +370,7 @@ impl Rollout {
 
     /// Takes note of what a decision has found.
     pub(crate) fn record(&mut self, model: &mut Model, station: PortId, decision: &Decision) {
-        let holds_cables = self.holds_cables();
+        let (holds_cables, mut waiting) = (self.holds_cables(), Vec::new());
         for &(id, is_set_up) in &decision.ports {
             let Some(port) = model.port_mut(id) else {
                 continue;
@@ -390,9 +383,11 @@ impl Rollout {
                     !far.is_set_up && !model.is_trunk(id) || far.state() != PortState::ACTIVE
                 })
             {
-                model.nudge(far);
+                waiting.push(far);
             }
         }
+        // Last, as a cable may join two ports of this switch.
+        waiting.into_iter().for_each(|far| model.nudge(far));
         let (guid, routed) = (model[station.node].guid(), self.index(model, station.node));
         let routed = routed.map(|(routing, index)| (Arc::clone(&routing.tables[index]), index));
         let Some(switch) = model.switch(station.node).filter(|_| station.number == 0) else {

@@ -232,32 +232,35 @@ impl Rollout {
             || !self.is_pruned() && self.unpruned().all(is_failing)
     }
 
-    /// The switches whose old trees must go first. A frozen one is walled off instead.
+    /// The routed switches whose old trees must go first.
     fn unpruned(&self) -> impl Iterator<Item = &Guid> {
         let fabric = self.routing.as_ref().map(|routing| &routing.fabric);
-        self.planting.unpruned().filter(move |&&switch| {
-            fabric.is_some_and(|it| it.find(switch).is_some_and(|at| !it.switches[at].is_frozen))
-        })
+        self.planting
+            .unpruned()
+            .filter(move |&&switch| fabric.is_some_and(|it| it.find(switch).is_some()))
     }
 
     fn is_pruned(&self) -> bool {
         self.unpruned().next().is_none()
     }
 
-    /// The blocks to read before routes count on a switch again: all of one that comes back while it
-    /// forwards by routes of its own, and those of a frozen one that it may have taken unheard.
+    /// The blocks to read before routes count on a switch: those that it may have taken
+    /// unheard, and all of one that forwards by routes which were never seen.
     fn unread_blocks(&self, model: &Model, id: NodeId) -> Vec<u16> {
-        let (Some(switch), Some(_)) = (model.switch(id), &self.routing) else {
+        let Some(switch) = model.switch(id) else {
             return Vec::new();
         };
-        if !switch.unsure_blocks.is_empty() && self.is_frozen(model, id) {
-            return Vec::from_iter(switch.unsure_blocks.iter().copied());
+        if !switch.unsure_blocks.is_empty() {
+            return Vec::from_iter(switch.unsure_blocks.keys().copied());
         }
-        let is_stranger = switch.has_inherited_routes
-            && self.index(model, id).is_none()
-            && model.is_in_use(id.port(0));
         let top = switch.info.last().linear_fdb_top().min(Lid::LAST_UNICAST);
-        Vec::from_iter((switch.blocks_read..=top.0 / BLOCK as u16).take_while(|_| is_stranger))
+        let limit = self.inherited_blocks.filter(|_| self.routing.is_none());
+        let blocks = switch.blocks_read..(top.0 / BLOCK as u16 + 1).min(limit.unwrap_or(u16::MAX));
+        let is_stranger = switch.has_inherited_routes
+            && !blocks.is_empty()
+            && (self.index(model, id).is_none() || self.is_frozen(model, id))
+            && model.is_in_use(id.port(0));
+        Vec::from_iter(blocks.take_while(|_| is_stranger))
     }
 
     /// Whether new routes may be planned from what the switches hold now.
@@ -299,16 +302,7 @@ impl Rollout {
         if !is_planning && (has_thawed || !self.is_superseded && self.is_blocked(model)) {
             model.need_routes(Need::Switches);
         }
-        if self.stage == Stage::New {
-            self.is_multicast_paused = routing.pauses_multicast && !self.waves.is_done();
-            let is_stale = |switch| self.planting.may_hold_old_trees(model, switch);
-            trees.follow(&routing, self.is_multicast_paused, is_stale);
-            self.planting.follow(model, trees, order, true);
-            // A frozen switch still sends by its old tree, which is harmless once nothing passes through it.
-            self.is_reordering |= trees.has_walls() && !self.waves.is_done();
-            self.planting.hold(self.is_reordering);
-            self.stage = Stage::Opening;
-        }
+        self.follow_trees(model, trees, order, &routing);
         if self.stage == Stage::Opening && !self.is_superseded {
             let opening = &mut self.premises.opening;
             while opening
@@ -340,15 +334,7 @@ impl Rollout {
                     .for_each(|id| model.stir_station(id.port(0)));
             }
         }
-        if self.stage == Stage::Waves
-            && self.waves.is_done()
-            && std::mem::take(&mut self.is_multicast_paused)
-        {
-            trees.follow(&routing, false, |switch| {
-                self.planting.may_hold_old_trees(model, switch)
-            });
-            self.planting.follow(model, trees, order, false);
-        }
+        self.follow_trees(model, trees, order, &routing);
         self.is_reordering &= self.stage == Stage::Opening || !self.waves.is_done();
         if !self.is_reordering && self.is_pruned() {
             self.planting.grow(model);
@@ -372,6 +358,41 @@ impl Rollout {
             && !self.premises.stuck.iter().any(is_in_doubt)
         {
             self.let_in(model);
+        }
+    }
+
+    /// Moves the trees when the routes are new, a pause has ended, or a wall has come or gone.
+    fn follow_trees(
+        &mut self,
+        model: &mut Model,
+        trees: &mut Trees,
+        order: Order,
+        routing: &Arc<Routing>,
+    ) {
+        let is_paused = routing.pauses_multicast && !self.waves.is_done();
+        let is_new = self.stage == Stage::New;
+        let mut has_moved =
+            std::mem::replace(&mut self.is_multicast_paused, is_paused) != is_paused || is_new;
+        loop {
+            if has_moved {
+                self.planting
+                    .replant((model, trees), order, routing, is_paused);
+            }
+            let is_frozen = |id| {
+                let at = routing.fabric.find(model[id].guid());
+                at.is_some_and(|at| routing.fabric.switches[at].is_frozen)
+            };
+            has_moved = self.planting.review_walls(model, trees, is_frozen);
+            if !has_moved {
+                break;
+            }
+            model.need_routes(Need::Switches);
+        }
+        if is_new {
+            // A walled switch still sends by its old tree, which is harmless once nothing passes through it.
+            self.is_reordering |= !self.planting.walled().is_empty() && !self.waves.is_done();
+            self.planting.hold(self.is_reordering);
+            self.stage = Stage::Opening;
         }
     }
 
@@ -436,11 +457,12 @@ impl Rollout {
     /// Says whether there are any.
     fn prune_inherited_trees(&mut self, model: &mut Model) -> bool {
         let mut switches = model.switch_ids();
-        switches.retain(|&id| diff::multicast_bound(model, id) > Some(0));
-        for &id in &switches {
-            self.planting.prune(model[id].guid());
-            model.stir_station(id.port(0));
-        }
+        let may_have_trees = |id| {
+            let is_unread = model.switch(id).is_some_and(|it| !it.cells.is_blank);
+            diff::multicast_bound(model, id).map_or(is_unread, |blocks| blocks > 0)
+        };
+        switches.retain(|&id| may_have_trees(id));
+        (switches.iter()).for_each(|&id| self.planting.prune(model, id));
         !switches.is_empty()
     }
 

@@ -1,5 +1,6 @@
 //! When routes are planned or improved, and from what. Repairs go first.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -81,7 +82,7 @@ impl Planner {
             premises,
             closed,
         } = describe(want, !rollout.has_served);
-        let options = self.options(want, &fabric, &switches);
+        let options = self.options(want, &fabric, &switches, rollout.planting.walled());
         let last = rollout.routing.clone();
         let is_whole = rollout.waves.is_done();
         self.heal_at = now + CALM;
@@ -192,7 +193,13 @@ impl Planner {
         Some(routing)
     }
 
-    fn options(&self, want: &Want, fabric: &Fabric, switches: &[NodeId]) -> Options {
+    fn options(
+        &self,
+        want: &Want,
+        fabric: &Fabric,
+        switches: &[NodeId],
+        walled: &BTreeSet<Guid>,
+    ) -> Options {
         let mut options = routing_options(want.policy, self.routers.clone());
         options.intent = Intent {
             weights: options.intent.weights,
@@ -218,7 +225,9 @@ impl Planner {
                 .is_some_and(|health| health.is_silent());
             let is_in_the_way = self.options.intent.drained_switches.contains(&switch.guid)
                 || (want.routing).is_some_and(|it| it.in_the_way.contains(&switch.guid));
-            if is_silent && (switch.weight() == 0 || is_in_the_way) {
+            // One that keeps an old tree sends by it, which is harmless once nothing passes through it.
+            let keeps_a_tree = walled.contains(&switch.guid) && !switch.is_frozen;
+            if is_silent && (switch.weight() == 0 || is_in_the_way) || keeps_a_tree {
                 options.intent.drained_switches.insert(switch.guid);
             }
         }
@@ -235,7 +244,7 @@ fn held_tables(
 ) -> Option<Vec<Arc<[u8]>>> {
     let held = switches
         .iter()
-        .filter_map(|&id| Some(Arc::clone(model.switch(id)?.table.last())));
+        .filter_map(|&id| Some(model.switch(id)?.sure_table()));
     let held: Vec<_> = held.collect();
     let is_as_routed = |(&id, held): (&NodeId, &Arc<[u8]>)| {
         let routed = last.and_then(|last| Some(&last.tables[last.fabric.find(model[id].guid())?]));

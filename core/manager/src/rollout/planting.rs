@@ -1,11 +1,15 @@
 //! Multicast masks on their way to the switches, and the joins that wait for them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use rsm_routing::Routing;
+use rsm_subnet::NodeId;
 use rsm_wire::Guid;
 
 use crate::api::Order;
-use crate::model::Model;
+use crate::diff;
+use crate::model::{Health, Item, Model};
 use crate::want::{GROUPS, Trees};
 
 #[derive(Default)]
@@ -16,37 +20,33 @@ pub(crate) struct Planting {
     /// ports go before any new one comes.
     pruning: BTreeSet<Guid>,
     is_pruning: bool,
-    /// Those that pruning went on without, until they have caught up.
-    unpruned: BTreeSet<Guid>,
+    /// Those that cannot be pruned, and so are sent nothing.
+    walled: BTreeSet<Guid>,
 }
 
 /// Whether anything is gained by waiting for a switch.
 fn is_awaited(model: &Model, switch: Guid) -> bool {
-    (model.find(switch)).is_some_and(|id| !model.has_missed(id.port(0)) && model[id].way.is_some())
+    model.find(switch).is_some_and(|id| {
+        let is_stuck =
+            |it: &Health| it.has_missed() || it.bars(Item::Settings) || it.bars(Item::Cell((0, 0)));
+        !model.health(id.port(0)).is_some_and(is_stuck) && model[id].way.is_some()
+    })
 }
 
 impl Planting {
     /// Has the switches follow what has changed in the trees by `order`.
-    pub(crate) fn follow(
-        &mut self,
-        model: &mut Model,
-        trees: &mut Trees,
-        order: Order,
-        is_replanted: bool,
-    ) {
+    pub(crate) fn follow(&mut self, model: &mut Model, trees: &mut Trees, order: Order) {
         for (switch, block) in std::mem::take(&mut trees.changed) {
             if let Some(id) = model.find(switch) {
                 model.stir_block(id, block);
                 self.owed.entry(switch).or_insert(order);
-                if is_replanted {
-                    self.prune(switch);
-                }
             }
         }
     }
 
-    pub(super) fn prune(&mut self, switch: Guid) {
-        self.pruning.insert(switch);
+    pub(super) fn prune(&mut self, model: &mut Model, id: NodeId) {
+        model.stir_station(id.port(0));
+        self.pruning.insert(model[id].guid());
         self.is_pruning = true;
     }
 
@@ -55,12 +55,48 @@ impl Planting {
         self.is_pruning |= must_wait;
     }
 
-    /// Whether a switch may hold masks of trees that are no more.
-    pub(super) fn may_hold_old_trees(&self, model: &Model, switch: Guid) -> bool {
-        let held = model.find(switch).and_then(|id| model.switch(id));
-        self.pruning.contains(&switch)
-            || self.unpruned.contains(&switch)
-            || held.is_some_and(|it| !it.cells.is_blank && it.stirred_blocks.is_none())
+    /// Moves the trees to these routes. With `is_paused`, no group uses any link between switches.
+    pub(super) fn replant(
+        &mut self,
+        (model, trees): (&mut Model, &mut Trees),
+        order: Order,
+        routing: &Arc<Routing>,
+        is_paused: bool,
+    ) {
+        let mut walled = self.walled.clone();
+        let switches = routing.fabric.switches.iter();
+        walled.extend(switches.take_while(|_| is_paused).map(|it| it.guid));
+        trees.follow(routing, walled);
+        self.follow(model, trees, order);
+        // One that was behind already may have parts of old trees too.
+        for id in Vec::from_iter(self.owed.keys().filter_map(|&switch| model.find(switch))) {
+            self.prune(model, id);
+        }
+    }
+
+    /// Walls off the switches that keep old masks, and frees those that have lost them. Says whether
+    /// the walls have changed.
+    pub(super) fn review_walls(
+        &mut self,
+        model: &Model,
+        trees: &Trees,
+        is_frozen: impl Fn(NodeId) -> bool,
+    ) -> bool {
+        let troubled = model.health.keys().filter(|it| it.number == 0);
+        let unwritable =
+            troubled.filter(|it| is_frozen(it.node) || model.bars(**it, Item::Cell((0, 0))));
+        let unwritable = unwritable.map(|it| model[it.node].guid());
+        let is_stale = |&switch: &Guid| {
+            (model.find(switch)).is_some_and(|id| diff::may_hold_other_masks(model, trees, id))
+        };
+        let unpruned = Vec::from_iter(unwritable.filter(|switch| self.pruning.remove(switch)));
+        let walled =
+            BTreeSet::from_iter(self.walled.iter().copied().chain(unpruned).filter(is_stale));
+        std::mem::replace(&mut self.walled, walled) != self.walled
+    }
+
+    pub(super) fn walled(&self) -> &BTreeSet<Guid> {
+        &self.walled
     }
 
     /// Whether masks may only lose ports for now.
@@ -76,8 +112,7 @@ impl Planting {
     pub(super) fn grow(&mut self, model: &mut Model) {
         if self.is_pruning {
             self.is_pruning = false;
-            self.unpruned.append(&mut self.pruning);
-            self.unpruned.retain(|&switch| model.find(switch).is_some());
+            self.pruning.clear();
             for id in model.switch_ids() {
                 if model.switch(id).is_some_and(|it| {
                     it.stirred_blocks
@@ -91,10 +126,9 @@ impl Planting {
         }
     }
 
-    /// The switch has nothing more to be written for now.
+    /// The switch holds the masks that are wanted for now.
     pub(super) fn note_settled(&mut self, switch: Guid) {
         self.pruning.remove(&switch);
-        self.unpruned.remove(&switch);
         if !self.is_pruning {
             self.owed.remove(&switch);
         }

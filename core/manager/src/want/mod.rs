@@ -25,6 +25,8 @@ pub(crate) struct Wishes {
     /// The LinearFDBTop for a switch whose own is too low or too high.
     pub(crate) top: Lid,
     pub(crate) trees: Trees,
+    /// The groups of the manager's own port, which alone is in the subnet before its switch is.
+    pub(crate) unseated: BTreeMap<Lid, bool>,
     /// By port and block.
     pub(crate) aliases: BTreeMap<(Guid, u8), GuidInfo>,
 }

@@ -89,10 +89,6 @@ impl Trees {
         branches.map_or(0, |it| it.blocks)
     }
 
-    pub(crate) fn has_walls(&self) -> bool {
-        !self.walled.is_empty()
-    }
-
     /// `None` takes the port out of the group.
     pub(crate) fn seat(&mut self, group: u16, port: Guid, seat: Option<Seat>) {
         self.blocks = self.blocks.max(group / GROUPS + 1);
@@ -125,19 +121,19 @@ impl Trees {
         self.refresh(group, concerned);
     }
 
-    /// Moves the groups whose links differ in these routes' trees. With `is_paused`, none uses any.
-    pub(crate) fn follow(
-        &mut self,
-        routing: &Arc<Routing>,
-        is_paused: bool,
-        holds_old_trees: impl Fn(Guid) -> bool,
-    ) {
+    /// Moves the groups whose links differ in these routes' trees.
+    pub(crate) fn follow(&mut self, routing: &Arc<Routing>, walled: BTreeSet<Guid>) {
         let (old, new) = (self.routing.as_deref(), Some(&**routing));
         self.switches
             .retain(|&switch, it| !it.is_bygone(switch, old));
-        let is_same = |old: &Routing| Arc::ptr_eq(old.trees(), routing.trees());
+        // Trees name switches by their places.
+        let guids =
+            |routing: &Routing| Vec::from_iter(routing.fabric.switches.iter().map(|it| it.guid));
+        let is_same = old.is_some_and(|old| {
+            Arc::ptr_eq(old.trees(), routing.trees()) && guids(old) == guids(routing)
+        });
         let mut moved = BTreeSet::<u16>::new();
-        for (&switch, branches) in self.switches.iter().filter(|_| !old.is_some_and(is_same)) {
+        for (&switch, branches) in self.switches.iter().filter(|_| !is_same) {
             let differs: [bool; Forest::TREES] = std::array::from_fn(|tree| {
                 uplink(old, tree as u16, switch) != uplink(new, tree as u16, switch)
             });
@@ -157,11 +153,6 @@ impl Trees {
                 .flat_map(|(ports, receives)| ports.values().map(move |&at| Seat { at, receives }));
             (*group, Vec::from_iter(seats))
         };
-        let mut walled = self.walled_under(routing);
-        let frozen = routing.fabric.switches.iter().filter(|it| it.is_frozen);
-        walled.extend(frozen.map(|it| it.guid).filter(|&it| holds_old_trees(it)));
-        let switches = routing.fabric.switches.iter();
-        walled.extend(switches.take_while(|_| is_paused).map(|it| it.guid));
         if walled != self.walled {
             moved.extend(self.groups.keys());
         }
@@ -177,24 +168,6 @@ impl Trees {
                 self.refresh(*group, seats.iter().map(|seat| seat.at));
             }
         }
-    }
-
-    /// The frozen switches whose links in the trees are not those that their masks were written for.
-    fn walled_under(&self, new: &Routing) -> BTreeSet<Guid> {
-        let (old, switches) = (self.routing.as_deref(), &new.fabric.switches);
-        let frozen = switches.iter().filter(|it| it.is_frozen);
-        let frozen = BTreeSet::from_iter(frozen.map(|it| it.guid));
-        let mut moved = self.walled.clone();
-        for switch in switches.iter().filter(|_| !frozen.is_empty()) {
-            for tree in 0..Forest::TREES as u16 {
-                let links = [old, Some(new)].map(|routing| uplink(routing, tree, switch.guid));
-                if links[0] != links[1] {
-                    let parents = links.into_iter().flatten().map(|(_, parent)| parent.0);
-                    moved.extend(parents.chain([switch.guid]));
-                }
-            }
-        }
-        &moved & &frozen
     }
 
     fn count(&mut self, group: u16, seat: Seat, arrives: bool) {

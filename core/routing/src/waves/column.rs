@@ -352,10 +352,11 @@ impl<'a> Column<'a> {
                 self.stack.extend(is_new.then_some((channel.to(), next)));
             }
         }
-        if arrives && !is_lost {
-            Fate::Arrives
-        } else {
-            Fate::Lost
+        match (arrives, is_lost) {
+            (_, true) => Fate::Lost,
+            (true, false) => Fate::Arrives,
+            // It circles among entries that no packet has reached so far.
+            (false, false) => Fate::Forbidden,
         }
     }
 }

@@ -55,7 +55,9 @@ pub(crate) struct Rule<'a> {
     pub(crate) heights: &'a [usize],
     /// Whether the old routes are known to keep to it.
     pub(crate) holds_already: bool,
-    /// Whether the new ones are.
+    /// Whether they may have carried traffic round a credit loop all along.
+    pub(crate) may_loop_already: bool,
+    /// Whether the new ones are known to keep to it.
     pub(crate) holds_after: bool,
     /// The multicast links that carry packets throughout.
     pub(crate) trees: &'a dyn Fn() -> Forest,
@@ -93,9 +95,20 @@ pub(crate) fn order(
     if traffic.guard(old, &trees, &ranks).is_some() {
         return reorder(traffic, &rule, holds_after, &trees, old, new);
     }
+    let mut schedule = Schedule::default();
+    if traffic.guard(old, &Forest::default(), &ranks).is_some() {
+        schedule = reorder(traffic, &rule, holds_after, &Forest::default(), old, new);
+    } else if rule.may_loop_already {
+        // The sooner they go the better.
+        schedule = unguarded(traffic, old, new, self::columns(traffic, old, new));
+    } else {
+        // Switches that could not be seen or written have left turns that a write could join up.
+        schedule.withdraw(traffic, old, new);
+    }
     Schedule {
+        leaves_order: true,
         pauses_multicast: true,
-        ..reorder(traffic, &rule, holds_after, &Forest::default(), old, new)
+        ..schedule
     }
 }
 
@@ -175,11 +188,7 @@ fn turn_by_turn(
             traffic.out_of_order(&now, ranks)
         };
         let Some(mut turns) = traffic.guard(&now, trees, ranks) else {
-            // The old routes hold a loop already, and the sooner they go the better.
-            let rest = unguarded(traffic, &now, new, columns);
-            schedule.withdrawn = rest.withdrawn;
-            schedule.follow(rest.waves);
-            return schedule;
+            break;
         };
         // A turn that breaks the new order may bar the way of one that must come, so it is a last resort.
         let mut run = |ranks, only: Option<u64>, column: &mut Column| {

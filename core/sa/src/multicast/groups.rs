@@ -103,12 +103,20 @@ impl Groups {
         self.by_port.iter().map(|(port, _, _)| *port).collect()
     }
 
+    /// Each with its group and name.
+    pub(super) fn memberships_of(
+        &self,
+        port: Guid,
+    ) -> impl Iterator<Item = (Gid, Guid, Membership)> {
+        let all = (port, Gid(0), Guid(0))..=(port, Gid(u128::MAX), Guid(u64::MAX));
+        let held = self.by_port.range(all);
+        held.map(|&(_, mgid, name)| (mgid, name, self.by_mgid[&mgid].members[&name]))
+    }
+
     /// The groups and names of a port's doubted memberships.
     pub(crate) fn doubted_of(&self, port: Guid) -> Vec<(Gid, Guid)> {
-        let all = (port, Gid(0), Guid(0))..=(port, Gid(u128::MAX), Guid(u64::MAX));
-        let held = self.by_port.range(all).map(|&(_, mgid, name)| (mgid, name));
-        held.filter(|(mgid, name)| self.by_mgid[mgid].members[name].is_doubted)
-            .collect()
+        let doubted = self.memberships_of(port).filter(|it| it.2.is_doubted);
+        doubted.map(|(mgid, name, _)| (mgid, name)).collect()
     }
 
     /// Whether its LID is one, and is free or may be shared.

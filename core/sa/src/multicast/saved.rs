@@ -99,6 +99,20 @@ impl Groups {
         groups.save(log);
     }
 
+    pub(crate) fn doubt(&mut self, port: Guid) {
+        for (mgid, name, member) in Vec::from_iter(self.memberships_of(port)) {
+            let is_doubted = true;
+            self.set_member(
+                mgid,
+                name,
+                Some(Membership {
+                    is_doubted,
+                    ..member
+                }),
+            );
+        }
+    }
+
     /// A host that joins an inherited group again is registering afresh, so what it leaves out it has left.
     pub(super) fn note_rejoin(&mut self, port: Guid, now: Duration) {
         if self.rejoining.back().is_none_or(|last| last.1 != port) {

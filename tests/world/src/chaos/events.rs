@@ -162,6 +162,9 @@ impl Chaos {
         }
         log::info!("{} has the fault {fault:?}", self.node_name(node));
         self.world.sim.inject(node, fault);
+        if fault == Fault::Forgets(AttributeId::PORT_INFO) {
+            self.forgetful.push((node, self.world.now()));
+        }
         if is_new_device {
             self.world.reset(node);
         }

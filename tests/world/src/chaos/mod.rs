@@ -31,6 +31,8 @@ pub struct Chaos {
     /// Whether managers are never stopped or killed, so that a leak would add up.
     pub spares_processes: bool,
     random: Rng,
+    /// The nodes that have ignored Sets of PortInfo in this storm, and since when.
+    forgetful: Vec<(usize, Duration)>,
     /// Each manager's options.
     options: Vec<String>,
 }
@@ -69,6 +71,7 @@ impl Chaos {
             worst_balance: 1.0,
             spares_processes: false,
             random,
+            forgetful: Vec::new(),
             options: chaos_options,
         };
         if chaos.random.bool() {
@@ -122,6 +125,10 @@ impl Chaos {
         let silent = Vec::from_iter(silent.map(|(index, _)| index));
         for node in 0..self.world.sim.fabric().nodes().len() {
             self.heal(node);
+        }
+        // One that has ignored a call to register and asked something else seems to have obeyed.
+        for (node, since) in self.forgetful.drain(..) {
+            self.world.hosts.register_if_heard(node, since);
         }
         self.world.outcasts.clear();
         if keeps_silence {

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use rsm_engine::TransactionId;
 use rsm_topology::End;
 use rsm_vendor_sim::{Change, ClientId, Conditions, Fault};
+use rsm_wire::Class;
 
 use crate::{World, ms};
 
@@ -27,6 +29,8 @@ pub(crate) struct Doubts {
     moved: BTreeSet<usize>,
     /// Hosts that have had a fault.
     troubled: BTreeSet<usize>,
+    /// The ports that no master could reach at the last check, until they are told to register.
+    apart: BTreeSet<End>,
     /// Whether a switch has confirmed writes that it did not take, or a loop has come of what no manager
     /// could change.
     has_false_tables: bool,
@@ -50,6 +54,10 @@ impl Doubts {
 
     pub(super) fn has_moved(&self, node: usize) -> bool {
         self.moved.contains(&node)
+    }
+
+    pub(super) fn was_apart(&self, host: End) -> bool {
+        self.apart.contains(&host)
     }
 
     pub(super) fn is_overwritten(&self, node: usize) -> bool {
@@ -89,15 +97,19 @@ impl World {
             Change::Set {
                 node,
                 sender,
+                transaction: number,
                 is_late,
             } => {
                 self.doubts.is_confused = writer.is_none_or(|writer| !self.is_alone(writer));
                 self.doubts.last_writer = Some((sender, self.now()));
-                if is_late {
+                let class = Class::SUBNET_DIRECTED.0;
+                let engine = writer.map(|writer| self.managers[writer].stack().engine());
+                if is_late || engine.is_some_and(|it| !it.awaits(TransactionId { class, number })) {
                     self.doubts.overwritten.insert(node);
                     self.doubts.is_unsteady |= self.is_vital(node);
                 }
             }
+            Change::Reregister(end) => _ = self.doubts.apart.remove(&end),
             Change::LinkDown(ends) => {
                 self.doubts.is_unsteady |= ends.iter().all(|end| self.is_vital(end.node));
             }
@@ -136,6 +148,7 @@ impl World {
             return;
         }
         let mut old = std::mem::take(&mut self.doubts);
+        self.doubts.apart = &BTreeSet::from_iter(self.end_ports()) - sound;
         // A loop that was waived stays so while some switch is in no master's hands.
         let is_unchecked = |(node, _)| !sound.contains(&End { node, port: 0 });
         self.waits.forget();

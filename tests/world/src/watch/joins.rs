@@ -47,13 +47,9 @@ impl World {
 
     /// Whether nothing can have taken the host out of a group that it has joined.
     fn is_lasting_member(&self, master: usize, host: End, pkey: PKey) -> bool {
-        // One that was cut off is no member until the master has found it again.
-        let way = self
-            .sim
-            .fabric()
-            .follow(self.managers[master].end, self.lid(host));
+        // One that was cut off is no member until it has registered again.
         self.doubts.is_plain(host.node)
-            && way == Ok(host)
+            && !self.doubts.was_apart(host)
             && (self.keys_by_each(master, host).iter()).all(|keys| covers(keys, pkey.base()))
     }
 

@@ -42,7 +42,9 @@ impl World {
     pub(crate) fn look(&mut self) {
         self.doubts.note_wire(self.sim.conditions());
         let (mut writer, mut written) = (None, 0);
-        while let Some(change) = self.sim.poll_change() {
+        let changes = Vec::from_iter(std::iter::from_fn(|| self.sim.poll_change()));
+        self.mended.note_instant(&changes);
+        for change in changes {
             if let Change::Set { sender, node, .. } = change {
                 written = node;
                 writer = (self.managers.iter()).position(|manager| manager.is_client(sender));

@@ -7,6 +7,30 @@ use rsm_wire::Lid;
 use crate::World;
 
 impl World {
+    /// Says which LIDs take each turn of a loop.
+    pub(super) fn narrate_loop(&self, links: &[End]) {
+        let nodes = self.sim.fabric().nodes();
+        let sends = |link: End, lid: Lid| match lid.is_multicast() {
+            true => nodes[link.node]
+                .multicast_ports(lid)
+                .any(|it| it == link.port),
+            false => nodes[link.node].route(lid) == Some(link.port),
+        };
+        for (&held, &next) in links.iter().zip(links.iter().cycle().skip(1)) {
+            let unicast = (1..nodes[held.node].unicast_table().len() as u16).map(Lid);
+            let lids = unicast.chain(self.waits.mlids.iter().copied());
+            let lids = Vec::from_iter(
+                lids.filter(|&lid| sends(held, lid) && sends(next, lid))
+                    .map(|lid| lid.0),
+            );
+            log::debug!(
+                "{} waits for {} with {lids:?}",
+                self.name(held),
+                self.name(next)
+            );
+        }
+    }
+
     pub(super) fn narrate(&self, writer: Option<usize>, node: usize, change: &Change) {
         if !log::log_enabled!(log::Level::Debug) {
             return;

@@ -16,6 +16,20 @@ use crate::World;
 pub(crate) struct Mended {
     routing: Option<Arc<Routing>>,
     entries: HashSet<(usize, Lid)>,
+    /// Those that have changed at this instant, and may not have been judged yet.
+    latest: Vec<(usize, Lid)>,
+}
+
+impl Mended {
+    pub(super) fn note_instant(&mut self, changes: &[Change]) {
+        self.latest.clear();
+        for change in changes {
+            if let Change::Routes { node, moved } = change {
+                self.latest
+                    .extend(moved.iter().map(|&(lid, _)| (*node, lid)));
+            }
+        }
+    }
 }
 
 /// The switches that a packet passes, which are more than there are if it circles.
@@ -86,6 +100,7 @@ impl World {
                 self.doubts.note_false_tables();
                 return false;
             }
+            self.narrate_loop(&links);
             let links = Vec::from_iter(links.into_iter().map(|link| self.name(link)));
             panic!("a credit loop is closed through {}", links.join(", "));
         }
@@ -118,7 +133,10 @@ impl World {
         let (Some(owner), Some(port)) = (before.filter(|_| !is_counted), old) else {
             return;
         };
-        let is_old = |at: usize| !self.mended.entries.contains(&(at, lid));
+        let is_old = |at: usize| {
+            !self.mended.entries.contains(&(at, lid))
+                && (at == node || !self.mended.latest.contains(&(at, lid)))
+        };
         let next = beyond(fabric, End { node, port }).map(|far| far.node);
         let has_worked = |source: usize| {
             let mut start = way(fabric, source, lid);
