@@ -91,6 +91,10 @@ impl Manager {
     /// Does not tell a port to register again, if the master at `last` had all its registrations.
     /// Says whether that is so.
     pub fn spare(&mut self, port: Guid, last: Lid) -> bool {
+        // The last master took one whose link had fallen for gone, and told it no more.
+        if !self.is_in_use(self.identity.0) {
+            return false;
+        }
         let model = &mut self.model;
         // This manager's own port has been given its new master already.
         let end = (model.find_port(port))
