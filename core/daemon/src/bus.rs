@@ -19,6 +19,7 @@ const KEPT: usize = 8192;
 pub(crate) struct Recent {
     ring: Mutex<Ring>,
     changed: Condvar,
+    closed: Condvar,
 }
 
 struct Ring {
@@ -84,6 +85,7 @@ impl Drop for Bus {
     fn drop(&mut self) {
         self.recent.ring.lock().is_closed = true;
         self.recent.changed.notify_all();
+        self.recent.closed.notify_all();
     }
 }
 
@@ -104,6 +106,14 @@ impl Subscription {
     /// The remark that opens a stream.
     pub fn greeting(&self) -> Event {
         Event::new(self.last_read, Detail::Following)
+    }
+
+    /// Lets `time` pass, unless the daemon ends first, and skips every event so far.
+    pub(crate) fn rest(&mut self, time: Duration) {
+        let Recent { ring, closed, .. } = &*self.recent;
+        let mut ring = ring.lock();
+        closed.wait_while_for(&mut ring, |ring| !ring.is_closed, time);
+        self.last_read = ring.newest;
     }
 
     /// `None` if nothing happens in time. It fails once the last event has been read.
@@ -203,6 +213,18 @@ fn kind_of(detail: &Detail) -> Option<EventKind> {
 mod tests {
     use super::*;
     use crate::api::Role;
+
+    #[test]
+    fn a_rest_skips_events_and_ends_with_the_daemon() {
+        let bus = Bus::default();
+        let mut reader = bus.recent.subscribe(None);
+        bus.publish(Detail::Role { role: Role::Master });
+        reader.rest(Duration::ZERO);
+        assert!(matches!(reader.next(Duration::ZERO), Ok(None)));
+        let resting = std::thread::spawn(move || reader.rest(Duration::from_secs(86_400)));
+        drop(bus);
+        resting.join().unwrap();
+    }
 
     #[test]
     fn a_slow_reader_is_told_what_it_missed_and_holds_up_no_other() {

@@ -1,7 +1,6 @@
 //! The doctor, what it says of one name, and the watch on the cabling.
 
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use rsm_topology::Cabling;
@@ -12,7 +11,7 @@ use crate::runtime::Runner;
 use crate::state::cabling::{Memory, Review};
 use crate::{doctor, fabric};
 
-/// How long the watch rests after each look, so that a storm costs no more than a drizzle.
+/// How long the watch rests before each look, so that a storm costs no more than a drizzle.
 const REST: Duration = Duration::from_millis(250);
 /// How often what was learnt goes to disk, at most.
 const SAVING: Duration = Duration::from_secs(5);
@@ -111,22 +110,13 @@ impl Control {
     pub(crate) fn watch_cabling(&self) {
         let (memory, intent) = (&self.0.cabling, &self.0.intent);
         let (mut events, mut saved_at) = (self.events(Some(0)), None::<Instant>);
-        let mut patience = SAVING;
-        while let Ok(event) = events.next(patience) {
-            match event {
-                Some(_) if patience.is_zero() => {}
-                Some(_) => {
-                    thread::sleep(REST);
-                    patience = Duration::ZERO;
-                }
-                None => {
-                    patience = SAVING;
-                    if self.review().is_ok() && saved_at.is_none_or(|then| then.elapsed() >= SAVING)
-                    {
-                        memory.save(intent);
-                        saved_at = Some(Instant::now());
-                    }
-                }
+        while let Ok(event) = events.next(SAVING) {
+            if event.is_some() {
+                events.rest(REST);
+            }
+            if self.review().is_ok() && saved_at.is_none_or(|then| then.elapsed() >= SAVING) {
+                memory.save(intent);
+                saved_at = Some(Instant::now());
             }
         }
         memory.save(intent);
