@@ -71,7 +71,8 @@ int main(int argc, char **argv) {
         CALL(BIND_IP, rdma_ucm_bind_ip, .addr = address(argv[2]), .id = id);
         CALL(JOIN_IP_MCAST, rdma_ucm_join_ip_mcast, .response = (size_t)&made, .addr = address(argv[3]), .id = id);
         expect(JOINED);
-        for (alarm(0); stay; fflush(stdout)) {
+        puts("joined");
+        for (alarm(0); stay && !fflush(stdout);) {
             struct rdma_ucm_event_resp event = next_event();
             printf("event %u with status %d\n", event.event, (int)event.status);
         }
@@ -91,7 +92,7 @@ int main(int argc, char **argv) {
     } else if (argc == 2 && !strcmp(argv[1], "listen")) {
         CALL(BIND_IP, rdma_ucm_bind_ip, .addr = address("0.0.0.0"), .id = id);
         CALL(LISTEN, rdma_ucm_listen, .id = id, .backlog = 64);
-        for (;; fflush(stdout)) {
+        for (puts("listening"); !fflush(stdout);) {
             struct rdma_ucm_event_resp event = next_event();
             if (event.event == CONNECT_REQUEST)
                 CALL(ACCEPT, rdma_ucm_accept, .uid = 2, .conn_param = made_up(), .id = event.id);

@@ -36,8 +36,14 @@ fabric() {
 }
 # A command for the wire: pull|restore NODE [PORT], reset SWITCH, unplug|plug HOST, mute NODE, loss PERCENT, mark TEXT.
 wire() { echo "$*" >&9; }
+# Waits until the wire has carried out every command so far.
+wire_settles() {
+    marks=$((${marks:-0} + 1))
+    wire mark settled "$marks"
+    until grep -q "> mark settled $marks\$" wire.log; do sleep 0.1; done
+}
 # Shows and clears the wire's counts of packets and drops.
-counters() { wire counters; sleep 0.3; grep ' counters ' wire.log | tail -1 | tee /tmp/counters; }
+counters() { wire counters; wire_settles; grep ' counters ' wire.log | tail -1 | tee /tmp/counters; }
 
 guid() { printf '0x%016x' $((0x0200000000100001 + 16 * $1)); }
 port() { cat "/sys/class/infiniband/h$1/ports/1/$2"; }
@@ -59,6 +65,9 @@ start_sm() {
     OSM_CACHE_DIR=/tmp/sm$n OSM_TMP_DIR=/tmp/sm$n $SM -g "$(guid "$n")" -f /logs/sm-"$n".log "$@" >> sm-"$n".out 2>&1 9>&- &
     echo $! > /run/sm"$n".pid
 }
+# sweeps N: how often that manager has brought the subnet up.
+sweeps() { grep -c 'SUBNET UP' sm-"$1".log; }
+has_swept() { [ "$(sweeps "$1")" -gt "${2:-0}" ]; }
 signal_sm() { wire mark "$2" to the manager on h"$1"; kill "-$2" "$(cat /run/sm"$1".pid)"; }
 # stop_sm N [SIGNAL]
 stop_sm() { signal_sm "$1" "${2:-TERM}"; wait "$(cat /run/sm"$1".pid)" 2> /dev/null; }
@@ -101,9 +110,15 @@ refusals() { awk '/class=03 method=[89]/ && !/status=0000/ { print $6, $7, $8, $
 watch() {
     local name=$1 n=$2
     shift 2
+    : > "ping-$name.txt"
     /usr/bin/ip netns exec h"$n" /usr/bin/ping -n -D -i 0.05 "$@" > "ping-$name.txt" 2>&1 9>&- &
     echo $! > "/run/ping-$name.pid"
 }
+# answers NAME ADDRESS: the replies from that address so far.
+answers() { grep -c "from $2:" "ping-$1.txt"; }
+has_answers() { [ "$(answers "$1" "$2")" -ge "$3" ]; }
+# flows NAME ADDRESS COUNT: waits for so many more.
+flows() { within 60 "$1 gets $3 more answers" has_answers "$1" "$2" $(($(answers "$1" "$2") + $3)); }
 # watched NAME ADDRESS: only replies from that address count.
 watched() {
     kill -INT "$(cat "/run/ping-$1.pid")"

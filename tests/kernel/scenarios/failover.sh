@@ -18,9 +18,15 @@ done
 within 30 "the tenant's first ping" pings 2 10.11.0.4
 within 10 "the tenant's first IPv6 ping" pings 2 fd11::4
 on 3 cm listen > /dev/null 2>&1 9>&- &
-sleep 3
+within 30 "the first connection" on 2 cm connect 10.0.0.4
 
 reregistered() { [ "$(grep -c 'h3 Set.*ClientReregister' wire.log)" -gt "$before" ]; }
+all_flow() {
+    flows "$name"-unicast 10.0.0.4 "$1"
+    flows "$name"-multicast fd00::4 "$1"
+    flows "$name"-tenant-unicast 10.11.0.4 "$1"
+    flows "$name"-tenant-multicast fd11::4 "$1"
+}
 begin() {
     say "---- $1"
     name=$1 before=$(grep -c 'h3 Set.*ClientReregister' wire.log)
@@ -31,7 +37,8 @@ begin() {
     repeat "$name"-connect on 2 cm connect 10.0.0.4
     /usr/bin/ip netns exec h3 cm stay 10.0.0.4 239.1.2.3 > "$name"-group.txt 2>&1 9>&- &
     member=$!
-    sleep 1
+    within 30 "h3 is in the group" grep joined "$name"-group.txt
+    all_flow 2
 }
 # unbroken NAME ADDRESS: every ping was answered, up to the last that was.
 unbroken() {
@@ -47,7 +54,8 @@ end() {
     within 90 "h$1 is master" master_is "$1"
     within 30 "four in the broadcast group" has_members ff12:401b:ffff::ffff:ffff 4
     within 30 "four in the IPv6 all-nodes group" has_members ff12:601b:ffff::1 4
-    sleep 3
+    # Three seconds of pings in all, in which a late write would show.
+    all_flow 12
     watched "$name"-unicast 10.0.0.4
     watched "$name"-multicast fd00::4
     watched "$name"-tenant-unicast 10.11.0.4

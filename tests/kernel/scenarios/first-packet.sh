@@ -22,12 +22,13 @@ join_times() {
 start_sm 0
 for n in $HOSTS; do within 90 "h$n has a carrier" carrier "$n"; done
 join_times
-sleep 3
+within 60 "the subnet is up" has_swept 0
 for n in $(seq 7); do # each once, or a manager may hold the link down as flapping
+    before=$(sweeps 0)
     wire pull h"$n"
-    sleep 1.5
+    within 30 "h$n loses its carrier" not carrier "$n"
+    within 30 "the manager misses it" has_swept 0 "$before"
     wire restore h"$n"
-    sleep 1
     within 30 "h$n has a carrier again" carrier "$n"
 done
 join_times
@@ -35,7 +36,7 @@ join_times
 # Each address has a solicited-node group of its own, which h1 must join as a sender.
 for i in $(seq 10 29); do echo "address add fd00::$i/64 dev ib0 nodad"; done | ip -n h3 -b -
 within 10 "paths are known" pings 1 fd00::4
-sleep 3
+for i in $(seq 10 29); do within 30 "h3 listens for fd00::$i" has_members ff12:601b:ffff::1:ff00:"$i" 1; done
 for i in $(seq 10 29); do pings 1 -W4 fd00::"$i"; done > first-pings.txt
 sed -n 's/.*time=\([0-9]*\).*/\1/p' first-pings.txt | xargs echo "first pings in ms:"
 # A lost solicitation is sent again after a second.

@@ -42,26 +42,31 @@ within 30 "the new member is reached" pings 1 10.11.0.1
 within 10 "the old member is not" not pings 1 10.11.0.3
 check "the default partition still works" pings 1 10.0.0.3
 
+# is_active PORT, of the leaf of h1.
+is_active() { smpquery -C h1 -D portinfo 0,1 "$1" | grep 'LinkState.*Active'; }
 for spine in 1 2; do
     watch uplink$spine 1 10.0.0.3
-    sleep 1
+    flows uplink$spine 10.0.0.3 5
+    before=$(sweeps 0)
     wire pull leaf1 $spine
-    sleep 3
+    within 30 "the manager routes round it" has_swept 0 "$before"
+    flows uplink$spine 10.0.0.3 5
     watched uplink$spine 10.0.0.3
     check "unicast avoids the pulled uplink" pings 1 10.0.0.3
     ip -n h1 neighbour flush dev ib0
     within 10 "so does the broadcast tree" pings 1 10.0.0.3
     wire restore leaf1 $spine
-    sleep 3
+    within 30 "the uplink is Active again" is_active $spine
 done
 
+before=$(sweeps 0)
 wire pull h2
 within 10 "h2 loses its carrier" not carrier 2
-sleep 1
+within 30 "the manager misses it" has_swept 0 "$before"
 wire restore h2
 within 30 "h2 is back" pings 1 10.0.0.3
 wire reset leaf1
-sleep 0.5
+wire_settles
 within 40 "h1 is back after its switch restarts" pings 1 10.0.0.3
 within 10 "and has a carrier" carrier 1
 within 10 "four in the broadcast group" has_members ff12:401b:ffff::ffff:ffff 4
@@ -74,7 +79,7 @@ stop_sm 0
 check "ping goes on without a manager" pings 1 10.0.0.3
 wire reset spine0
 wire reset spine1
-sleep 0.5
+wire_settles
 check "but not without its tables" not pings 1 10.0.0.3
 counters
 refusals

@@ -1,4 +1,5 @@
 # shellcheck shell=dash
+# clock: instructions
 # Partitions are added to a running fabric of 512 hosts. The kernel joins the moment that its port has the key, which is
 # long before the last port has it.
 echo 'Default=0x7fff, ipoib : ALL=full;' > /etc/opensm/partitions.conf
@@ -6,7 +7,7 @@ fabric 4 16 32 4
 for n in $HOSTS; do ipoib "$n"; done
 start_sm 0
 for n in $HOSTS; do within 60 "h$n has a carrier" carrier "$n"; done
-sleep 3
+within 60 "the subnet is up" has_swept 0
 for key in 11 12 13; do
     for n in $HOSTS; do tenant "$n" 0x80$key $key; done
     echo "tenant$key=0x$key, ipoib : ALL=full;" >> /etc/opensm/partitions.conf

@@ -12,13 +12,14 @@ for n in 1 2; do tenant $n 0x8011 11; done
 within 30 "ping" pings 1 10.0.0.3
 within 30 "ping in the tenant" pings 1 10.11.0.3
 on 2 cm listen > listener.txt 2>&1 9>&- &
-sleep 1
+within 30 "h2 listens" grep listening listener.txt
 check "connect" on 1 cm connect 10.0.0.3
 cat /tmp/said
 check "connect from the manager's host" on 0 cm connect 10.0.0.3
 check "connect in the tenant" on 1 cm connect 10.11.0.3
 cat /tmp/said
-check "the listener saw three connections" [ "$(grep -c established listener.txt)" = 3 ]
+saw_three() { [ "$(grep -c established listener.txt)" = 3 ]; }
+within 10 "the listener saw three connections" saw_three
 check "join a new group" on 1 cm join 10.0.0.2 239.1.2.3
 check "join one in the tenant" on 2 cm join 10.11.0.3 239.1.2.3
 counters
