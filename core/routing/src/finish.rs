@@ -382,8 +382,10 @@ impl Finisher<'_> {
             heights,
             holds_after: judged.is_orderly,
             holds_already: holds && self.held == Held::Last && !is_mixed,
-            may_loop_already: (self.last)
-                .is_none_or(|last| !last.verdict.credit_loop.is_empty() || last.lanes > 1),
+            // Tables that were found may loop only once the closed cables open.
+            may_loop_already: self.last.map_or(closed.is_empty(), |last| {
+                !last.verdict.credit_loop.is_empty() || last.lanes > 1
+            }),
             trees: &|| judged.trees.lasting(&self.ground(graph, heights)),
             ends: &ends,
         };

@@ -16,6 +16,8 @@ struct Entry {
     /// The master's port, and all managers' terms so far.
     rule: (End, u32),
     was_reset: bool,
+    /// Whether another port has shown its GUID, and so may have taken over its record.
+    was_mimicked: bool,
 }
 
 impl Ledger {
@@ -24,6 +26,10 @@ impl Ledger {
         self.0
             .range_mut(first..=last)
             .for_each(|(_, entry)| entry.was_reset = true);
+    }
+
+    pub(crate) fn note_mimicry(&mut self, end: End) {
+        self.0.entry(end).and_modify(|it| it.was_mimicked = true);
     }
 }
 
@@ -66,6 +72,7 @@ impl Island<'_> {
                 lid,
                 rule,
                 was_reset: false,
+                was_mimicked: false,
             };
             let Some(old) = ledger.0.insert(end, entry).filter(|old| old.lid != lid) else {
                 continue;
@@ -81,7 +88,8 @@ impl Island<'_> {
                     || (others.clone()).any(|(_, range)| (range.0..=range.1).contains(&Lid(lid)))
             });
             // A part that another master has ruled may bring the LID with it, in use.
-            let has_lost_it = old.was_reset && is_taken && self.world.terms() > 1;
+            let has_lost_it =
+                old.was_reset && (old.was_mimicked || is_taken && self.world.terms() > 1);
             assert!(
                 has_lost_it
                     || old.rule != rule

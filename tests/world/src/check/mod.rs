@@ -246,6 +246,10 @@ impl Island<'_> {
                     .min(other.vl_cap())
                     .0
                     .min(config.max_op_vls.unwrap_or(5));
+                let lanes = match self.world.doubts.may_keep_stray_lanes(near) {
+                    true => lanes.min(other.operational_vls().0).max(1),
+                    false => lanes,
+                };
                 assert_eq!(info.operational_vls().0, lanes, "the lanes of {}", name());
             }
         }

@@ -34,6 +34,8 @@ pub(crate) struct Doubts {
     /// Whether a switch has confirmed writes that it did not take, or a loop has come of what no manager
     /// could change.
     has_false_tables: bool,
+    /// The ports that went Active amid confusion, and so keep what lanes a stray Set gave them.
+    misset: BTreeSet<End>,
 }
 
 impl Doubts {
@@ -54,6 +56,10 @@ impl Doubts {
 
     pub(super) fn has_moved(&self, node: usize) -> bool {
         self.moved.contains(&node)
+    }
+
+    pub(crate) fn may_keep_stray_lanes(&self, end: End) -> bool {
+        self.misset.contains(&end)
     }
 
     pub(super) fn was_apart(&self, host: End) -> bool {
@@ -110,7 +116,11 @@ impl World {
                 }
             }
             Change::Reregister(end) => _ = self.doubts.apart.remove(&end),
+            Change::Activated(end) | Change::SawData(end) if self.doubts.is_confused => {
+                self.doubts.misset.insert(end);
+            }
             Change::LinkDown(ends) => {
+                self.doubts.misset.retain(|end| !ends.contains(end));
                 self.doubts.is_unsteady |= ends.iter().all(|end| self.is_vital(end.node));
             }
             Change::Cabled(ends) => {
@@ -128,7 +138,17 @@ impl World {
     }
 
     fn note_fault(&mut self, node: usize, fault: Fault) {
-        self.doubts.is_confused |= matches!(fault, Fault::HasGuid(_));
+        if let Fault::HasGuid(guid) = fault {
+            self.doubts.is_confused = true;
+            let ends = self.end_ports();
+            let own = ends.iter().filter(|end| end.node == node);
+            let shown = Vec::from_iter(own.map(|end| guid.0 + u64::from(end.port)));
+            for end in ends {
+                if shown.contains(&self.guid(end).0) {
+                    self.ledger.note_mimicry(end);
+                }
+            }
+        }
         self.doubts.is_unsteady |= self.is_vital(node);
         self.doubts.has_false_tables |=
             matches!(fault, Fault::Forgets(_)) && self.sim.fabric().nodes()[node].is_switch();
@@ -158,6 +178,7 @@ impl World {
             nodes.retain(|&node| sound.iter().all(|end| end.node != node));
         }
         (self.doubts.overwritten, self.doubts.moved) = (old.overwritten, old.moved);
+        self.doubts.misset = old.misset;
         for node in 0..self.sim.fabric().nodes().len() {
             for fault in self.sim.fabric().nodes()[node].faults().to_vec() {
                 self.note_fault(node, fault);
