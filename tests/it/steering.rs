@@ -131,10 +131,7 @@ fn a_drain_is_not_called_safe_while_a_switch_keeps_its_old_table() {
     let manager = start(&fabric, &["-t", "50"]);
     fabric.order("silence leaf2");
     let said = manager.ask("ctl drain spine0 --timeout 3").fails_with(1);
-    assert!(
-        said.contains("leaf2") || said.contains("not safe"),
-        "{said}"
-    );
+    assert!(said.contains("leaf2"), "{said}");
 }
 
 #[test]

@@ -20,7 +20,8 @@
  * @typedef {{nodes: ShownNode[], findings: Finding[], absent?: {name: string, last_seen_on: Place | null}[],
  *   job: {servers: number, cables: number, slow: JobLink[], shared: JobLink[]} | null,
  *   counters: {ports: PortCounters[]} | string | null, history: {entries: Happening[]} | string | null}} Shown
- * @typedef {{blocks: number, withdrawn_entries: number, random_bandwidth_before: number, random_bandwidth: number}} Cost
+ * @typedef {{blocks: number, withdrawn_entries: number, pauses_multicast: boolean,
+ *   random_bandwidth_before: number, random_bandwidth: number}} Cost
  * @typedef {{name: string, traffic: string, flows: number, since: string, flow_bandwidth: number | null}} Job
  * @typedef {{name: string, pkey: string, is_in_file: boolean, is_ordered: boolean, ipoib: boolean, sl: number,
  *   classes: {class: string, membership: string}[], servers: Finding['servers'],

@@ -36,6 +36,8 @@ pub struct Drained {
     pub blocks: usize,
     /// Table entries that are cleared for a moment, which loses packets.
     pub withdrawn_entries: usize,
+    /// Whether some groups may lose packets for a moment, while their trees move.
+    pub pauses_multicast: bool,
     pub random_bandwidth_before: f64,
     pub random_bandwidth: f64,
     /// All of that, in lines.

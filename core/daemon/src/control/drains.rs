@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rsm_routing::{Fabric, Intent, Previous, Quality, Routing, host_names, quality, route};
+use rsm_routing::{
+    Fabric, Intent, Peer, Previous, Quality, Routing, Switch, host_names, quality, route,
+};
 use rsm_topology::{Topology, is_called};
 use rsm_wire::{Guid, Printable};
 
@@ -161,9 +163,10 @@ fn foresee(
     text += &format!(
         "cost: {blocks} table blocks; a random flow gets {left:.3} of a link ({old:.3} before)\n"
     );
+    let moves_trees = after.trees() != routing.trees();
     if after.pauses_multicast {
         text += "all multicast between switches pauses while the routes move\n";
-    } else if after.trees() != routing.trees() {
+    } else if moves_trees {
         text += "a multicast group whose tree moves pauses for a moment\n";
     }
     if after.withdrawn > 0 {
@@ -177,6 +180,7 @@ fn foresee(
         drains: new.values().cloned().collect(),
         blocks,
         withdrawn_entries: after.withdrawn,
+        pauses_multicast: after.pauses_multicast || moves_trees,
         random_bandwidth_before: old,
         random_bandwidth: left,
         text,
@@ -201,8 +205,34 @@ fn check_hosts(topology: &Topology, fabric: &Fabric, orders: &Orders, new: &Part
     }
 }
 
+/// Fails if a switch that cannot be written may still send into one of the parts. What it holds is
+/// not known for sure, so the routes would not show that.
+fn check_neighbours(routing: &Routing, parts: &Parts) -> Result<()> {
+    let (switches, idle) = (&routing.fabric.switches, &routing.options().intent);
+    let going = draining(parts.values());
+    let sends_in = |switch: &&Switch| {
+        let leads_in = |(port, peer)| match peer {
+            Peer::Switch { index, .. } => {
+                going.drained_switches.contains(&switches[index].guid)
+                    || going.drained_cables.contains(&(switch.guid, port))
+            }
+            _ => false,
+        };
+        let has_traffic = switch.weight() > 0 || !idle.drained_switches.contains(&switch.guid);
+        switch.is_frozen && has_traffic && switch.peers().any(leads_in)
+    };
+    let mut staying = (switches.iter()).filter(|it| !going.drained_switches.contains(&it.guid));
+    match staying.find(sends_in) {
+        Some(switch) => Err(refused(format!(
+            "{switch} takes no new routes, and may still send that way"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Fails if a route between hosts crosses one of the parts.
 fn check_idle(routing: &Routing, parts: &Parts) -> Result<Quality> {
+    check_neighbours(routing, parts)?;
     let figures = quality(&routing.fabric, &routing.tables).map_err(refused)?;
     let is_busy = |end: &Place| {
         let loads = routing.fabric.find(end.node_guid);

@@ -13,7 +13,7 @@ import { attempt } from './loading.js';
 const HOSTS_NAMED = 24;
 
 /** @param {import('../types.js').Cost} cost */
-function costInWords({ blocks, withdrawn_entries, random_bandwidth_before, random_bandwidth }) {
+function costInWords({ blocks, withdrawn_entries, pauses_multicast, random_bandwidth_before, random_bandwidth }) {
   const loss = withdrawn_entries
     ? `Packets are lost for a moment, while ${counted(withdrawn_entries, 'table entry')} are cleared.`
     : 'No unicast packet is lost while the routes move.';
@@ -29,7 +29,7 @@ function costInWords({ blocks, withdrawn_entries, random_bandwidth_before, rando
       ` of a link, against ${percent(random_bandwidth_before)} now.`,
     ),
     h('li', {}, loss),
-    h('li', {}, 'Multicast may pause for a moment.'),
+    h('li', {}, pauses_multicast ? 'Multicast may pause for a moment.' : 'Multicast goes on throughout.'),
     h('li', {}, `The switches are sent ${counted(blocks, 'table block')}.`),
   );
 }
