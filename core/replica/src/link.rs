@@ -40,6 +40,8 @@ pub(crate) struct Link {
     /// When the next call is due, if the log does not change.
     pub(crate) due: Duration,
     pub(crate) trouble: Option<Trouble>,
+    /// When the trouble began.
+    pub(crate) troubled_at: Duration,
     /// While the master waits for the pull: how often that has failed.
     pub(crate) consulting: Option<u8>,
     /// Frames have been lost, so it might not hear of a change in time.

@@ -16,6 +16,9 @@ use crate::record::{Class, encode};
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How often it tries a manager that cannot take the log at all.
 const SLOW_RETRY: Duration = Duration::from_secs(30);
+/// A silent manager is left alone for this part of its silence, up to a limit.
+const BACK_OFF: u32 = 32;
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 /// How many pulls may fail before a master goes on without.
 const PULLS: u8 = 3;
 /// How long a vouch holds, and how long after a lost frame none is given.
@@ -331,7 +334,11 @@ impl Replica {
             trouble,
             Trouble::Silent | Trouble::Refused(Refusal::Damaged)
         );
-        link.due = now + if may_pass { Self::TIMEOUT } else { SLOW_RETRY };
+        if link.trouble.is_none() {
+            link.troubled_at = now;
+        }
+        let pause = ((now - link.troubled_at) / BACK_OFF).clamp(Self::TIMEOUT, LONGEST_PAUSE);
+        link.due = now + if may_pass { pause } else { SLOW_RETRY };
         (link.theirs, link.trouble) = (None, Some(trouble));
         link.lossy_until = now + VOUCH_LIFE;
         let is_enough = |failures: &mut u8| {

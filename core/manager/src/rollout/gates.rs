@@ -287,12 +287,14 @@ impl Rollout {
         if !want.policy.config.disable_multicast {
             steps = diff::cells(want, id, switch, is_pruning);
             top = diff::multicast_top(want, id, switch, !is_pruning);
-            // No link of a switch opens on masks that it may have from before.
-            if !switch.cells.is_blank && !want.model.is_in_use(id.port(0)) {
+            // Neither a link of the switch nor a new order may meet masks that it has from before.
+            let is_closed = !want.model.is_in_use(id.port(0));
+            if !switch.cells.is_blank && (is_closed || self.has_served && self.is_reordering) {
                 let mut unread = diff::inherited_cells(want, id);
                 unread.retain(|step| top.is_none() && steps.iter().all(|it| it.item != step.item));
                 steps.append(&mut unread);
-                decision.is_behind |= steps.iter().chain(&top).any(|it| !is_barred(it.item));
+                decision.is_behind |=
+                    is_closed && steps.iter().chain(&top).any(|it| !is_barred(it.item));
             }
         }
         decision.is_planted = steps.is_empty() && (top.is_none() || is_barred(Item::MulticastTop));

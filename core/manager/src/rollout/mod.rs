@@ -103,9 +103,17 @@ impl Rollout {
         self.waves = waves;
         let premises = premises.unwrap_or_else(|| std::mem::take(&mut self.premises));
         if !self.has_served && (!self.waves.is_done() || !premises.opening.is_empty()) {
-            self.fells_trees |= self.prune_inherited_trees(model);
+            self.fells_trees |= self.prune_inherited_trees(model, model.switch_ids());
         }
         self.is_reordering = routing.is_reordered || self.fells_trees && !self.has_served;
+        // A switch that returns with its links in use may still copy by a tree of any order.
+        if let Some(old) = old.as_ref().filter(|_| !self.waves.is_done()) {
+            let switches = routing.fabric.switches.iter();
+            let new = switches.filter(|it| old.fabric.find(it.guid).is_none());
+            let mut returning = Vec::from_iter(new.filter_map(|it| model.find(it.guid)));
+            returning.retain(|id| model.is_in_use(id.port(0)));
+            self.is_reordering |= self.prune_inherited_trees(model, returning);
+        }
         self.reopen(premises);
         self.behind
             .retain(|&switch| routing.fabric.find(switch).is_some());
@@ -455,8 +463,7 @@ impl Rollout {
     }
 
     /// Says whether there are any.
-    fn prune_inherited_trees(&mut self, model: &mut Model) -> bool {
-        let mut switches = model.switch_ids();
+    fn prune_inherited_trees(&mut self, model: &mut Model, mut switches: Vec<NodeId>) -> bool {
         let may_have_trees = |id| {
             let is_unread = model.switch(id).is_some_and(|it| !it.cells.is_blank);
             diff::multicast_bound(model, id).map_or(is_unread, |blocks| blocks > 0)
@@ -468,7 +475,7 @@ impl Rollout {
 
     /// What an earlier master left is dealt with now: its trees, and the links of unknown devices.
     fn begin_service(&mut self, model: &mut Model) {
-        self.prune_inherited_trees(model);
+        self.prune_inherited_trees(model, model.switch_ids());
         for id in model.switch_ids() {
             model.stir_station(id.port(0));
         }
