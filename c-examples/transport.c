@@ -2,6 +2,9 @@
  * A transport plugin with one port, which receives whatever it sends.
  *
  *   rsm ports --plugin build/transport.so --transport loopback
+ *
+ * It shows the calls and their threads. No node stands behind it, and it lets every class through,
+ * so it fails `rsm plugins check`. wrapper.c is a transport that passes.
  */
 #include <pthread.h>
 #include <rsm.h>

@@ -40,6 +40,7 @@ begin_package() {
     esac
     build
     mkdir -p "$output"
+    output=$(realpath "$output")
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     packager=${PACKAGER:-"Unofficial build of rsm <nobody@example.org>"}

@@ -1,4 +1,6 @@
-# packaging/rpm defines rsm_version, rsm_checkout and rsm_built.
+# packaging/rpm defines these two, to package a finished build of a checkout.
+%{!?rsm_checkout: %global rsm_checkout %{_builddir}/rsm-%%{version}}
+%global built %{?rsm_built}%{!?rsm_built:%%{rsm_checkout}/target/release}
 %global debug_package %{nil}
 %global _build_id_links none
 %global _binary_payload w7.zstdio
@@ -10,10 +12,14 @@
 %global umad libibumad.so.3%[ "%{__isa_bits}" == "64" ? "()(64bit)" : "" ]
 
 Name: rsm
-Version: %{rsm_version}
+Version: 0.2.0
 Release: 1%{?dist}
 Summary: InfiniBand subnet manager
 License: (MIT OR Apache-2.0) AND MIT AND Apache-2.0 AND BSD-3-Clause AND ISC AND Zlib
+%if %{undefined rsm_built}
+Source0: rsm-%{version}.tar.gz
+BuildRequires: cargo >= 1.95, gcc, jq
+%endif
 Requires: %{umad}
 Requires: /usr/bin/awk /usr/bin/kill /usr/bin/logger /usr/bin/pkill /usr/bin/setsid /usr/bin/xargs
 Recommends: kmod logrotate rdma-core
@@ -37,8 +43,16 @@ Requires: %{name}-libs%{?_isa} = %{version}-%{release}
 %description devel
 The C headers of librsm and of the plugin ABI, for pkg-config and CMake.
 
+%if %{undefined rsm_built}
+%prep
+%setup -q
+
+%build
+cargo build --release --locked --workspace --target-dir target
+%endif
+
 %install
-DESTDIR=%{buildroot} "%{rsm_checkout}/packaging/install" --from "%{rsm_built}" --libdir %{_libdir} %{_prefix}
+DESTDIR=%{buildroot} "%{rsm_checkout}/packaging/install" --from "%{built}" --libdir %{_libdir} %{_prefix}
 cd %{buildroot}
 chmod 755 .%{_libdir}/librsm.so.1 .%{_prefix}/lib/rsm/*.so
 strip --strip-unneeded .%{_bindir}/rsm .%{_libdir}/librsm.so.1 .%{_prefix}/lib/rsm/*.so

@@ -135,5 +135,34 @@ static void a_wake_ends_an_endless_wait(void)
     rsm_port_close(port);
 }
 
+static void *wait_for_ever(void *step)
+{
+    ASSERT((*(RsmStatus (**)(int))step)(-1) == RSM_NOTHING_YET);
+    return NULL;
+}
+
+static void wake_four(RsmStatus (*step)(int))
+{
+    pthread_t threads[4];
+    for (int n = 0; n < 4; n++)
+        ASSERT(!pthread_create(&threads[n], NULL, wait_for_ever, &step));
+    usleep(20000);
+    for (int n = 0; n < 4; n++)
+        OK(step == run_engine ? rsm_engine_wake(engine) : rsm_port_wake(port));
+    for (int n = 0; n < 4; n++)
+        ASSERT(!pthread_join(threads[n], NULL));
+}
+
+static void each_wake_ends_the_wait_of_one_thread(void)
+{
+    open_port();
+    wake_four(receive);
+    OK(rsm_engine_new(port, &engine));
+    wake_four(run_engine);
+    rsm_engine_free(engine);
+    rsm_port_close(port);
+}
+
 CASES(CASE(a_ports_descriptor_tells_of_replies_and_timeouts),
-      CASE(an_engines_descriptor_tells_of_each_completion), CASE(a_wake_ends_an_endless_wait))
+      CASE(an_engines_descriptor_tells_of_each_completion), CASE(a_wake_ends_an_endless_wait),
+      CASE(each_wake_ends_the_wait_of_one_thread))

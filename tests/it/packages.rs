@@ -72,7 +72,7 @@ fn works(prefix: &Path, libdir: &str) {
         if(rsm_FOUND)
           message(FATAL_ERROR \"a later release was asked for\")
         endif()
-        find_package(rsm 0.1 REQUIRED PATHS ${LIBDIR}/cmake NO_DEFAULT_PATH)
+        find_package(rsm 0.2 REQUIRED PATHS ${LIBDIR}/cmake NO_DEFAULT_PATH)
         add_executable(embed ${EXAMPLES}/embed.c)
         target_link_libraries(embed rsm::rsm)
         add_library(greeter MODULE ${EXAMPLES}/receiver.c)
@@ -182,6 +182,7 @@ fn the_rpm_packages_work_wherever_they_are_unpacked() {
     let needs = shell(folder, &format!("{query} --requires rsm-[0-9]*"));
     assert!(needs.contains("libc.so") && needs.contains("libibumad.so.3"));
     let gives = shell(folder, &format!("{query} --provides *.rpm"));
+    assert!(gives.contains(concat!("rsm = ", env!("CARGO_PKG_VERSION"), "-1")));
     assert!(gives.contains("librsm.so.1") && !gives.contains("librsm_"));
 
     shell(folder, "for it in *.rpm; do rpm2cpio $it | cpio -id; done");

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicUsize};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
@@ -30,7 +30,8 @@ pub struct RsmEngine {
     core: ReentrantMutex<RefCell<Option<Core>>>,
     /// The threads that wait for `core`, other than to poll.
     callers: AtomicUsize,
-    is_woken: AtomicBool,
+    /// How many polls should return at once.
+    wakes: AtomicUsize,
 }
 
 /// A message on loan from an engine's pool.
@@ -234,7 +235,7 @@ impl RsmEngine {
             return Ok(None);
         };
         self.holding(guard, |core| {
-            let is_wanted = self.callers.load(SeqCst) > 0 || self.is_woken.load(SeqCst);
+            let is_wanted = self.callers.load(SeqCst) > 0 || self.wakes.load(SeqCst) > 0;
             let left = wait.saturating_sub(start.elapsed());
             core.turn(if is_wanted { Duration::ZERO } else { left }, copies)
         })
@@ -276,7 +277,7 @@ pub extern "C" fn rsm_engine_new(
             port,
             core: ReentrantMutex::new(RefCell::new(Some(core))),
             callers: AtomicUsize::new(0),
-            is_woken: AtomicBool::new(false),
+            wakes: AtomicUsize::new(0),
         }));
         Ok(())
     })
@@ -466,7 +467,8 @@ pub extern "C" fn rsm_engine_poll(engine: Option<&RsmEngine>, wait_ms: i32) -> R
                 finished.report(&copies);
                 return Ok(());
             }
-            if engine.is_woken.swap(false, SeqCst) || left.is_zero() {
+            let wake = (engine.wakes).fetch_update(SeqCst, SeqCst, |wakes| wakes.checked_sub(1));
+            if wake.is_ok() || left.is_zero() {
                 return fail(RSM_NOTHING_YET, "no message was completed");
             }
         }
@@ -479,7 +481,7 @@ pub extern "C" fn rsm_engine_poll(engine: Option<&RsmEngine>, wait_ms: i32) -> R
 pub extern "C" fn rsm_engine_wake(engine: Option<&RsmEngine>) -> RsmStatus {
     entry(|| {
         require!(engine);
-        engine.is_woken.store(true, SeqCst);
+        engine.wakes.fetch_add(1, SeqCst);
         engine.port.waker.wake();
         Ok(())
     })

@@ -57,8 +57,8 @@ struct State {
     queued: usize,
     dropped: u64,
     late_reads: usize,
-    /// Whether a receive that finds nothing should return at once.
-    is_woken: bool,
+    /// How many receives that find nothing should return at once.
+    wakes: usize,
 }
 
 pub(crate) struct Exchange {
@@ -194,7 +194,7 @@ impl Exchange {
 
     pub(crate) fn wake(&self) {
         let mut state = self.state.lock();
-        state.is_woken = true;
+        state.wakes += 1;
         self.stir(&state);
     }
 
@@ -248,7 +248,8 @@ impl Exchange {
     pub(crate) fn receive(&self, wait: Duration) -> Outcome<Option<Message>> {
         let taken = self.wait(wait, |state| {
             let Some(message) = state.inbox.pop_front() else {
-                return std::mem::take(&mut state.is_woken).then_some(None);
+                state.wakes = state.wakes.checked_sub(1)?;
+                return Some(None);
             };
             state.queued -= cost(&message);
             Some(Some(message))

@@ -18,7 +18,7 @@ use crate::{Error, ErrorKind, Port, Result};
 /// second thread.
 const GRACE: Duration = Duration::from_millis(1);
 /// How long it waits on the other thread, which delays closing the port.
-const SLICE: Duration = Duration::from_millis(10);
+const SLICE: Duration = Duration::from_millis(25);
 /// No transport is asked for more, so that its sums of time cannot overflow.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 

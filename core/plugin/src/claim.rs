@@ -1,9 +1,7 @@
 use rsm_wire::{AttributeId, Class, Header, Method, oui_of};
 
 use crate::abi::{RSM_CLAIM_ANY_ATTRIBUTE, RsmClaim};
-use crate::bridge::check_flags;
 use crate::transport::method_mask;
-use crate::{Error, Result};
 
 /// A set of requests that one receiver answers: a class and version, methods, and an attribute.
 ///
@@ -87,11 +85,8 @@ impl Claim {
     }
 }
 
-impl TryFrom<RsmClaim> for Claim {
-    type Error = Error;
-
-    fn try_from(claim: RsmClaim) -> Result<Self> {
-        check_flags("RsmClaim", claim.flags, RSM_CLAIM_ANY_ATTRIBUTE)?;
-        Ok(Self(claim))
+impl From<RsmClaim> for Claim {
+    fn from(claim: RsmClaim) -> Self {
+        Self(claim)
     }
 }

@@ -180,8 +180,11 @@ impl PluginInfo {
         }
         // SAFETY: the caller's promise.
         let claims = unsafe { slice_at(claims, claim_count) }.iter();
+        let checked = |&claim: &RsmClaim| {
+            check_flags("RsmClaim", claim.flags, RSM_CLAIM_ANY_ATTRIBUTE).map(|()| claim.into())
+        };
         let claims: Vec<Claim> = check_flags("RsmReceiver", flags, RSM_RECEIVER_NEVER_BLOCKS)
-            .and_then(|()| claims.map(|&claim| claim.try_into()).collect())
+            .and_then(|()| claims.map(checked).collect())
             .map_err(|error| error.context(format!("plugin {name}")))?;
         check_clashes([(&*name, &*claims)])?;
         let problem_kinds = text(tables.service.problem_kinds);

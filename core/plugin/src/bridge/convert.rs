@@ -165,18 +165,20 @@ impl From<&Binding> for RsmBinding {
     }
 }
 
-impl TryFrom<RsmBinding> for Binding {
-    type Error = Error;
+/// Refuses a flag that this release does not know.
+pub fn checked_binding(raw: RsmBinding) -> Result<Binding> {
+    check_flags("RsmBinding", raw.flags.into(), RSM_BIND_RMPP.into()).map(|()| raw.into())
+}
 
-    fn try_from(raw: RsmBinding) -> Result<Self> {
-        check_flags("RsmBinding", raw.flags.into(), RSM_BIND_RMPP.into())?;
-        Ok(Self {
+impl From<RsmBinding> for Binding {
+    fn from(raw: RsmBinding) -> Self {
+        Self {
             class: Class(raw.mgmt_class),
             version: raw.class_version,
             methods: u128::from(raw.methods[1]) << 64 | u128::from(raw.methods[0]),
             oui: raw.oui,
             rmpp: raw.flags & RSM_BIND_RMPP != 0,
-        })
+        }
     }
 }
 

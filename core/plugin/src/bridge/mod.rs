@@ -15,7 +15,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, ptr};
 
-pub use convert::{check_flags, kind_of, status_of, with_raw_event};
+pub use convert::{check_flags, checked_binding, kind_of, status_of, with_raw_event};
 pub use export::fabric_from_raw;
 pub use foreign::{ForeignPort, list_ports};
 pub use logger::enter;

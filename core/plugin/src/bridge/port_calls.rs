@@ -59,11 +59,11 @@ calls! {
     }
 
     fn bind(port, binding: *const RsmBinding) {
-        port.bind(&RsmBinding::read(binding).try_into()?)
+        port.bind(&super::checked_binding(RsmBinding::read(binding))?)
     }
 
     fn bind_beside(port, binding: *const RsmBinding) {
-        port.bind_beside(&RsmBinding::read(binding).try_into()?)
+        port.bind_beside(&super::checked_binding(RsmBinding::read(binding))?)
     }
 
     fn wake(port) {

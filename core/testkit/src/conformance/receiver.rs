@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rsm_engine::{
     Options, Port, PortChoice, Purpose, ReceiverPlugin, Registry, Request, describe_claim,
 };
@@ -26,6 +26,14 @@ pub(super) const CHECKS: &[Check] = checks![
 
 /// The fastest of several tries is under this unless the call itself waits.
 const PROMPT: Duration = Duration::from_millis(5);
+
+/// The worst first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Failed(String),
+    Silent,
+    Replied,
+}
 
 struct Bench {
     receiver: ReceiverPlugin,
@@ -62,8 +70,7 @@ impl Bench {
         })
     }
 
-    /// Says whether there was a reply.
-    fn ask(&self, mad: &[u8], from: u16, subnet: Option<&Subnet>) -> Result<bool> {
+    fn ask(&self, mad: &[u8], from: u16, subnet: Option<&Subnet>) -> Result<Outcome> {
         let class = Header::read_padded(mad).class();
         let from = match class {
             Class::SUBNET_DIRECTED => Address::DIRECTED,
@@ -80,22 +87,24 @@ impl Bench {
             .receiver
             .answer(&request, subnet, Arc::clone(&self.port))
         {
-            Err(error) if error.kind() != ErrorKind::Panicked => return Ok(false),
+            Err(error) if error.kind() != ErrorKind::Panicked => return Ok(Outcome::Failed(error.to_string())),
             reply => reply?,
         };
         if check_reply(mad, &reply)? == 0 {
-            return Ok(false);
+            return Ok(Outcome::Silent);
         }
         ensure!(
             oui_of(&reply) == oui_of(mad),
             "its reply lacks the request's OUI in bytes 37 to 39"
         );
-        Ok(true)
+        Ok(Outcome::Replied)
     }
 
-    fn ask_each(&self, from: u16, subnet: Option<&Subnet>) -> Result<bool> {
-        self.requests.iter().try_fold(false, |any, (what, mad)| {
-            Ok(self.ask(mad, from, subnet).with_context(|| what.clone())? || any)
+    /// The best outcome of all.
+    fn ask_each(&self, from: u16, subnet: Option<&Subnet>) -> Result<Option<Outcome>> {
+        self.requests.iter().try_fold(None, |best, (what, mad)| {
+            let outcome = self.ask(mad, from, subnet).with_context(|| what.clone())?;
+            Ok(best.max(Some(outcome)))
         })
     }
 }
@@ -103,8 +112,9 @@ impl Bench {
 fn each_reply_answers_its_request(subject: &Subject) -> Result<()> {
     let bench = Bench::new(subject)?;
     match bench.ask_each(1, Some(&bench.subnet))? {
-        true => Ok(()),
-        false => skip("it replies to no request whose data is all zeroes"),
+        Some(Outcome::Replied) => Ok(()),
+        Some(Outcome::Failed(cause)) => bail!("each plain request ends in an error: {cause}"),
+        _ => skip("it replies to no request whose data is all zeroes"),
     }
 }
 

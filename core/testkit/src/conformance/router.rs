@@ -9,9 +9,10 @@ use rsm_plugin::{ErrorKind, Fabric, Peer};
 use rsm_routing::{fabric_of, verify};
 use rsm_topology::Topology;
 
-use super::suite::{Check, Subject, checks, skip};
+use super::suite::{Check, Skip, Subject, checks, skip};
 
 pub(super) const CHECKS: &[Check] = checks![
+    it_takes_at_least_one_of_these_fabrics,
     it_routes_a_fabric_with_no_switch,
     it_routes_one_switch,
     it_routes_a_fat_tree_of_two_tiers,
@@ -60,6 +61,13 @@ fn route(router: &RouterPlugin, fabric: &Fabric, in_use: Tables) -> Result<Table
 
 fn route_afresh(subject: &Subject, fabric: &Fabric) -> Result<()> {
     route(&start(subject)?, fabric, Vec::new()).map(drop)
+}
+
+fn it_takes_at_least_one_of_these_fabrics(subject: &Subject) -> Result<()> {
+    let is_refusal = |error: anyhow::Error| error.is::<Skip>();
+    let refuses = |&(_, check): &Check| check(subject).is_err_and(is_refusal);
+    ensure!(!CHECKS[2..].iter().all(refuses), "it refuses all that have a switch");
+    Ok(())
 }
 
 fn it_routes_a_fabric_with_no_switch(subject: &Subject) -> Result<()> {
