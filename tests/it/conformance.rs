@@ -137,6 +137,8 @@ fn a_plugin_that_breaks_a_rule_fails_with_the_cause() {
         (&unruly(), "circles", "its tables do not lead from"),
         (&probe("claim.mgmt_class = 0x30; claim.oui = 0x1405"), "probe", "lacks the request's OUI"),
         (&sloppy, "dawdler", "while the whole port waits"),
+        (&sloppy, "balker", "each plain request ends in an error"),
+        (&sloppy, "shirker", "it refuses all"),
         (&sloppy, "mumbler", "is not JSON"),
         (&sloppy, "mumbler", "prometheus would take its metrics"),
         (&sloppy, "mumbler", "calls of plugins have failed"),

@@ -6,8 +6,8 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicUsize};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};

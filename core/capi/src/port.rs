@@ -217,9 +217,10 @@ pub unsafe extern "C" fn rsm_port_bind(
             (RSM_ROLE_REPORTS, &[Method::REPORT]),
         ];
         let taken = methods.iter().filter(|(role, _)| roles & role != 0);
-        let binding = taken.fold(rsm_plugin::bridge::checked_binding(raw)?, |binding, (_, methods)| {
-            binding.with_methods(methods)
-        });
+        let binding = taken.fold(
+            rsm_plugin::bridge::checked_binding(raw)?,
+            |binding, (_, methods)| binding.with_methods(methods),
+        );
         port.0.without_engine()?.bind(&binding, true)
     })
 }

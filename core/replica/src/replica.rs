@@ -16,9 +16,8 @@ use crate::record::{Class, encode};
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How often it tries a manager that cannot take the log at all.
 const SLOW_RETRY: Duration = Duration::from_secs(30);
-/// A silent manager is left alone for this part of its silence, up to a limit.
-const BACK_OFF: u32 = 32;
-const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+/// After so long a silence, a manager is left alone this long between tries.
+const BACK_OFF: (Duration, Duration) = (Duration::from_secs(60), Duration::from_secs(4));
 /// How many pulls may fail before a master goes on without.
 const PULLS: u8 = 3;
 /// How long a vouch holds, and how long after a lost frame none is given.
@@ -337,8 +336,11 @@ impl Replica {
         if link.trouble.is_none() {
             link.troubled_at = now;
         }
-        let pause = ((now - link.troubled_at) / BACK_OFF).clamp(Self::TIMEOUT, LONGEST_PAUSE);
-        link.due = now + if may_pass { pause } else { SLOW_RETRY };
+        link.due = match may_pass {
+            false => now + SLOW_RETRY,
+            true if now > link.troubled_at + BACK_OFF.0 => now + BACK_OFF.1,
+            true => now + Self::TIMEOUT,
+        };
         (link.theirs, link.trouble) = (None, Some(trouble));
         link.lossy_until = now + VOUCH_LIFE;
         let is_enough = |failures: &mut u8| {

@@ -68,6 +68,6 @@ pub use result::Routing;
 pub use route::{Previous, route, route_opening};
 pub use rsm_plugin::{Fabric, Peer, Switch};
 pub use rsm_topology::is_aggregation_node;
-pub use usable::{cut_off, weigh};
+pub use usable::cut_off;
 pub use verify::{Verdict, verify};
 pub use waves::Block;

@@ -7,8 +7,9 @@ use rsm_wire::Guid;
 use crate::course::{Course, Healing};
 use crate::layout::Site;
 use crate::repair::Kept;
+use crate::usable::weigh;
 use crate::verify::Findings;
-use crate::{Block, Fabric, Forest, Options, Verdict};
+use crate::{Block, Error, Fabric, Forest, Options, Quality, Verdict, quality};
 
 /// Verified tables, and how they came about.
 #[derive(Clone, Debug)]
@@ -69,6 +70,13 @@ impl Routing {
     /// What these routes were laid for.
     pub fn options(&self) -> &Options {
         &self.memory.options
+    }
+
+    /// The figures of these routes, among the hosts that their weights count.
+    pub fn quality(&self) -> Result<Quality, Error> {
+        let mut fabric = Fabric::clone(&self.fabric);
+        weigh(&mut fabric, &self.memory.options.intent.weights);
+        quality(&fabric, &self.tables)
     }
 
     /// Whether jobs can get routes of their own. Another's tables stay as they are given, and

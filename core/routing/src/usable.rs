@@ -1,6 +1,6 @@
 //! The fabric as the engines see it: drained cables are gone, weights are set, and nothing is frozen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rsm_wire::Guid;
@@ -19,7 +19,7 @@ enum Reason {
 
 pub(crate) struct Usable {
     pub(crate) fabric: Arc<Fabric>,
-    /// The drains that cannot be kept.
+    /// The drains that cannot be kept, and the lists of hosts that have no effect.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ impl Usable {
     pub(crate) fn new(whole: &Arc<Fabric>, intent: &Intent) -> Self {
         let mut usable = Self {
             fabric: Arc::clone(whole),
-            warnings: Vec::new(),
+            warnings: idle_lists(whole, &intent.weights),
         };
         if has_frozen(whole) {
             for switch in &mut Arc::make_mut(&mut usable.fabric).switches {
@@ -63,7 +63,13 @@ impl Usable {
             if kept == joined {
                 continue;
             }
-            if reason > Reason::Avoided && serves[kept] && serves[joined] {
+            // A silent switch is drained with no order, and has a problem of its own.
+            let is_silent = |end: &Exit| {
+                let switch = &whole.switches[end.switch];
+                switch.is_frozen && is_drained(switch)
+            };
+            let is_ordered = reason > Reason::Avoided && !ends.iter().any(is_silent);
+            if is_ordered && serves[kept] && serves[joined] {
                 let cable = ends[0].describe(whole);
                 self.warnings.push(format!(
                     "{cable} is drained but carries traffic, since no other way is left"
@@ -79,6 +85,24 @@ impl Usable {
             }
         }
     }
+}
+
+fn idle_lists(fabric: &Fabric, weights: &Weights) -> Vec<String> {
+    let order = BTreeSet::from_iter(weights.order.iter().copied());
+    let lists = [
+        ("cn_guid_file", &weights.compute_nodes),
+        ("io_guid_file", &weights.io_nodes),
+        ("guid_routing_order_file", &order),
+    ];
+    let is_idle = |list: &BTreeSet<Guid>| !list.is_empty() && !has_any(fabric, list);
+    let idle = lists.into_iter().filter(|(_, list)| is_idle(list));
+    idle.map(|(file, _)| format!("{file} names no host of this fabric; it takes port GUIDs"))
+        .collect()
+}
+
+fn has_any(fabric: &Fabric, hosts: &BTreeSet<Guid>) -> bool {
+    let mut peers = fabric.switches.iter().flat_map(|switch| &switch.ports);
+    peers.any(|peer| matches!(peer, Peer::Host { guid, .. } if hosts.contains(guid)))
 }
 
 fn unwanted_cables(fabric: &Fabric, intent: &Intent) -> Vec<(Reason, [Exit; 2])> {
@@ -132,18 +156,15 @@ fn unwanted_cables(fabric: &Fabric, intent: &Intent) -> Vec<(Reason, [Exit; 2])>
 
 /// Marks the hosts that `weights` leaves out as weightless, as routing does. [`crate::quality`]
 /// then measures among the others.
-pub fn weigh(fabric: &mut Fabric, weights: &Weights) {
-    let computes = |peer: &Peer| matches!(peer, Peer::Host { guid, .. } if weights.compute_nodes.contains(guid));
-    if !fabric
-        .switches
-        .iter()
-        .flat_map(|switch| &switch.ports)
-        .any(computes)
-    {
+pub(crate) fn weigh(fabric: &mut Fabric, weights: &Weights) {
+    if !has_any(fabric, &weights.compute_nodes) {
         return;
     }
+    let is_listed =
+        |guid| weights.compute_nodes.contains(&guid) || weights.io_nodes.contains(&guid);
     for switch in &mut fabric.switches {
-        let is_weightless = |&(_, peer): &(u8, Peer)| matches!(peer, Peer::Host { guid, .. } if !computes(&peer) && !weights.io_nodes.contains(&guid));
+        let is_weightless =
+            |&(_, peer): &(u8, Peer)| matches!(peer, Peer::Host { guid, .. } if !is_listed(guid));
         switch.weightless_ports = switch
             .peers()
             .filter(is_weightless)

@@ -156,8 +156,15 @@ fn foresee(
     options.intent.drained_cables = all.drained_cables;
     let fabric = Fabric::clone(&routing.fabric);
     let after = route(fabric, Previous::Own(routing), &options).map_err(refused)?;
-    let before = quality(&routing.fabric, &routing.tables).map_err(refused)?;
-    let [old, left] = [before, check_idle(&after, new)?].map(|it| rounded(it.random_bandwidth));
+    let (among_all, before) = (
+        check_idle(&after, new)?,
+        routing.quality().map_err(refused)?,
+    );
+    let weighed = match options.intent.weights.compute_nodes.is_empty() {
+        true => among_all,
+        false => after.quality().map_err(refused)?,
+    };
+    let [old, left] = [before, weighed].map(|it| rounded(it.random_bandwidth));
     let blocks = after.waves.iter().map(Vec::len).sum();
     let mut text = String::from_iter(new.values().map(|drain| format!("{drain}\n")));
     text += &format!(

@@ -96,8 +96,14 @@ impl Control {
         if seconds == 0 {
             return Ok(done("healing will follow"));
         }
-        let healing = self.await_routes(order, seconds)?.healing();
+        let routing = self.await_routes(order, seconds)?;
+        let frozen = routing.fabric.switches.iter().filter(|it| it.is_frozen);
+        let frozen = Vec::from_iter(frozen.map(ToString::to_string)).join(", ");
+        let healing = routing.healing();
         match healing {
+            Healing::Settled if !frozen.is_empty() => Ok(done(format!(
+                "the routes are healed, but for the tables that cannot be changed: {frozen}"
+            ))),
             Healing::Settled => Ok(done(format!("the routes are healed: {healing}"))),
             _ => Err(refused(format!("the routes are not healed: {healing}"))),
         }

@@ -87,7 +87,9 @@ impl Bench {
             .receiver
             .answer(&request, subnet, Arc::clone(&self.port))
         {
-            Err(error) if error.kind() != ErrorKind::Panicked => return Ok(Outcome::Failed(error.to_string())),
+            Err(error) if error.kind() != ErrorKind::Panicked => {
+                return Ok(Outcome::Failed(error.to_string()));
+            }
             reply => reply?,
         };
         if check_reply(mad, &reply)? == 0 {

@@ -66,7 +66,10 @@ fn route_afresh(subject: &Subject, fabric: &Fabric) -> Result<()> {
 fn it_takes_at_least_one_of_these_fabrics(subject: &Subject) -> Result<()> {
     let is_refusal = |error: anyhow::Error| error.is::<Skip>();
     let refuses = |&(_, check): &Check| check(subject).is_err_and(is_refusal);
-    ensure!(!CHECKS[2..].iter().all(refuses), "it refuses all that have a switch");
+    ensure!(
+        !CHECKS[2..].iter().all(refuses),
+        "it refuses all that have a switch"
+    );
     Ok(())
 }
 

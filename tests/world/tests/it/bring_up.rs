@@ -61,6 +61,36 @@ fn every_engine_and_qos() {
 }
 
 #[test]
+fn on_several_lanes_each_port_reaches_the_manager_on_the_sl_of_its_path() {
+    let torus = Topology::generate("torus:5x5").unwrap();
+    let mut levels = std::collections::BTreeSet::new();
+    for seat in ["h0", "h7", "h18"] {
+        let mut world = comes_up(torus.clone(), seat, "routing_engine dfsssp;qos TRUE");
+        for host in world.end_ports().into_iter().filter(|end| end.port != 0) {
+            let name = world.name(host);
+            let level = world.sim.fabric().port(host).info().master_sm_sl();
+            assert_eq!(level, path(&mut world, &name, seat).unwrap().sl(), "{name}");
+            levels.insert(level);
+        }
+    }
+    assert!(levels.len() > 1, "{levels:?}");
+}
+
+#[test]
+fn an_aggregation_node_has_routes_and_no_weight() {
+    let mut topology = Topology::generate("ft2:4").unwrap();
+    let node = topology.nodes.iter_mut().find(|node| node.name == "h7");
+    node.unwrap().description = "Mellanox Technologies Aggregation Node".into();
+    let offline = rsm_routing::fabric_of(&topology, 0).unwrap();
+    let world = comes_up(topology, "h0", "");
+    assert_all_hosts_talk(&world);
+    let live = world.managers[0].stack().manager().routing().unwrap();
+    for fabric in [&offline, &*live.fabric] {
+        assert_eq!(fabric.switches.iter().map(|it| it.weight()).sum::<u32>(), 7);
+    }
+}
+
+#[test]
 fn two_hosts_back_to_back() {
     assert_all_hosts_talk(&comes_up(cabled("h0:1-h1:2"), "h0", ""));
 }

@@ -112,6 +112,19 @@ fn no_schism_loses_an_acknowledged_order() {
     );
 }
 
+/// Each once showed a rare fault. They follow another course whenever the manager's timing changes.
+#[test]
+fn the_seeds_of_rare_faults_pass() {
+    for seed in [
+        542, 1304, 1822, 2734, 3627, 8625, 75_875, 77_317, 78_477, 79_271, 82_241,
+    ] {
+        assert_eq!(quietly(|| Chaos::run(seed)).err(), None, "storm {seed}");
+    }
+    for seed in [674, 5358, 7050, 7446] {
+        assert_eq!(quietly(|| Schism::run(seed)).err(), None, "schism {seed}");
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly() {
     let run = |seed| {

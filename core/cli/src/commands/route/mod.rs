@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use rsm_config::{Config, Policy};
-use rsm_routing::{Intent, Options, Previous, fabric_of, quality, route, weigh};
+use rsm_routing::{Intent, Options, Previous, fabric_of, route};
 use rsm_topology::Topology;
 use rsm_wire::Printable;
 
@@ -127,7 +127,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut options = options(&args)?;
     let topology = Topology::load(&args.fabric)?;
-    let mut whole = fabric_of(&topology, args.lmc)?;
+    let whole = fabric_of(&topology, args.lmc)?;
     let (removed, drained) = (
         Intent::draining(&topology, &args.remove)?,
         Intent::draining(&topology, &args.drain)?,
@@ -150,9 +150,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .map(|path| (path, placement::place(&topology, &whole)));
     drop(topology);
 
-    weigh(&mut whole, &options.intent.weights);
     let mut routing = route(whole, Previous::None, &options)?;
-    let mut figures = quality(&routing.fabric, &routing.tables)?;
+    let mut figures = routing.quality()?;
     let (whole, mut repair, mut gains) = (routing.fabric.clone(), None, Vec::new());
     if !args.remove.is_empty() || !args.drain.is_empty() {
         options.intent.drained_switches = drained.drained_switches;
@@ -163,12 +162,12 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             &options,
         )?;
         repair = Some(Repair::new(&routing, &figures, &after, cut_off));
-        figures = quality(&after.fabric, &after.tables)?;
+        figures = after.quality()?;
         routing = after;
     }
     if !jobs.is_empty() {
         (routing, gains) = jobs::announce(routing, options, &jobs)?;
-        figures = quality(&routing.fabric, &routing.tables)?;
+        figures = routing.quality()?;
     }
 
     for warning in &routing.warnings {
