@@ -31,6 +31,7 @@ mod reload;
 mod save;
 mod stored;
 mod text;
+mod texts;
 
 pub use finding::{Error, Finding, Severity};
 pub use key::Key;
@@ -41,6 +42,7 @@ pub use options::{
 pub use partitions::{
     Group, Member, Partition, PortFacts, Roll, Standing, Tenant, TenantSettings, Tenants,
 };
-pub use policy::{Policy, Texts};
+pub use policy::Policy;
 pub use qos::{LaneWeight, PathEnd, PathQuery, PortKind, QosLevel, QosTables};
 pub use stored::Stored;
+pub use texts::Texts;

@@ -11,29 +11,10 @@ use crate::finding::{Error, Finding, Report, Severity};
 use crate::partitions::{Group, Partition, Partitions, PortFacts, Roll, Tenants};
 use crate::qos::{PathQuery, PortKind, QosLevel, QosPolicy, QosTables};
 use crate::text::{self, FILE_LIMIT_MIB};
-use crate::{Config, Key, Lfts, digest, node_lists, places, reload};
+use crate::{Config, Key, Lfts, Texts, digest, node_lists, places, reload};
 
 /// A dump of tables has a line for every switch and LID.
 const TABLES_LIMIT_MIB: u64 = 4096;
-
-/// The contents of the files that options name. Empty text is the same as no file.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Texts<'a> {
-    /// partitions.conf.
-    pub partitions: &'a str,
-    /// qos-policy.conf, which counts only if `qos` is on.
-    pub qos_policy: &'a str,
-    /// The node-name-map.
-    pub node_names: &'a str,
-    /// root_guid_file.
-    pub root_guids: &'a str,
-    /// cn_guid_file.
-    pub compute_nodes: &'a str,
-    /// io_guid_file.
-    pub io_nodes: &'a str,
-    /// guid_routing_order_file.
-    pub routing_order: &'a str,
-}
 
 /// What is kept of how the files were written. It makes no two policies differ.
 #[derive(Clone, Debug)]
@@ -302,7 +283,7 @@ impl Policy {
         Self {
             written: Written {
                 keyless_texts,
-                digests: digest::of_files(texts, config.qos),
+                digests: texts.digests(config.qos),
             },
             config,
             awaiting_restart: Vec::new(),

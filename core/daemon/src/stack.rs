@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rsm_config::{Config, Policy, Stored};
-use rsm_engine::{
-    Claim, Engine, Handle, Input, Limits, Options, Registry, Result, Retry, Transmit,
-};
+use rsm_config::{Policy, Stored};
+use rsm_engine::{Claim, Engine, Handle, Input, Limits, Registry, Result, Retry, Transmit};
 use rsm_manager::{self as manager, Command, Event, Job, Manager, Order, Planned, Setup, Ticket};
 use rsm_plugin::Binding;
 use rsm_replica::{Digests, Known, Log, SharedLog};
@@ -16,7 +14,9 @@ use rsm_wire::{Address, Guid, SmState, Smp};
 
 use crate::api::Problem;
 use crate::grants::Grants;
+use crate::options::{plugin_options, retry_of};
 use crate::replication::{Duty, Errand, Parts, Replication};
+use crate::services::Hosting;
 use crate::state::cabling::Review;
 
 /// Whom a transaction belongs to.
@@ -63,27 +63,11 @@ pub struct Stack {
     pub(crate) review: Arc<Mutex<Arc<Review>>>,
     is_master: bool,
     pub(crate) services: rsm_engine::Services,
-    pub(crate) hosting: Option<crate::services::Hosting>,
+    pub(crate) hosting: Option<Hosting>,
     /// By ticket: the manager's requests that are under way.
     requests: Vec<Option<Handle>>,
     grants: Grants,
     replication: Replication,
-}
-
-/// What every plugin is told of the manager's options.
-pub fn plugin_options(config: &Config) -> Options {
-    Options::new()
-        .with("transaction_timeout", config.transaction_timeout)
-        .with("disable_multicast", config.disable_multicast)
-        .with("qos", config.qos)
-        .with("sa_capability_mask", Sa::CAPABILITY_MASK)
-        .with("sa_capability_mask2", Sa::CAPABILITY_MASK_2)
-}
-
-/// How requests that are not the manager's own are repeated.
-pub(crate) fn retry_of(config: &Config) -> Retry {
-    let timeout = Duration::from_millis(config.transaction_timeout.into());
-    Retry::new(timeout, config.transaction_retries)
 }
 
 impl Stack {

@@ -71,15 +71,6 @@ impl Wrapper {
         self.resize(message.len()).copy_from_slice(message);
     }
 
-    /// Replaces the message, without a copy if it is long.
-    pub fn set_owned(&mut self, message: Vec<u8>) {
-        if message.len() > MAD_SIZE {
-            (self.len, self.long) = (message.len(), message);
-        } else {
-            self.set(message);
-        }
-    }
-
     /// Adds to the end of the message.
     pub fn extend(&mut self, bytes: &[u8]) {
         let end = self.len;

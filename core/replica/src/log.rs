@@ -139,7 +139,7 @@ impl Log {
     }
 
     /// Writes the secrets again, for managers from which they were withheld.
-    pub fn restate_secrets(&mut self) {
+    pub(crate) fn restate_secrets(&mut self) {
         let secrets = (self.entries.iter())
             .filter(|(key, entry)| key.class() == Class::Secret && entry.body.is_some());
         for (key, entry) in Vec::from_iter(secrets.map(|(key, it)| (key.clone(), it.clone()))) {

@@ -129,7 +129,7 @@ impl Job {
         Self::of_flows(name, flows)
     }
 
-    pub fn of_flows(
+    pub(crate) fn of_flows(
         name: String,
         flows: impl IntoIterator<Item = (Guid, Guid)>,
     ) -> Result<Self, JobError> {

@@ -39,7 +39,7 @@ fn a_wrapper_behaves_as_a_vector_on_both_sides_of_one_packet() {
     for _ in 0..5_000 {
         let len = random.choice([0, 1, 24, 255, 256, 257, 700]).unwrap();
         let bytes: Vec<u8> = (0..len).map(|_| random.u8(1..)).collect();
-        match random.u8(..4) {
+        match random.u8(..3) {
             0 => {
                 wrapper.resize(len);
                 model.resize(len, 0);
@@ -48,12 +48,8 @@ fn a_wrapper_behaves_as_a_vector_on_both_sides_of_one_packet() {
                 wrapper.extend(&bytes);
                 model.extend(bytes);
             }
-            2 => {
-                wrapper.set(&bytes);
-                model = bytes;
-            }
             _ => {
-                wrapper.set_owned(bytes.clone());
+                wrapper.set(&bytes);
                 model = bytes;
             }
         }

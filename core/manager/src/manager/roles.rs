@@ -5,7 +5,7 @@ use std::time::Duration;
 use rsm_wire::{DirectedPath, Guid, PortInfo, PortState, SmInfo, SmState};
 
 use super::dispatch::Purpose;
-use super::timers::{Timer, Timers};
+use super::timers::{NUDGE, Timer, Timers};
 use super::{Manager, Term};
 use crate::api::{Event, Output, Problem, ProblemKind, SweepKind};
 use crate::election::{Answer, Contest, Role, Watch, rank};
@@ -21,8 +21,6 @@ const LINK_POLL: Duration = Duration::from_millis(500);
 const GRACE: Duration = Duration::from_secs(2);
 /// How soon a manager that has yet to decide is asked again.
 pub(super) const UNDECIDED: Duration = Duration::from_millis(250);
-/// How often a master that should hand over is reminded.
-pub(super) const NUDGE: Duration = Duration::from_secs(5);
 const YIELD_POLL: Duration = Duration::from_millis(100);
 /// How often a manager that may not rule looks for one that does.
 pub(super) const WITHHELD_POLL: Duration = Duration::from_secs(10);

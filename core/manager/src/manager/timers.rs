@@ -18,6 +18,8 @@ const SCRUBBED: usize = 1024;
 /// Hosts that have not registered are told again this often, at pauses that double from the first.
 const REMINDERS: u32 = 5;
 pub(super) const FIRST_REMINDER: Duration = Duration::from_secs(4);
+/// How often a master that should hand over is reminded.
+pub(super) const NUDGE: Duration = Duration::from_secs(5);
 const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +109,7 @@ impl Manager {
             Timer::Sweep => Duration::from_secs(config.sweep_interval.into()),
             Timer::KeyLeases if self.keyring.guess(None) == 0 => Duration::ZERO,
             Timer::KeyLeases => Duration::from_secs(config.m_key_lease_period.into()) / 2,
-            Timer::Heartbeat if !self.role.is_surveying() => super::roles::NUDGE,
+            Timer::Heartbeat if !self.role.is_surveying() => NUDGE,
             _ => self.lease.heartbeat(),
         };
         self.timers.set(

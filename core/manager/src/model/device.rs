@@ -10,8 +10,8 @@ use rsm_wire::{
     PKey, PortInfo, PortState, SlToVl, SwitchInfo, VlArbitration,
 };
 
-use super::agenda::Station;
 use super::belief::{Belief, Cell, Cells, Doubt, Table};
+use super::station::Station;
 
 /// A part of a device that is believed, written and blamed as one. Ports are named by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,10 +13,10 @@ use rsm_wire::{
 };
 use slab::Slab;
 
-use super::agenda::{Agenda, Station};
 use super::damping::{Damper, PortKey};
 use super::device::{Device, Item, Port, Standing, Switch};
 use super::health::Health;
+use super::station::{Agenda, Station};
 use crate::api::Place;
 
 #[derive(Default)]

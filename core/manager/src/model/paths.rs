@@ -9,9 +9,9 @@ use rsm_routing::is_aggregation_node;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{DirectedPath, PortState};
 
-use super::agenda::{Depth, Urgency};
 use super::device::{Standing, Way};
 use super::graph::{Absent, CutOff, Former, Model, Need};
+use super::station::{Depth, Urgency};
 
 impl Model {
     /// The path to the device at a station.
