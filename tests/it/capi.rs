@@ -65,10 +65,22 @@ fn a_transport_built_with_the_header_of_any_release_carries_an_engine() {
     let receiver = compile_c("c-examples/receiver.c", &["-shared", "-fPIC"]);
     for release in fs::read_dir(checkout().join("tests/frozen")).unwrap() {
         let header = release.unwrap().path().join("rsm.h");
-        let flags = ["-shared", "-fPIC", "-pthread", "-include", header.to_str().unwrap()];
-        let (transport, folder) = (compile_c("c-examples/transport.c", &flags), folder_with_librsm());
+        let flags = [
+            "-shared",
+            "-fPIC",
+            "-pthread",
+            "-include",
+            header.to_str().unwrap(),
+        ];
+        let (transport, folder) = (
+            compile_c("c-examples/transport.c", &flags),
+            folder_with_librsm(),
+        );
         let mut greet = in_folder(&folder, compile("c-examples/greet.c"));
-        let said = greet.arg("loopback").args([&transport, &receiver]).succeeds();
+        let said = greet
+            .arg("loopback")
+            .args([&transport, &receiver])
+            .succeeds();
         assert!(said.contains("welcome, LID 1"), "{said}");
     }
 }

@@ -39,14 +39,21 @@ impl Report {
 
     fn with(&self, result: &str) -> Vec<String> {
         let checks = self.0.iter().filter(|check| check["result"] == result);
-        checks.map(|check| format!("{}: {}", check["rule"], check["cause"])).collect()
+        checks
+            .map(|check| format!("{}: {}", check["rule"], check["cause"]))
+            .collect()
     }
 
     #[track_caller]
     fn passes_all_but(&self, skipped: usize) {
         assert!(self.0.len() > skipped + 1, "{self:#?}");
         assert_eq!(self.with("failed"), [""; 0]);
-        assert_eq!(self.with("skipped").len(), skipped, "{:#?}", self.with("skipped"));
+        assert_eq!(
+            self.with("skipped").len(),
+            skipped,
+            "{:#?}",
+            self.with("skipped")
+        );
     }
 }
 
@@ -68,7 +75,10 @@ fn socket() {
 #[test]
 fn mlx() {
     let (fabric, mut command) = (pair_file(), rsm());
-    command.env("MLX_STAND_IN", format!("fabric={} node=a,b", fabric.path().display()));
+    command.env(
+        "MLX_STAND_IN",
+        format!("fabric={} node=a,b", fabric.path().display()),
+    );
     let directory = format!("directory={}", mlx_libraries().display());
     Report::of(command, &plugin("mlx"), "mlx", &[&directory]).passes_all_but(0);
 }
@@ -76,7 +86,16 @@ fn mlx() {
 #[test]
 fn umad_on_our_libibumad() {
     let (fabric, mut command) = (pair_file(), rsm());
-    command.args(["exec", "--transport", "sim", "--plugin-option", "sim.node=a,b", "--plugin-option"]).arg(format!("sim.fabric={}", fabric.path().display()));
+    command
+        .args([
+            "exec",
+            "--transport",
+            "sim",
+            "--plugin-option",
+            "sim.node=a,b",
+            "--plugin-option",
+        ])
+        .arg(format!("sim.fabric={}", fabric.path().display()));
     command.arg("--").arg(rsm_path());
     let library = format!("library={}", library("rsm_umad").display());
     Report::of(command, &plugin("umad"), "umad", &[&library]).passes_all_but(0);
@@ -92,9 +111,18 @@ fn umad_on_ibsim() {
 
 #[test]
 fn a_transport_in_c_wraps_a_built_in_one() {
-    let (fabric, wrapper) = (pair_file(), compile_c("c-examples/wrapper.c", &["-shared", "-fPIC"]));
+    let (fabric, wrapper) = (
+        pair_file(),
+        compile_c("c-examples/wrapper.c", &["-shared", "-fPIC"]),
+    );
     let fabric = format!("fabric={}", fabric.path().display());
-    Report::of(rsm(), &wrapper, "traced", &["inner=sim", &fabric, "node=a,b"]).passes_all_but(0);
+    Report::of(
+        rsm(),
+        &wrapper,
+        "traced",
+        &["inner=sim", &fabric, "node=a,b"],
+    )
+    .passes_all_but(0);
 }
 
 #[test]
@@ -102,9 +130,17 @@ fn a_fabric_in_use_gets_no_set_and_no_manager() {
     let fabric = Served::new("ft2:4");
     let before = fabric.order("status");
     let mut command = rsm();
-    command.args(["plugins", "check"]).arg(plugin("sim")).args(["socket", "--plugin-option"]);
-    let said = command.arg(format!("socket.path={}", fabric.socket().display())).succeeds();
-    assert!(said.starts_with("transport socket\n") && said.ends_with("9 passed, 0 skipped, 0 failed\n"), "{said}");
+    command
+        .args(["plugins", "check"])
+        .arg(plugin("sim"))
+        .args(["socket", "--plugin-option"]);
+    let said = command
+        .arg(format!("socket.path={}", fabric.socket().display()))
+        .succeeds();
+    assert!(
+        said.starts_with("transport socket\n") && said.ends_with("9 passed, 0 skipped, 0 failed\n"),
+        "{said}"
+    );
     assert!(!said.contains("is sm"), "{said}");
     let after = fabric.order("status");
     assert!(after != before && after.contains(" 0 Set,"), "{after}");
@@ -112,14 +148,23 @@ fn a_fabric_in_use_gets_no_set_and_no_manager() {
 
 #[test]
 fn our_receivers_and_services_conform() {
-    for (name, skipped) in [("class-port-info", 0), ("sma", 1), ("counters", 0), ("history", 0)] {
+    for (name, skipped) in [
+        ("class-port-info", 0),
+        ("sma", 1),
+        ("counters", 0),
+        ("history", 0),
+    ] {
         Report::of(rsm(), &plugin(name), name, &[]).passes_all_but(skipped);
     }
 }
 
 #[test]
 fn the_c_examples_conform() {
-    for (source, name) in [("receiver", "greeter"), ("router", "tree"), ("service", "pulse")] {
+    for (source, name) in [
+        ("receiver", "greeter"),
+        ("router", "tree"),
+        ("service", "pulse"),
+    ] {
         let library = compile_c(&format!("c-examples/{source}.c"), &["-shared", "-fPIC"]);
         Report::of(rsm(), &library, name, &[]).passes_all_but(0);
     }
@@ -135,7 +180,11 @@ fn a_plugin_that_breaks_a_rule_fails_with_the_cause() {
         (&panicking, "panicking-router", "panicked: no route"),
         (&panicking, "panicking-listener", "panicked: no ear"),
         (&unruly(), "circles", "its tables do not lead from"),
-        (&probe("claim.mgmt_class = 0x30; claim.oui = 0x1405"), "probe", "lacks the request's OUI"),
+        (
+            &probe("claim.mgmt_class = 0x30; claim.oui = 0x1405"),
+            "probe",
+            "lacks the request's OUI",
+        ),
         (&sloppy, "dawdler", "while the whole port waits"),
         (&sloppy, "balker", "each plain request ends in an error"),
         (&sloppy, "shirker", "it refuses all"),
@@ -146,12 +195,22 @@ fn a_plugin_that_breaks_a_rule_fails_with_the_cause() {
         (&plugin("sim"), "sim", "the option `fabric` is needed"),
     ] {
         let failures = Report::of(rsm(), library, name, &[]).with("failed");
-        assert!(failures.iter().any(|failure| failure.contains(cause)), "{name}: {failures:#?}");
+        assert!(
+            failures.iter().any(|failure| failure.contains(cause)),
+            "{name}: {failures:#?}"
+        );
     }
 }
 
 #[test]
 fn a_name_that_the_library_lacks_is_refused() {
-    let said = rsm().args(["plugins", "check"]).arg(plugin("sim")).arg("umad").fails_with(1);
-    assert!(said.contains("no plugin named `umad`; choose among sim, socket"), "{said}");
+    let said = rsm()
+        .args(["plugins", "check"])
+        .arg(plugin("sim"))
+        .arg("umad")
+        .fails_with(1);
+    assert!(
+        said.contains("no plugin named `umad`; choose among sim, socket"),
+        "{said}"
+    );
 }

@@ -59,7 +59,11 @@ fn no_released_promise_is_broken() {
     let releases: Vec<_> = fs::read_dir(checkout().join("tests/frozen"))
         .unwrap()
         .collect();
-    let this = concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
+    let this = concat!(
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        ".",
+        env!("CARGO_PKG_VERSION_MINOR")
+    );
     assert!(checkout().join("tests/frozen").join(this).exists());
     for release in releases {
         let path = release.unwrap().path().join("rsm.h");

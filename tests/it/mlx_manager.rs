@@ -231,4 +231,3 @@ fn post(port: &dyn Port, to: &Address, mad: impl AsRef<[u8]>) {
     )
     .unwrap();
 }
-

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use rsm_tests::{Controlled, PATIENCE, Run, Web, build_dir, rsm, checkout, dead_links, wait_until};
+use rsm_tests::{Controlled, PATIENCE, Run, Web, build_dir, checkout, dead_links, rsm, wait_until};
 
 const SLOW: Duration = PATIENCE.saturating_mul(5);
 
@@ -148,9 +148,14 @@ fn the_debian_packages_pass_lintian_and_work_wherever_they_are_unpacked() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     let mut deb = packaging("deb");
-    deb.arg(folder).env("DPKG_DEB_COMPRESSOR_TYPE", "gzip").env("DPKG_DEB_COMPRESSOR_LEVEL", "1");
+    deb.arg(folder)
+        .env("DPKG_DEB_COMPRESSOR_TYPE", "gzip")
+        .env("DPKG_DEB_COMPRESSOR_LEVEL", "1");
     deb.start().wait_within(SLOW).expect(0);
-    shell(folder, "lintian --no-cfg --no-override --fail-on error *.deb");
+    shell(
+        folder,
+        "lintian --no-cfg --no-override --fail-on error *.deb",
+    );
 
     let depends = |name: &str| shell(folder, &format!("dpkg-deb --field {name}_* Depends"));
     for name in ["rsm", "librsm1"] {
@@ -163,7 +168,11 @@ fn the_debian_packages_pass_lintian_and_work_wherever_they_are_unpacked() {
     shell(folder, "for it in *.deb; do dpkg-deb --extract $it .; done");
     let multiarch = shell(folder, "dpkg-architecture --query DEB_HOST_MULTIARCH");
     works(&folder.join("usr"), &format!("lib/{}", multiarch.trim()));
-    assert!(folder.join("usr/share/zsh/vendor-completions/_rsm").exists());
+    assert!(
+        folder
+            .join("usr/share/zsh/vendor-completions/_rsm")
+            .exists()
+    );
     assert!(folder.join("etc/logrotate.d/rsm").exists());
     for name in ["rsm", "librsm1"] {
         let script = format!("zcat usr/share/doc/{name}/crate-licences.gz");

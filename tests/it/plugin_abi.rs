@@ -168,8 +168,14 @@ fn a_table_that_makes_no_sense_is_refused_with_its_fault() {
         ),
         ("receiver.table.claim_count = SIZE_MAX", "1 to 1024 claims"),
         ("claim.methods[0] = 0", "it names no request method"),
-        ("receiver.table.flags = 1 << 20 | 1", "RsmReceiver.flags holds an unknown bit (0x100000)"),
-        ("claim.flags = 2", "RsmClaim.flags holds an unknown bit (0x2)"),
+        (
+            "receiver.table.flags = 1 << 20 | 1",
+            "RsmReceiver.flags holds an unknown bit (0x100000)",
+        ),
+        (
+            "claim.flags = 2",
+            "RsmClaim.flags holds an unknown bit (0x2)",
+        ),
         ("index = 1", "offers no plugin"),
         ("index = 0", "it must return NULL after the last"),
         ("void nowhere(void); nowhere()", "undefined symbol: nowhere"),

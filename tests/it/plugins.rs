@@ -200,12 +200,23 @@ fn clashing_claims_are_refused_by_name() {
 
 #[test]
 fn two_vendors_share_a_class_under_one_manager() {
-    let vendor = |oui| probe(&format!(r#"plugin.table.name = "v{oui}"; claim.mgmt_class = 0x30; claim.oui = {oui}"#));
+    let vendor = |oui| {
+        probe(&format!(
+            r#"plugin.table.name = "v{oui}"; claim.mgmt_class = 0x30; claim.oui = {oui}"#
+        ))
+    };
     let fabric = Served::new("ft2:4");
     let _manager = master(&fabric, &[&vendor(1), &vendor(2)], &[]);
     let mut client = Client::new(&fabric);
-    let statuses = [1, 2, 3].map(|oui| client.ask(get(0x10).with_class(Class(0x30)).with_oui(oui)).status());
-    assert_eq!(statuses, [Status::SUCCESS, Status::SUCCESS, Status::BAD_ATTRIBUTE]);
+    let statuses = [1, 2, 3].map(|oui| {
+        client
+            .ask(get(0x10).with_class(Class(0x30)).with_oui(oui))
+            .status()
+    });
+    assert_eq!(
+        statuses,
+        [Status::SUCCESS, Status::SUCCESS, Status::BAD_ATTRIBUTE]
+    );
 }
 
 #[test]
@@ -214,7 +225,10 @@ fn a_callback_has_a_mebibyte_of_stack_on_a_worker_and_on_the_ports_thread() {
         let change = format!("-DCHANGE=receiver.table.flags = {flags}");
         let fabric = Served::new("ft2:4");
         let _manager = master(&fabric, &[&probe_with(&["-DSTACK=1048576", &change])], &[]);
-        assert_eq!(Client::new(&fabric).ask(get(0x10)).status(), Status::SUCCESS);
+        assert_eq!(
+            Client::new(&fabric).ask(get(0x10)).status(),
+            Status::SUCCESS
+        );
     }
 }
 

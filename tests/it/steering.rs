@@ -147,26 +147,40 @@ fn the_files_of_weights_reach_the_manager_and_rsm_route_alike() {
     let port = |host: u32| format!("{:#x}\n", 0x10_0001 + 2 * host);
     fs::write(&file, [0, 2, 4].map(port).concat()).unwrap();
     let offline = |flags: &[&str]| -> Value {
-        let said = rsm().args(["route", "ft2:4", "--json", "--rank"]).args(flags).succeeds();
+        let said = rsm()
+            .args(["route", "ft2:4", "--json", "--rank"])
+            .args(flags)
+            .succeeds();
         serde_json::from_str(&said).unwrap()
     };
     let (plain, weighed) = (offline(&[]), offline(&["-u", path]));
     // One host on each leaf shares no link.
-    assert!(weighed["random_bandwidth"] == 1.0 && plain["random_bandwidth"] != 1.0, "{weighed}");
+    assert!(
+        weighed["random_bandwidth"] == 1.0 && plain["random_bandwidth"] != 1.0,
+        "{weighed}"
+    );
     let cut_off = |report: &Value| {
         let switches = report["rank"].as_array().unwrap().iter();
-        switches.map(|it| it["hosts_cut_off"].as_u64().unwrap()).sum::<u64>()
+        switches
+            .map(|it| it["hosts_cut_off"].as_u64().unwrap())
+            .sum::<u64>()
     };
     assert_eq!([&plain, &weighed].map(cut_off), [8, 8]);
 
     let manager = start(&fabric, &["-u", path, "-G", path, "-X", path]);
-    assert_eq!(answer(&manager, "ctl drain spine0 --dry-run")["random_bandwidth_before"], 1.0);
+    assert_eq!(
+        answer(&manager, "ctl drain spine0 --dry-run")["random_bandwidth_before"],
+        1.0
+    );
     assert_eq!(manager.status()["problems"], json!([]));
     fs::write(&file, "0x100000\n").unwrap();
     manager.ask("ctl reload").succeeds();
     let problems = manager.status()["problems"].to_string();
     for file in ["cn_guid_file", "io_guid_file", "guid_routing_order_file"] {
-        assert!(problems.contains(&format!("{file} names no host")), "{problems}");
+        assert!(
+            problems.contains(&format!("{file} names no host")),
+            "{problems}"
+        );
     }
 }
 

@@ -38,6 +38,11 @@ pub fn forwarding_loop(world: &World) -> Option<(Lid, usize)> {
 
 /// Whether the routes between these hosts, all on one lane, can wait for each other in a ring.
 pub fn has_credit_loop(world: &World, hosts: &[End]) -> bool {
+    has_ring(world, hosts, |_, _| true)
+}
+
+/// The same, for the routes from a switch to a LID that are on the lane.
+fn has_ring(world: &World, hosts: &[End], is_on_lane: impl Fn(usize, Lid) -> bool) -> bool {
     let fabric = world.sim.fabric();
     let mut leaves: Vec<_> = hosts
         .iter()
@@ -55,7 +60,7 @@ pub fn has_credit_loop(world: &World, hosts: &[End]) -> bool {
     let mut passed = vec![Lid(0); turns.len()];
     for info in hosts.iter().map(|&host| fabric.port(host).info()) {
         for lid in (info.lid().0..).take(1 << info.lmc()).map(Lid) {
-            for mut node in leaves.iter().copied() {
+            for mut node in leaves.iter().copied().filter(|&leaf| is_on_lane(leaf, lid)) {
                 while std::mem::replace(&mut passed[node], lid) != lid
                     && let Some((exit, next)) = next_switch(fabric, node, lid)
                     && let Some((onward, _)) = next_switch(fabric, next, lid)
@@ -143,10 +148,30 @@ impl Island<'_> {
                 way.drain(..).for_each(|node| leads_to[node] = lid);
             }
         }
-        assert!(
-            !has_credit_loop(self.world, &Vec::from_iter(self.hosts())),
-            "the routes hold a credit loop"
-        );
+        assert!(!self.has_credit_loop(), "the routes hold a credit loop");
+    }
+
+    /// A route's lane is what its first switch makes of the SL that the master gives it.
+    fn has_credit_loop(&self) -> bool {
+        let hosts = Vec::from_iter(self.hosts());
+        let routing = self.master.stack().manager().routing();
+        let levels = routing
+            .as_ref()
+            .and_then(|it| Some((&it.fabric, it.service_levels.as_ref()?)));
+        let Some((plan, levels)) = levels else {
+            return has_credit_loop(self.world, &hosts);
+        };
+        let lane_of = |leaf: usize, lid: Lid| {
+            let switch = plan.find(self.fabric.topology().nodes[leaf].guid)?;
+            let (exit, _) = next_switch(self.fabric, leaf, lid)?;
+            let level = levels[switch][usize::from(lid.0)];
+            Some(self.fabric.port(exit).lane(1, level))
+        };
+        (0..15).any(|lane| {
+            has_ring(self.world, &hosts, |leaf, lid| {
+                lane_of(leaf, lid) == Some(lane)
+            })
+        })
     }
 }
 
