@@ -94,8 +94,12 @@ enum Shape {
 }
 
 fn list(entries: impl IntoIterator<Item = impl Display>) -> String {
-    let entries: Vec<_> = entries.into_iter().map(|entry| entry.to_string()).collect();
-    entries.join(" ")
+    let mut text = String::new();
+    for entry in entries {
+        let _ = write!(text, "{entry} ");
+    }
+    text.pop();
+    text
 }
 
 const DESCRIPTION: Shape = Shape::Whole(64, |bytes| {
@@ -206,7 +210,7 @@ fn header_section(mad: &[u8], header: &Header) -> Section {
     }
     let mut section = Section {
         name: "Header",
-        fields: Vec::new(),
+        fields: Vec::with_capacity(fields.len() + 2),
     };
     for field in fields {
         section.add_field("", field, mad);
@@ -255,6 +259,17 @@ fn raw_section(bytes: &[u8]) -> Option<Section> {
     })
 }
 
+/// A wide number whose name holds one of these is shown in hex.
+const HEX_WORDS: [&str; 7] = [
+    "key",
+    "_id",
+    "mask",
+    "prefix",
+    "modifier",
+    "capabilities",
+    "revision",
+];
+
 impl Section {
     fn add(&mut self, name: &str, text: impl Display) {
         self.fields.push(DescribedField {
@@ -291,19 +306,9 @@ impl Section {
             return;
         };
         let number = field.number(view);
-        let is_hex = [
-            "key",
-            "_id",
-            "mask",
-            "prefix",
-            "modifier",
-            "capabilities",
-            "revision",
-        ]
-        .iter()
-        .any(|word| field.name.contains(word));
+        let is_hex = || HEX_WORDS.iter().any(|word| field.name.contains(word));
         let text = match number {
-            Some(number) if is_hex && field.width >= 16 => {
+            Some(number) if field.width >= 16 && is_hex() => {
                 format!("{number:#0digits$x}", digits = 2 + field.width.div_ceil(4))
             }
             _ if matches!(field.name, "details" | "data" | "info" | "private_data") => {

@@ -32,7 +32,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let mut printer = Printer::new(BufWriter::new(io::stdout().lock()), args.json);
+    let output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut printer = Printer::new(output, args.json);
     let words: Option<Vec<_>> = args.inputs.iter().map(|input| as_hex(input)).collect();
     let outcome = match words {
         Some(words) => decode("the arguments", words.join(" ").as_bytes(), &mut printer),
