@@ -19,8 +19,8 @@ use crate::trials::Contender;
 use hosts::{BROADCAST, Joins, own_group};
 use stage::Stage;
 
-/// With no periodic sweep, every SMP is the change's.
-const QUIET: &str = "sweep_interval 0";
+/// With no periodic sweep and no round of counters, all the work is the change's.
+const QUIET: &str = "sweep_interval 0\nperfmgr FALSE";
 const BOOT_GAP: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
