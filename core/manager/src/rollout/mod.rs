@@ -381,6 +381,7 @@ impl Rollout {
         let is_new = self.stage == Stage::New;
         let mut has_moved =
             std::mem::replace(&mut self.is_multicast_paused, is_paused) != is_paused || is_new;
+        let mut has_raised = false;
         loop {
             if has_moved {
                 self.planting
@@ -390,7 +391,10 @@ impl Rollout {
                 let at = routing.fabric.find(model[id].guid());
                 at.is_some_and(|at| routing.fabric.switches[at].is_frozen)
             };
-            has_moved = self.planting.review_walls(model, trees, is_frozen);
+            has_moved = self.planting.raise_walls(model, trees, is_frozen);
+            has_raised |= has_moved;
+            // A wall makes its neighbours' masks stale, so two could take turns for ever.
+            has_moved |= !has_raised && self.planting.lower_walls(model, trees);
             if !has_moved {
                 break;
             }

@@ -33,6 +33,10 @@ fn is_awaited(model: &Model, switch: Guid) -> bool {
     })
 }
 
+fn is_stale(model: &Model, trees: &Trees, switch: Guid) -> bool {
+    (model.find(switch)).is_some_and(|id| diff::may_hold_other_masks(model, trees, id))
+}
+
 impl Planting {
     /// Has the switches follow what has changed in the trees by `order`.
     pub(crate) fn follow(&mut self, model: &mut Model, trees: &mut Trees, order: Order) {
@@ -74,9 +78,8 @@ impl Planting {
         }
     }
 
-    /// Walls off the switches that keep old masks, and frees those that have lost them. Says whether
-    /// the walls have changed.
-    pub(super) fn review_walls(
+    /// Walls off the switches that keep old masks. Says whether any is new.
+    pub(super) fn raise_walls(
         &mut self,
         model: &Model,
         trees: &Trees,
@@ -86,13 +89,17 @@ impl Planting {
         let unwritable =
             troubled.filter(|it| is_frozen(it.node) || model.bars(**it, Item::Cell((0, 0))));
         let unwritable = unwritable.map(|it| model[it.node].guid());
-        let is_stale = |&switch: &Guid| {
-            (model.find(switch)).is_some_and(|id| diff::may_hold_other_masks(model, trees, id))
-        };
-        let unpruned = Vec::from_iter(unwritable.filter(|switch| self.pruning.remove(switch)));
-        let walled =
-            BTreeSet::from_iter(self.walled.iter().copied().chain(unpruned).filter(is_stale));
-        std::mem::replace(&mut self.walled, walled) != self.walled
+        let unpruned = unwritable.filter(|switch| self.pruning.remove(switch));
+        let before = self.walled.len();
+        (self.walled).extend(unpruned.filter(|&switch| is_stale(model, trees, switch)));
+        self.walled.len() > before
+    }
+
+    /// Frees the switches that have lost their old masks. Says whether there are any.
+    pub(super) fn lower_walls(&mut self, model: &Model, trees: &Trees) -> bool {
+        let before = self.walled.len();
+        self.walled.retain(|&switch| is_stale(model, trees, switch));
+        self.walled.len() < before
     }
 
     pub(super) fn walled(&self) -> &BTreeSet<Guid> {

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::{AddAssign, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use rsm_world::{Chaos, Judged, Schism, Trials, logged, quietly};
 
@@ -18,6 +20,18 @@ fn seeds(usual: &str) -> Range<u64> {
     match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(&text)..number(&text) + 1,
+    }
+}
+
+/// Names the last seed of a thread that has begun no other for a minute, since a hang prints nothing.
+fn name_hangs(begun: &Receiver<u64>) {
+    let mut last = 0;
+    loop {
+        match begun.recv_timeout(Duration::from_secs(60)) {
+            Ok(seed) => last = seed,
+            Err(RecvTimeoutError::Timeout) => eprintln!("seed {last} is still running"),
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
     }
 }
 
@@ -36,8 +50,11 @@ fn run_seeds<T, Tally: Default + Send>(
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {
+                let (begin, begun) = mpsc::channel();
+                scope.spawn(move || name_hangs(&begun));
                 let taken = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
                 for seed in taken.take_while(|seed| seeds.contains(seed)) {
+                    begin.send(seed).unwrap();
                     let run = || run(seed);
                     match if is_replay { Ok(run()) } else { quietly(run) } {
                         Ok(outcome) => add(&mut totals.lock().unwrap().0, outcome),
@@ -116,7 +133,7 @@ fn no_schism_loses_an_acknowledged_order() {
 #[test]
 fn the_seeds_of_rare_faults_pass() {
     for seed in [
-        542, 1304, 1822, 2734, 3627, 8625, 75_875, 77_317, 78_477, 79_271, 82_241,
+        542, 1304, 1822, 2734, 3627, 3687, 8625, 75_875, 77_317, 78_477, 79_271, 82_241,
     ] {
         assert_eq!(quietly(|| Chaos::run(seed)).err(), None, "storm {seed}");
     }
