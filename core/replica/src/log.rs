@@ -276,6 +276,12 @@ impl Log {
     /// Chooses between two writes that knew nothing of each other: the removal of an order, or else
     /// the later term's. The choice is a new write, so that it replaces both everywhere.
     fn settle(&mut self, key: &Key, mut rivals: [Entry; 2]) {
+        let [own, theirs] = &rivals;
+        // Two managers have made the same choice. If each wrote it anew, they would never stop.
+        if own.origin == theirs.origin {
+            let (stamp, own) = (own.stamp.max(theirs.stamp), own.clone());
+            return self.set(key, Some(Entry { stamp, ..own }));
+        }
         let is_order = key.class() == Class::Order;
         rivals.sort_by_key(|entry| (is_order && entry.body.is_none(), entry.origin));
         let [dropped, kept] = rivals;

@@ -1,5 +1,6 @@
 //! Keeps the log up to date with the manager and the SA, and carries it to other managers.
 
+mod disputes;
 mod lids;
 mod mirror;
 mod problems;
@@ -16,6 +17,7 @@ use rsm_replica::{
 use rsm_sa::{Heir, Sa};
 use rsm_wire::{Address, Guid, Lid, SmInfo, SmState, Smp, Status};
 
+use self::disputes::Disputes;
 use self::mirror::Mirror;
 
 /// How long what was learnt waits for the disk, so that a burst of joins costs one write.
@@ -51,6 +53,7 @@ pub(crate) struct Replication {
     log: SharedLog,
     replica: Replica,
     mirror: Mirror,
+    disputes: Disputes,
     duties: VecDeque<Duty>,
     /// Whether it was master when the manager last spoke of its role.
     is_master: bool,
@@ -88,6 +91,7 @@ impl Replication {
             replica: Replica::new(log.clone(), seed),
             log,
             mirror: Mirror::default(),
+            disputes: Disputes::default(),
             duties: VecDeque::new(),
             is_master: false,
             has_swept: false,
@@ -135,6 +139,7 @@ impl Replication {
     pub(crate) fn hear(&mut self, now: Duration, event: &Event, manager: &mut Manager, sa: &Sa) {
         match event {
             &Event::Role(role) => {
+                self.disputes.answer(sa);
                 sa.save(&mut self.log.lock());
                 if role == SmState::STANDBY && self.has_swept {
                     let lid = manager.lid();
@@ -159,6 +164,7 @@ impl Replication {
                 (sa.settle().into_iter()).for_each(|port| manager.recall(port));
             }
             Event::Stopped => {
+                self.disputes.answer(sa);
                 sa.save(&mut self.log.lock());
                 self.replica.part(|_| true);
                 self.mirror = Mirror::default();
@@ -207,9 +213,11 @@ impl Replication {
         sa: &Sa,
     ) -> Option<Duty> {
         let news = self.log.lock().take_news();
+        if sa.is_master() {
+            self.disputes.add(&news);
+        }
+        self.disputes.answer_if_due(now, sa);
         if !news.is_empty() {
-            // A running SA knows better than any other manager.
-            sa.restate(&news);
             if let Some(learnt) = lids::learnt(&self.log.lock(), &news) {
                 manager.command(now, Command::Learn(learnt));
             }
@@ -248,7 +256,8 @@ impl Replication {
         if has_links {
             self.part_from_the_gone(now, parts.manager);
         }
-        let (serving, mut has_told) = (self.has_swept.then(|| parts.manager.lid()), false);
+        let is_whole = self.has_swept && self.disputes.due().is_none();
+        let (serving, mut has_told) = (is_whole.then(|| parts.manager.lid()), false);
         while let Some(output) = self.replica.poll_output(now, serving) {
             match output {
                 rsm_replica::Output::Send(ticket, frame) => {
@@ -299,7 +308,12 @@ impl Replication {
     }
 
     pub(crate) fn poll_timeout(&self) -> Option<Duration> {
-        let deadlines = [self.replica.poll_timeout(), self.save_at, self.mirror.due];
+        let deadlines = [
+            self.replica.poll_timeout(),
+            self.save_at,
+            self.mirror.due,
+            self.disputes.due(),
+        ];
         deadlines.into_iter().flatten().min()
     }
 }

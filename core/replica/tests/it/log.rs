@@ -114,3 +114,17 @@ fn a_value_that_a_merge_chose_does_not_outrank_the_write_that_replaced_it() {
     pull(&mut logs, 2, 1);
     assert_eq!(logs[2].get(&key).unwrap().value(), Some(3));
 }
+
+#[test]
+fn two_logs_that_settle_a_conflict_at_once_come_to_rest() {
+    let (key, mut logs) = (ORDER.key(b"a"), [1, 2].map(Log::new));
+    logs[0].note(key.clone(), Some(1), None);
+    logs[1].note(key.clone(), Some(2), None);
+    for _ in 0..3 {
+        let crossing = [(0, 1), (1, 0)].map(|(to, from)| logs[from].delta(logs[to].known()));
+        (logs.iter_mut().zip(crossing)).for_each(|(log, delta)| log.merge(delta));
+    }
+    assert_eq!(logs[0].whole(), logs[1].whole());
+    assert_eq!(logs[0].get(&key).unwrap().value(), Some(2));
+    assert_eq!(logs[0].list(Conflict::KIND).count(), 1);
+}
