@@ -186,7 +186,7 @@ impl Manager {
         if self.planner.due(need) > self.now {
             return self.timers.at_latest(Timer::Turn, self.planner.due(need));
         }
-        if !self.is_dry && !self.term.rollout.may_replan(&self.model) {
+        if !self.is_dry && !self.term.rollout.may_replan(&self.want()) {
             return;
         }
         (

@@ -33,9 +33,11 @@ pub(crate) fn differing_fields(
         .filter(move |field| differs(field, held) && differs(field, held.unchanging()))
 }
 
-/// Switches differ in how they show an entry that has no route.
-fn shows(held: &[u8], wanted: &[u8]) -> bool {
-    (held.iter().zip(wanted)).all(|(&held, &wanted)| held == wanted || wanted == NO_ROUTE)
+/// Switches differ in how they show an entry that has no route, but it names none of their `ports`.
+fn shows(held: &[u8], wanted: &[u8], ports: u8) -> bool {
+    let is_none = |port: u8| !(1..=ports).contains(&port);
+    (held.iter().zip(wanted))
+        .all(|(&held, &wanted)| held == wanted || wanted == NO_ROUTE && is_none(held))
 }
 
 fn name(step: &Step, reply: &Reply) -> String {
@@ -344,6 +346,7 @@ impl Merge<'_> {
         asked: Option<[u8; 64]>,
         mut shown: [u8; 64],
     ) -> bool {
+        let ports = self.model[id].info.port_count();
         let Some(switch) = self.model.switch_mut(id) else {
             return true;
         };
@@ -353,8 +356,8 @@ impl Merge<'_> {
             .min(BLOCK);
         shown[..usize::from(block == 0)].fill(NO_ROUTE);
         let (entries, is_taken) = match (asked, switch.table.confirmed(block)) {
-            (Some(asked), _) if shows(&shown, &asked) => (asked, true),
-            (None, Some(held)) if shows(&shown[..in_force], held) => return true,
+            (Some(asked), _) if shows(&shown, &asked, ports) => (asked, true),
+            (None, Some(held)) if shows(&shown[..in_force], held, ports) => return true,
             (asked, _) => (shown, asked.is_none()),
         };
         let mut kept = entries;

@@ -23,7 +23,7 @@ use self::planting::Planting;
 use self::waves::Waves;
 use crate::api::Order;
 use crate::diff::{self, Step};
-use crate::model::{Depth, Model, Need, Standing, Urgency};
+use crate::model::{Depth, Model, Need, Standing, Switch, Urgency};
 use crate::want::{Trees, Want};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -272,15 +272,25 @@ impl Rollout {
     }
 
     /// Whether new routes may be planned from what the switches hold now.
-    pub(crate) fn may_replan(&self, model: &Model) -> bool {
-        let is_being_read = |(id, _): (NodeId, _)| {
-            !self.unread_blocks(model, id).is_empty()
+    pub(crate) fn may_replan(&self, want: &Want) -> bool {
+        let model = want.model;
+        // A write that is due would land under the plan, which would then take it back.
+        let is_due = |id: NodeId| {
+            let mut steps = Vec::new();
+            if self.behind.contains(&model[id].guid()) {
+                self.route_steps(want, id, &mut steps);
+            }
+            !steps.is_empty()
+        };
+        let is_in_flux = |(id, switch): (NodeId, &Switch)| {
+            (!self.unread_blocks(model, id).is_empty()
+                || !switch.table.last().is_empty() && is_due(id))
                 && model.standing(id.port(0)) >= Standing::Admitted
                 && model[id].way.is_some()
                 && !is_stuck(model, id, false)
         };
         (self.is_done() || self.is_superseded || self.is_blocked(model))
-            && !model.switches().any(is_being_read)
+            && !model.switches().any(is_in_flux)
     }
 
     /// Takes the routing as far as what devices have confirmed allows.

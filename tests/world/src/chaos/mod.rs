@@ -19,6 +19,8 @@ use crate::{Disk, World, policy, secs};
 const CALM: Duration = secs(45);
 /// The least bandwidth, as a share of what a fresh start on the same cables gives.
 const LEAST_BALANCE: f64 = 0.95;
+/// More runs of writes than this show managers that answer each other's writes without a pause.
+const MOST_TERMS: usize = 200;
 
 pub struct Chaos {
     pub world: World,
@@ -139,6 +141,13 @@ impl Chaos {
             manager.events.clear();
         }
         self.world.check_after(CALM);
+        for manager in self.world.managers.iter().filter(|it| it.is_running()) {
+            let terms = manager.stack().log().lock().known().stamps().count();
+            assert!(
+                terms <= MOST_TERMS,
+                "the log has changed hands {terms} times"
+            );
+        }
         // A silent switch keeps its old routes, so the balance and the census say little.
         if !self.world.outcasts.is_empty() {
             return;

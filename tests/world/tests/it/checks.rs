@@ -1,5 +1,6 @@
 //! The checks can fail: each test spoils a sound fabric behind the manager's back.
 
+use rsm_manager::Command;
 use rsm_wire::{
     Address, AttributeId, DirectedPath, Lid, Method, MulticastBlock, PKey, PKeyBlock, PortInfo,
     Smp, Status,
@@ -101,6 +102,33 @@ fn a_forwarding_loop() {
         world.lid(world.end("h2"))
     );
     world.check();
+}
+
+/// It could close a loop with the routes of the LID's next owner.
+#[test]
+fn a_route_to_a_lid_that_nobody_has_is_found_and_erased() {
+    let mut world = checked_ring();
+    let gone = world.lid(world.end("h2"));
+    let held = world.sim.fabric().nodes()[world.node("s0")].unicast_table()[..64].to_vec();
+    world.sim.pull(world.end("s1:2"));
+    world.sim.pull(world.end("s3:3"));
+    world.command(0, Command::Sweep);
+    world.run(secs(2));
+    let route = |world: &World| world.sim.fabric().nodes()[world.node("s0")].route(gone);
+    assert_eq!(route(&world), None);
+    let mut block = world.sim.fabric().nodes()[world.node("s0")].unicast_table()[..64].to_vec();
+    block[usize::from(gone.0)] = held[usize::from(gone.0)];
+    write(
+        &mut world,
+        &[1],
+        AttributeId::LINEAR_FORWARDING_TABLE,
+        0,
+        block,
+    );
+    assert_ne!(route(&world), None);
+    world.command(0, Command::Audit);
+    world.run(secs(2));
+    assert_eq!(route(&world), None);
 }
 
 #[test]
