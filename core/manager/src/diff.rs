@@ -280,8 +280,8 @@ pub(crate) fn multicast_top(
         want.wishes.trees.blocks_of(want.model[id].guid()),
     );
     let groups = (blocks * GROUPS).min(held.multicast_fdb_cap()).min(0x3FFF);
-    // A top of 0 turns the check off.
-    let is_off = !want.policy.config.use_mfttop || blocks == 0 && held.multicast_fdb_top().0 == 0;
+    // A top of 0 turns the check off, and the next master must then read the whole table.
+    let is_off = !want.policy.config.use_mfttop;
     let top = Lid(if is_off {
         0
     } else {

@@ -236,7 +236,7 @@ fn a_lid_that_is_not_on_the_disk() {
 fn a_loop_that_stands_at_a_table_write() {
     let cables = "h0:1-s0:1 h1:1-s1:1 h2:1-s2:1 s0:2-s1:3 s1:2-s2:3 s2:2-s0:3";
     let mut world = World::new(cabled(cables), 0);
-    world.start("h0", "sweep_interval 0");
+    world.start("h0", "sweep_interval 0;use_mfttop FALSE");
     world.run(secs(2));
     // The checks of a calm fabric look for no tree this far up.
     for hops in 1..=3 {

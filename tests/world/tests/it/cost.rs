@@ -229,6 +229,21 @@ fn no_inherited_tree_reaches_a_stranger_where_switches_take_no_multicast_top() {
 }
 
 #[test]
+fn reading_inherited_trees_back_is_no_sweep() {
+    let options = format!("{QUIET};use_mfttop FALSE");
+    let mut world = World::up("ft3:8", &options);
+    join_pairs(&mut world, 8, 1);
+    world.kill(0);
+    world.launch(0);
+    world.run(ms(1500));
+    world.managers[0].events.clear();
+    let before = world.sim.counters().all_smps();
+    world.run(secs(3));
+    assert!(world.sim.counters().all_smps() > before + 2000);
+    assert_eq!(world.managers[0].sweeps().count(), 0);
+}
+
+#[test]
 fn a_takeover_writes_no_more_for_a_group_for_each_host() {
     let takeover = |each| {
         let mut world = World::up("ft3:8", &format!("{QUIET};sm_priority 5"));
@@ -242,6 +257,26 @@ fn a_takeover_writes_no_more_for_a_group_for_each_host() {
     assert!(
         cost.sets <= usual.sets && cost.smps <= usual.smps + 5 * switches,
         "{cost:?} against {usual:?}"
+    );
+}
+
+#[test]
+fn a_restart_reads_no_trees_in_switches_that_no_group_used() {
+    let restart = |each| {
+        let mut world = World::up("ft3:8", QUIET);
+        // Both members of each group are on one of the 32 leaves.
+        join_pairs(&mut world, each, 1);
+        let restart = |world: &mut World| {
+            world.kill(0);
+            world.launch(0);
+        };
+        cost(&mut world, restart).smps
+    };
+    // The 1,024 groups fill 33 blocks.
+    let (usual, with_groups) = (restart(0), restart(8));
+    assert!(
+        with_groups <= usual + 32 * 33 + 256,
+        "{with_groups} SMPs against {usual}"
     );
 }
 
