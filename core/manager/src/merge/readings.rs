@@ -208,6 +208,13 @@ impl Merge<'_> {
         {
             port.doubt_tables();
         }
+        // A switch's hosts wait for its way to the manager.
+        if info.state() == PortState::ACTIVE
+            && before.state() != PortState::ACTIVE
+            && model.exit(id.node, own_lid) == Some(id)
+        {
+            model.nudge_links(id.node);
+        }
         if model.end_port_of(id) == id {
             model.news.strays.extend(has_strayed.then_some(guid));
             let changes = before.capabilities() ^ info.capabilities();

@@ -348,6 +348,12 @@ impl Model {
             || is_blind && !self.unseen.is_empty()
     }
 
+    /// The port by which a switch was last known to send to a LID.
+    pub(crate) fn exit(&self, id: NodeId, lid: Lid) -> Option<PortId> {
+        let port = *self.switch(id)?.table.last().get(usize::from(lid.0))?;
+        (port != NO_ROUTE).then(|| id.port(port))
+    }
+
     /// A block of a switch's table as it is to be written: `wanted`, with the unseen LIDs left alone.
     /// One that leads into a closed link goes, as the link may open on another cable.
     pub(crate) fn sparing(&self, id: NodeId, block: u16, wanted: &[u8; BLOCK]) -> [u8; BLOCK] {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rsm_subnet::{NodeId, PortId};
-use rsm_wire::{Lid, NO_ROUTE, PortInfo, PortState};
+use rsm_wire::{PortInfo, PortState};
 
 use super::Rollout;
 use crate::diff::{self, Step};
@@ -424,16 +424,9 @@ impl Rollout {
 
 /// Whether a switch's table leads to the host at `near`, and from there to the manager.
 fn leads_to(model: &Model, near: PortId, host: PortId) -> bool {
-    let exit = |lid: Lid| {
-        model
-            .switch(near.node)?
-            .table
-            .last()
-            .get(usize::from(lid.0))
-            .copied()
-    };
-    exit(model.lid(host)) == Some(near.number)
-        && exit(model.own_lid()).is_some_and(|port| port != NO_ROUTE)
+    let is_closed = |exit: PortId| model.is_trunk(exit) && !model.is_active(exit);
+    model.exit(near.node, model.lid(host)) == Some(near)
+        && (model.exit(near.node, model.own_lid())).is_some_and(|exit| !is_closed(exit))
 }
 
 /// Whether a switch port has yet to be written, and is likely to be.
