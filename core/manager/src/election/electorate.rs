@@ -28,6 +28,8 @@ struct Peer {
     answer: Option<Answer>,
     is_due: bool,
     is_being_asked: bool,
+    /// Whether it was found since the model was last wiped.
+    is_surveyed: bool,
     /// Whether nothing may be written before its answer.
     blocks: bool,
     /// Whether it was waited for in vain, as a silent master or one that should have handed over.
@@ -81,7 +83,14 @@ impl Answer {
 
 impl Electorate {
     /// Notes whether a port has IsSM. A dry run has none, so its own port may be another's.
-    pub(crate) fn follow(&mut self, model: &Model, policy: &Policy, guid: Guid, is_dry: bool) {
+    /// Says whether a manager has gone that this survey had found.
+    pub(crate) fn follow(
+        &mut self,
+        model: &Model,
+        policy: &Policy,
+        guid: Guid,
+        is_dry: bool,
+    ) -> bool {
         let port = model.find_port(guid).filter(|&port| {
             (is_dry || model.local != Some(port))
                 && !policy.config.ignore_other_sm
@@ -92,13 +101,19 @@ impl Electorate {
         });
         match port {
             Some(_) => {
-                _ = self.peers.entry(guid).or_insert(Peer {
+                let new = Peer {
                     is_due: true,
                     blocks: true,
                     ..Peer::default()
-                })
+                };
+                self.peers.entry(guid).or_insert(new).is_surveyed = true;
+                false
             }
-            None => self.has_news |= self.peers.remove(&guid).is_some(),
+            None => {
+                let gone = self.peers.remove(&guid);
+                self.has_news |= gone.is_some();
+                gone.is_some_and(|it| it.is_surveyed)
+            }
         }
     }
 
@@ -226,7 +241,7 @@ impl Electorate {
     pub(crate) fn restart(&mut self) {
         for peer in self.peers.values_mut() {
             (peer.is_due, peer.is_being_asked, peer.blocks) = (true, false, true);
-            peer.consultation = Consultation::Due;
+            (peer.consultation, peer.is_surveyed) = (Consultation::Due, false);
         }
     }
 

@@ -67,6 +67,7 @@ pub(crate) struct Known {
     /// The port by which the path enters it.
     pub(crate) entry: Option<u8>,
     pub(crate) end_port: (u8, PortInfo),
+    pub(crate) port_guid: Guid,
     pub(crate) switch: Option<SwitchInfo>,
     /// Whether its M_Key and capabilities must be read first.
     pub(crate) is_strange: bool,
@@ -223,6 +224,10 @@ pub(crate) async fn examine(
         } else {
             None
         };
+        // Or a write that has just found another GUID here would be tried again at once.
+        if known.is_strange && node.is_some_and(|node| node.port_guid() != known.port_guid) {
+            return Err(Fault::Astray);
+        }
         let system_guid = node.map(|node| node.system_guid());
         return Ok(Findings {
             description,

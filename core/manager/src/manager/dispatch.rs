@@ -263,6 +263,7 @@ impl Manager {
                     .and_then(|entry| model.peer(entry))
                     .map(|port| port.number),
                 end_port: (end.number, *port.info.last()),
+                port_guid: port.guid,
                 switch: model.switch(end.node).map(|switch| *switch.info.last()),
                 is_strange: is_new || model.has_missed(station),
                 may_clear: [may_clear || is_cold, may_clear],

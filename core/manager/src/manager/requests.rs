@@ -106,6 +106,12 @@ impl Manager {
                 self.later(station, depth.or(Some(Depth::Deep)), None);
                 if notice.trap() == TrapNumber::LOCAL_CHANGE && !is_babbling {
                     self.electorate.canvass(false);
+                    // A manager that can reach this one and is in no place that is known shows a false map.
+                    if notice.new_capabilities().contains(Capabilities::IS_SM)
+                        && self.term.has_swept
+                    {
+                        self.term.heavy.get_or_insert(false);
+                    }
                 }
             }
             _ => {}

@@ -255,8 +255,8 @@ impl Manager {
             return self.lose_own_port();
         }
         for guid in std::mem::take(&mut self.model.news.managers) {
-            self.electorate
-                .follow(&self.model, &self.policy, guid, self.is_dry);
+            let has_gone = (self.electorate).follow(&self.model, &self.policy, guid, self.is_dry);
+            self.model.may_lack_changes |= has_gone && !self.role.is_master();
         }
     }
 

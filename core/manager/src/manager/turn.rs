@@ -357,7 +357,9 @@ impl Manager {
             self.model.news.has_members = !self.model.members.is_empty();
             // Any manager that finds a cold fabric clears PortStateChange, and no switch could send a
             // trap then. So where there is another, a cable may have come or moved with no trace.
-            if self.term.was_cold && !self.electorate.guids().is_empty() {
+            if self.term.was_cold && !self.electorate.guids().is_empty()
+                || self.model.may_lack_changes
+            {
                 self.term.heavy.get_or_insert(false);
             }
         }

@@ -140,6 +140,9 @@ impl Merge<'_> {
         let held = *switch.info.last();
         if switch.info.confirmed() != Some(&info) {
             switch.info.confirm(info);
+            if info.linear_fdb_top() < held.linear_fdb_top() {
+                switch.table.hide_above(info.linear_fdb_top());
+            }
             (switch.given_life_time).take_if(|_| held.life_time() != info.life_time());
             (switch.given_multicast_top)
                 .take_if(|_| held.multicast_fdb_top() != info.multicast_fdb_top());

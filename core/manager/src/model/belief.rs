@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rsm_routing::BLOCK;
-use rsm_wire::{MulticastBlock, NO_ROUTE};
+use rsm_wire::{Lid, MulticastBlock, NO_ROUTE};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Trust {
@@ -102,6 +102,16 @@ impl Table {
         }
         if self.entries[start..][..BLOCK] != *entries {
             Arc::make_mut(&mut self.entries)[start..][..BLOCK].copy_from_slice(entries);
+        }
+    }
+
+    /// What a lower top has hidden is no route, and must be written before a higher one shows it.
+    pub(crate) fn hide_above(&mut self, top: Lid) {
+        for lid in usize::from(top.0) + 1..self.entries.len() {
+            if self.entries[lid] != NO_ROUTE {
+                Arc::make_mut(&mut self.entries)[lid] = NO_ROUTE;
+                self.belief((lid / BLOCK) as u16).doubt();
+            }
         }
     }
 

@@ -48,6 +48,8 @@ pub(crate) struct Model {
     pub(crate) uncleared: BTreeSet<NodeId>,
     /// Whether some switch was found with routes, so that another manager may be at work.
     pub(crate) seems_managed: bool,
+    /// Whether a manager went during the survey. It may have been master, and cleared PortStateChange.
+    pub(crate) may_lack_changes: bool,
     /// How many multicast blocks an earlier master is known to have used.
     pub(crate) inherited_blocks: u16,
     /// The host ports that its trees led to, or that were cut off from their groups. They should register when they are told.

@@ -1,6 +1,6 @@
 //! LIDs are unique, and change only where they must.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rsm_topology::End;
 use rsm_wire::Lid;
@@ -18,6 +18,10 @@ struct Entry {
     was_reset: bool,
     /// Whether another port has shown its GUID, and so may have taken over its record.
     was_mimicked: bool,
+    /// Whether a manager had its LID on record for another port.
+    was_claimed: bool,
+    /// Whether a cable between switches has moved, so that it may have taken another port's Set.
+    was_recabled: bool,
 }
 
 impl Ledger {
@@ -26,6 +30,10 @@ impl Ledger {
         self.0
             .range_mut(first..=last)
             .for_each(|(_, entry)| entry.was_reset = true);
+    }
+
+    pub(crate) fn note_recabling(&mut self) {
+        self.0.values_mut().for_each(|it| it.was_recabled = true);
     }
 
     pub(crate) fn note_mimicry(&mut self, end: End) {
@@ -66,34 +74,43 @@ impl Island<'_> {
             }
         }
         let rule = (self.master.end, self.world.terms());
+        let former = BTreeSet::from_iter(ledger.0.values().map(|it| it.lid));
         for &end in &self.ends {
             let lid = self.world.lid(end);
+            let range = |first: Lid| (first.0..).take(self.lids(end).count()).map(Lid);
+            let is_claimed = |first: Lid| {
+                let records = self.world.managers.iter().flat_map(|it| &it.stored.lids);
+                let mut others = records.filter(|(guid, _)| **guid != self.world.guid(end));
+                others.any(|(_, it)| range(first).any(|lid| (it.0..=it.1).contains(&lid)))
+            };
             let entry = Entry {
                 lid,
                 rule,
                 was_reset: false,
                 was_mimicked: false,
+                was_claimed: is_claimed(lid),
+                was_recabled: false,
             };
             let Some(old) = ledger.0.insert(end, entry).filter(|old| old.lid != lid) else {
                 continue;
             };
             // Another master cannot know a LID that the port has forgotten, and may have given away
             // that of a port which it could not see.
-            let mut held = (old.lid.0..).take(self.lids(end).count());
             let ports = self.world.end_ports();
-            let records = self.world.managers.iter().flat_map(|it| &it.stored.lids);
-            let others = records.filter(|(guid, _)| **guid != self.world.guid(end));
-            let is_taken = held.any(|lid| {
-                (ports.iter()).any(|&port| self.fabric.port(port).owns(Lid(lid)))
-                    || (others.clone()).any(|(_, range)| (range.0..=range.1).contains(&Lid(lid)))
-            });
+            let is_held = |lid| (ports.iter()).any(|&port| self.fabric.port(port).owns(lid));
+            let is_taken = old.was_claimed || is_claimed(old.lid) || range(old.lid).any(is_held);
+            // Nor can it tell the LID of a stray Set from one that the last master meant.
+            let is_stray = old.was_recabled && former.contains(&lid);
             // A part that another master has ruled may bring the LID with it, in use.
             let has_lost_it =
                 old.was_reset && (old.was_mimicked || is_taken && self.world.terms() > 1);
             assert!(
                 has_lost_it
                     || old.rule != rule
-                        && (old.was_reset || is_taken || self.policy().config.reassign_lids),
+                        && (old.was_reset
+                            || is_taken
+                            || is_stray
+                            || self.policy().config.reassign_lids),
                 "the LID of {} changed from {} to {lid}",
                 self.name(end),
                 old.lid

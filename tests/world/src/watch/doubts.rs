@@ -126,7 +126,10 @@ impl World {
             Change::Cabled(ends) => {
                 let hosts = ends.iter().filter(|end| !self.is_vital(end.node));
                 let hosts = Vec::from_iter(hosts.map(|end| end.node));
-                self.doubts.is_confused |= hosts.is_empty();
+                if hosts.is_empty() {
+                    self.doubts.is_confused = true;
+                    self.ledger.note_recabling();
+                }
                 // A Set that was meant for another may take its LID away.
                 hosts.iter().for_each(|&host| self.ledger.note_reset(host));
                 self.doubts.moved.extend(hosts);

@@ -111,10 +111,14 @@ impl World {
         let fabric = self.sim.fabric();
         let (before, now) = (old, fabric.nodes()[node].route(lid));
         let [before, now] = [before, now].map(|port| arrival(fabric, node, port, lid));
+        // It may come to work only when the host's link does.
+        if before.is_none() {
+            self.mended.entries.insert((node, lid));
+        }
         if now.is_some() {
             let next = old.and_then(|port| beyond(fabric, End { node, port }));
             let mut onward = next.into_iter().flat_map(|far| way(fabric, far.node, lid));
-            if before.is_none() || onward.any(|at| self.mended.entries.contains(&(at, lid))) {
+            if onward.any(|at| self.mended.entries.contains(&(at, lid))) {
                 self.mended.entries.insert((node, lid));
             }
             return;

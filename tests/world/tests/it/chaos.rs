@@ -134,7 +134,7 @@ fn no_schism_loses_an_acknowledged_order() {
 fn the_seeds_of_rare_faults_pass() {
     for seed in [
         542, 1304, 1822, 2734, 3627, 3687, 8625, 24_269, 26_973, 28_916, 41_482, 50_160, 75_875,
-        77_317, 78_477, 79_271, 82_241,
+        77_317, 78_477, 79_271, 81_791, 82_241, 90_034, 91_216, 91_676, 92_089, 92_112, 93_325,
     ] {
         assert_eq!(quietly(|| Chaos::run(seed)).err(), None, "storm {seed}");
     }
