@@ -6,9 +6,11 @@ use rsm_vendor_sim::{Conditions, Fault};
 use rsm_wire::{
     Address, AttributeId, Method, PKey, PKeyBlock, PortState, SmState, Smp, SwitchInfo,
 };
-use rsm_world::{World, logged, ms, secs};
+use rsm_world::{World, logged, ms, policy, secs};
 
-use crate::support::{BLUE, assert_all_hosts_talk, assert_named, carries, path, problem, state};
+use crate::support::{
+    BLUE, BLUE_HOSTS, assert_all_hosts_talk, assert_named, carries, path, problem, state,
+};
 
 #[test]
 fn the_subnet_comes_up_over_a_bad_wire() {
@@ -355,4 +357,18 @@ fn a_switch_that_resets_while_routes_are_planned_is_set_up_again() {
     world.run(secs(1));
     world.reset(world.node("leaf1"));
     world.check_after(secs(20));
+}
+
+#[test]
+fn an_own_adapter_that_shows_no_guid_is_not_asked_without_a_pause() {
+    let mut world = World::up("ft2:4", "");
+    let (own, lie) = (world.node("h0"), rsm_vendor_sim::Lie::ZeroGuid);
+    world.sim.inject(own, Fault::Lies(lie));
+    let before = world.sim.counters().all_smps();
+    world.command(0, Command::Reload(policy("", BLUE_HOSTS)));
+    world.run(secs(1));
+    let smps = world.sim.counters().all_smps() - before;
+    assert!(smps < 1000, "{smps} SMPs");
+    world.sim.heal(own);
+    world.check_after(secs(10));
 }
