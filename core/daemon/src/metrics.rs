@@ -167,7 +167,7 @@ fn labelled(page: &mut DescriptorEncoder<'_>, status: &Status) -> fmt::Result {
         ("last_sweep_phase_seconds", "How long each phase of the last sweep took.", "phase", phases.collect()),
         ("smps_total", "SMP requests sent.", "method", counts(&[("get", manager.gets), ("set", manager.sets)])),
         ("dropped_total", "Messages and events not acted on, shed SA requests among them.", "reason", drops.collect()),
-        ("sa_dropped_total", "SA requests that are due no answer.", "reason", counts(&[("bad_key", sa.dropped_bad_key), ("not_master", sa.dropped_not_master)])),
+        ("sa_dropped_total", "SA requests that are due no answer.", "reason", counts(&[("bad_key", sa.dropped_bad_key), ("not_master", sa.dropped_not_master), ("unknown_lid", sa.dropped_unknown_lid)])),
         ("sa_reports_total", "Reports to subscribers.", "result", counts(&[("sent", sa.reports_sent), ("dropped", sa.reports_dropped)])),
     ]
     .into_iter()

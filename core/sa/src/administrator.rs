@@ -266,8 +266,8 @@ impl Sa {
         Outcome::Done
     }
 
-    /// Leaves `message` empty if the request waits, which it may do `since` some time. For a join that
-    /// is granted, it returns the group.
+    /// Leaves `message` empty if the request is dropped or waits, which it may do `since` some time.
+    /// For a join that is granted, it returns the group.
     fn answer(
         &self,
         handler: &'static Handler,
@@ -301,8 +301,14 @@ impl Sa {
             });
         }
         let subnet = self.0.subnet.current();
+        let requester = EndPort::by_lid(&subnet, from.lid);
+        // Its port may be Active unbeknown. A host takes an error as final, but repeats after silence.
+        if requester.is_none() && since.is_none() {
+            self.0.tallies.unknown_lid.bump();
+            return None;
+        }
         let mut reply = Reply::new(header, message);
-        let outcome = match EndPort::by_lid(&subnet, from.lid) {
+        let outcome = match requester {
             _ if header.base_version() != 1 => Err(Status::BAD_VERSION),
             None => Err(Status::REQUEST_INVALID),
             Some(requester) => {
@@ -427,6 +433,7 @@ impl Sa {
             over_limit: tallies.over_limit.get(),
             dropped_bad_key: tallies.bad_key.get(),
             dropped_not_master: tallies.not_master.get(),
+            dropped_unknown_lid: tallies.unknown_lid.get(),
             joins_refused: registry.refusals.total,
             reports_sent: registry.subscriptions.queued,
             reports_dropped: registry.subscriptions.dropped,

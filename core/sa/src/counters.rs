@@ -15,6 +15,8 @@ pub struct Counters {
     pub dropped_bad_key: u64,
     /// Requests dropped because this manager was not master.
     pub dropped_not_master: u64,
+    /// Requests dropped because no port in the snapshot has the sender's LID.
+    pub dropped_unknown_lid: u64,
     pub joins_refused: u64,
     pub reports_sent: u64,
     /// Reports that found no room. While the whole queue is full, a notice counts once.
@@ -51,4 +53,5 @@ pub(crate) struct Tallies {
     pub over_limit: Count,
     pub bad_key: Count,
     pub not_master: Count,
+    pub unknown_lid: Count,
 }

@@ -62,12 +62,17 @@ fn what_is_not_served_gets_an_error() {
             "{header:?}"
         );
     }
-    rig.send(98, Mad::join(header, []));
-    assert_eq!(
-        Header::read(&rig.reply()).unwrap().status(),
-        Status::REQUEST_INVALID,
-        "an unknown LID"
-    );
+}
+
+#[test]
+fn an_unknown_lid_gets_no_answer() {
+    let mut rig = Rig::new();
+    for method in [Method::GET, Method::GET_TABLE] {
+        let header = SaHeader::request(method, AttributeId::NODE_RECORD, 0);
+        rig.send(98, Mad::join(header, []));
+        assert_eq!(rig.replies(), []);
+    }
+    assert_eq!(rig.sa.counters().dropped_unknown_lid, 2);
 }
 
 #[test]

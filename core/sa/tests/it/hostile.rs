@@ -94,7 +94,7 @@ fn disturb(rig: &mut Rig, options: &str, random: &mut Rng) {
 }
 
 #[test]
-fn nothing_from_the_wire_panics_and_every_request_is_answered() {
+fn nothing_from_the_wire_panics_and_every_known_port_is_answered() {
     for seed in seeds() {
         let random = &mut Rng::with_seed(seed);
         let options = ["", "lmc 1", "consolidate_ipv6_snm_req TRUE"][random.usize(..3)];
@@ -105,6 +105,7 @@ fn nothing_from_the_wire_panics_and_every_request_is_answered() {
             }
             let host = random.usize(..14);
             let request = damaged(plausible(&rig, host, random), random);
+            let strangers = rig.sa.counters().dropped_unknown_lid;
             rig.deliver(host, &request);
             let header = SaHeader::read_padded(&request);
             let takes_none = [
@@ -114,11 +115,15 @@ fn nothing_from_the_wire_panics_and_every_request_is_answered() {
                 Method::TRAP_REPRESS,
             ];
             let is_due = header.sm_key() <= 1 && !takes_none.contains(&header.method());
+            let replies = rig.replies().len() as u64;
+            let dropped = rig.sa.counters().dropped_unknown_lid - strangers;
             assert_eq!(
-                rig.replies().len(),
-                usize::from(is_due),
+                replies + dropped,
+                u64::from(is_due),
                 "seed {seed}: {header:?}"
             );
+            let is_known = rig.nodes.get(rsm_subnet::NodeId(host as u32)).is_some();
+            assert!(!is_known || dropped == 0, "seed {seed}: {header:?}");
             // The dispatcher turns a panic into this count.
             let failures = rig.engine.counters().dropped(DropReason::ReceiverFailed);
             assert_eq!(failures, 0, "seed {seed}: {header:?}");

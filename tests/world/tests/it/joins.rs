@@ -1,9 +1,10 @@
 //! No first packet is lost: a join is granted as soon as it can be sent, and its tree is there.
 
 use rsm_manager::Command;
+use rsm_plugin::Binding;
 use rsm_topology::End;
 use rsm_vendor_sim::Fault;
-use rsm_wire::{AttributeId, Gid, PKey};
+use rsm_wire::{Address, AttributeId, Class, Gid, Mad, Method, PKey, PortState, SaHeader};
 use rsm_world::{Disk, World, broadcast, group, ms, policy, secs};
 
 use crate::support::{BLUE, DEFAULT_FOR_ALL, hosts, reregistrations, tenant, up_with};
@@ -101,6 +102,32 @@ fn no_join_is_refused_when_hosts_boot_together() {
         wait_for_grants(&mut world, &hosts, mgid);
         world.check();
     }
+}
+
+#[test]
+fn a_host_that_is_active_before_the_manager_hears_of_it_is_not_refused() {
+    let mut world = World::up("ft2:4", "");
+    let (host, mgid) = (world.end("h5"), broadcast(PKey::DEFAULT));
+    let near = world.sim.fabric().peer(host).unwrap();
+    let state = |world: &World, end| world.sim.fabric().port(end).info().state();
+    world.reset(host.node);
+    world.join(host, mgid, true);
+    world.run_until(secs(1), "the switch's end", |world| {
+        state(world, near) == PortState::ACTIVE
+    });
+    // Its agent hangs, and then any packet makes the Armed port Active.
+    world.sim.inject(host.node, Fault::Silent);
+    let header = SaHeader::request(Method::GET, AttributeId::CLASS_PORT_INFO, 0);
+    let client = world.sim.attach(world.end("h1"));
+    let binding = Binding::new(Class::SUBNET_ADMINISTRATION, SaHeader::VERSION);
+    world.sim.bind(client, &binding).unwrap();
+    let (to, packet) = (Address::gsi(world.lid(host)), Mad::join(header, []));
+    (world.sim.send(client, &to, packet.as_bytes(), ms(1))).unwrap();
+    world.run(secs(3));
+    assert_eq!(state(&world, host), PortState::ACTIVE);
+    world.sim.heal(host.node);
+    world.run_until(secs(30), "the join", |it| it.mlid(host, mgid).is_some());
+    assert_eq!(world.refused_joins(), 0);
 }
 
 #[test]
