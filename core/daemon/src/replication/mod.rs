@@ -216,7 +216,7 @@ impl Replication {
         if sa.is_master() {
             self.disputes.add(&news);
         }
-        self.disputes.answer_if_due(now, sa);
+        self.has_unsaved_lids |= self.disputes.answer_if_due(now, sa);
         if !news.is_empty() {
             if let Some(learnt) = lids::learnt(&self.log.lock(), &news) {
                 manager.command(now, Command::Learn(learnt));

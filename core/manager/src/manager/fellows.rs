@@ -119,11 +119,14 @@ impl Manager {
     /// Takes the LIDs and keys that another master gave out, but none of those in use under this one.
     pub(super) fn learn(&mut self, mut learnt: Stored) {
         let stored = &mut self.records.stored;
+        let before = stored.clone();
         if !(self.role.is_master() && self.term.has_admitted) {
             std::mem::swap(stored, &mut learnt);
         }
         stored.fill_from(&learnt);
-        self.configure();
-        self.store();
+        if *stored != before {
+            self.configure();
+            self.store();
+        }
     }
 }

@@ -189,8 +189,7 @@ impl Manager {
     /// Visits every switch that answers, and the manager's own adapter.
     pub(super) fn visit_switches(&mut self, depth: Depth, urgency: Urgency) {
         let model = &mut self.model;
-        let switches = model.switch_ids().into_iter().map(|id| id.port(0));
-        for station in switches.chain(model.own_station()) {
+        for station in model.head_stations() {
             if !model.has_missed(station) {
                 model.visit(station, depth, urgency);
             }
@@ -206,13 +205,9 @@ impl Manager {
             self.electorate.canvass(false);
         }
         let (model, now) = (&mut self.model, self.now);
-        let switches = model
-            .switch_ids()
-            .into_iter()
-            .skip(self.term.patrolled)
-            .take(PATROL);
-        let round = switches
-            .map(|id| model.audit(id.port(0), Audit::Patrol))
+        let stations = model.head_stations().into_iter().skip(self.term.patrolled);
+        let round = (stations.take(PATROL))
+            .map(|station| model.audit(station, Audit::Patrol))
             .count();
         self.term.patrolled = if round < PATROL {
             0

@@ -70,8 +70,8 @@ impl Merge<'_> {
             log::warn!(
                 "a cable that carried SMPs was moved, so Sets may have gone astray; reading every table back"
             );
-            for id in model.switch_ids() {
-                model.audit(id.port(0), Audit::Whole);
+            for station in model.head_stations() {
+                model.audit(station, Audit::Whole);
             }
         }
         model.lay(near, far);

@@ -278,6 +278,13 @@ impl Model {
         Some(self.local?.node.port(0))
     }
 
+    /// Each switch and the manager's own adapter. Every other station is a port of one of these.
+    pub(crate) fn head_stations(&self) -> Vec<PortId> {
+        let own = self.own_station().filter(|it| !self.is_switch(it.node));
+        let switches = self.switches().map(|(id, _)| id.port(0));
+        switches.chain(own).collect()
+    }
+
     pub(crate) fn own_lid(&self) -> Lid {
         self.local.map(|local| self.lid(local)).unwrap_or_default()
     }

@@ -147,7 +147,7 @@ fn a_set_from_a_dead_master_that_lands_late_is_undone() {
 
 #[test]
 fn a_stray_set_that_changes_a_master_lid_or_a_key_is_undone() {
-    for name in ["h5", "leaf2"] {
+    for name in ["h5", "leaf2", "h0"] {
         for attribute in [AttributeId::PORT_INFO, AttributeId::PKEY_TABLE] {
             let mut world = World::up("ft2:4", "");
             let (stranger, end) = (world.end("h3"), world.end(name));
