@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rsm_config::Policy;
-use rsm_routing::BLOCK;
 use rsm_subnet::{NodeId, PortId};
 use rsm_wire::{
     Capabilities, Guid, Lid, NO_ROUTE, NodeDescription, NodeInfo, PKey, PortInfo, PortState, Rate,
@@ -361,20 +360,6 @@ impl Model {
     pub(crate) fn exit(&self, id: NodeId, lid: Lid) -> Option<PortId> {
         let port = *self.switch(id)?.table.last().get(usize::from(lid.0))?;
         (port != NO_ROUTE).then(|| id.port(port))
-    }
-
-    /// A block of a switch's table as it is to be written: `wanted`, with the unseen LIDs left alone.
-    /// One that leads into a closed link goes, as the link may open on another cable.
-    pub(crate) fn sparing(&self, id: NodeId, block: u16, wanted: &[u8; BLOCK]) -> [u8; BLOCK] {
-        let (mut entries, first) = (*wanted, block * BLOCK as u16);
-        for lid in self.unseen.range(Lid(first)..Lid(first + BLOCK as u16)) {
-            let held = self
-                .switch(id)
-                .and_then(|it| it.table.last().get(usize::from(lid.0)));
-            let held = held.filter(|&&port| self.is_active(id.port(port)));
-            entries[usize::from(lid.0 - first)] = held.copied().unwrap_or(NO_ROUTE);
-        }
-        entries
     }
 
     /// Whether a device is not to be written that item for now.

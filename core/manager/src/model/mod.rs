@@ -8,6 +8,7 @@ mod graph;
 mod health;
 mod paths;
 mod station;
+mod unseen;
 
 pub(crate) use belief::{Cell, Doubt};
 pub(crate) use damping::{CALM, PortKey, QUIET, TRAP_LIMIT, TRAP_PERIOD, TrapRates};

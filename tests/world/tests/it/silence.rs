@@ -192,6 +192,22 @@ fn a_manager_that_starts_beside_a_silent_switch_cuts_off_nobody() {
 }
 
 #[test]
+fn a_route_that_ends_short_of_the_silent_switch_is_not_spared() {
+    for (silent, other) in [("spine0", "spine1"), ("spine1", "spine0")] {
+        let mut world = World::up("ft2:4", "");
+        let (gone, other) = (world.end("h5"), world.node(other));
+        let lid = world.lid(gone);
+        world.kill(0);
+        world.sim.pull(gone);
+        world.sim.inject(world.node(silent), Fault::Silent);
+        assert!(world.sim.fabric().nodes()[other].route(lid).is_some());
+        world.launch(0);
+        world.run(secs(10));
+        assert_eq!(world.sim.fabric().nodes()[other].route(lid), None);
+    }
+}
+
+#[test]
 fn a_silent_switch_that_was_never_seen_may_go_for_good() {
     let mut world = World::up("ft2:8", "");
     let (leaf, lid) = (world.node("leaf2"), world.lid(world.end("h9")));
