@@ -110,8 +110,12 @@ fn main() -> Result<(), Box<dyn Error>> {
                     let now = epoch.elapsed();
                     engine.handle_mad(now, from, Mad::join(header, record).as_bytes());
                     engine.advance(now);
-                    let reply = engine.poll_transmit().ok_or("no reply")?;
-                    assert_eq!(Header::read(reply.mad)?.status(), Status::SUCCESS);
+                    // A join's answer is handed to the caller, which holds it for the tree.
+                    let reply = match sa.poll_reply(now) {
+                        Some(held) => Header::read(held.message.bytes())?,
+                        None => Header::read(engine.poll_transmit().ok_or("no reply")?.mad)?,
+                    };
+                    assert_eq!(reply.status(), Status::SUCCESS);
                     assert!(sa.poll_output(now).is_some());
                 }
             }

@@ -252,7 +252,8 @@ fn boot(stage: &Stage) -> Vec<Figure> {
     fastrand::Rng::with_seed(0).shuffle(&mut off);
     let nodes = Vec::from_iter(off.iter().map(|host| host.node));
     stage.with(move |sim| nodes.iter().for_each(|&node| sim.power_off(node)));
-    let manager = stage.up(QUIET);
+    // Without periodic sweeps, OpenSM can overlook a host for good.
+    let manager = stage.up("perfmgr FALSE");
     let (mut inactive, mut joins) = (BTreeSet::new(), Joins::default());
     let start = stage.with(|sim| {
         sim.keep_journal();
