@@ -301,31 +301,30 @@ impl Sa {
             });
         }
         let subnet = self.0.subnet.current();
-        let requester = EndPort::by_lid(&subnet, from.lid);
         // Its port may be Active unbeknown. A host takes an error as final, but repeats after silence.
-        if requester.is_none() && since.is_none() {
-            self.0.tallies.unknown_lid.bump();
-            return None;
-        }
-        let mut reply = Reply::new(header, message);
-        let outcome = match requester {
-            _ if header.base_version() != 1 => Err(Status::BAD_VERSION),
-            None => Err(Status::REQUEST_INVALID),
-            Some(requester) => {
-                let request = Request {
-                    now: incoming.now,
-                    from: &from,
-                    header,
-                    payload: incoming.mad.get(SaHeader::SIZE..).unwrap_or_default(),
-                    requester,
-                    has_key: header.sm_key() != 0
-                        && header.sm_key() == policy.config.sa_key.expose(),
-                    may_wait: since.is_some(),
-                    subnet: &subnet,
-                    policy,
-                };
-                handler.answer(&request, &self.0.registry, &mut reply)
+        let Some(requester) = EndPort::by_lid(&subnet, from.lid) else {
+            match since {
+                Some(since) => self.0.waiting.lock().park(park(since)),
+                None => _ = self.0.tallies.unknown_lid.bump(),
             }
+            return None;
+        };
+        let mut reply = Reply::new(header, message);
+        let outcome = if header.base_version() != 1 {
+            Err(Status::BAD_VERSION)
+        } else {
+            let request = Request {
+                now: incoming.now,
+                from: &from,
+                header,
+                payload: incoming.mad.get(SaHeader::SIZE..).unwrap_or_default(),
+                requester,
+                has_key: header.sm_key() != 0 && header.sm_key() == policy.config.sa_key.expose(),
+                may_wait: since.is_some(),
+                subnet: &subnet,
+                policy,
+            };
+            handler.answer(&request, &self.0.registry, &mut reply)
         };
         if let Some(since) = since.filter(|_| outcome.is_err() || reply.is_empty()) {
             message.resize(0);

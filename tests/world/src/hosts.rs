@@ -101,7 +101,7 @@ pub(crate) struct Answer {
     pub(crate) interest: Interest,
 }
 
-pub(crate) fn attach_to_sa(sim: &mut Simulator, end: End) -> ClientId {
+pub fn attach_to_sa(sim: &mut Simulator, end: End) -> ClientId {
     let client = sim.attach(end);
     let mut binding = Binding::new(Class::SUBNET_ADMINISTRATION, SaHeader::VERSION);
     binding.rmpp = true;

@@ -23,7 +23,7 @@ mod world;
 pub use chaos::Chaos;
 pub use check::{forwarding_loop, has_credit_loop};
 pub use disk::Disk;
-pub use hosts::{broadcast, group};
+pub use hosts::{attach_to_sa, broadcast, group};
 pub use logbook::{logged, quietly, warnings};
 pub use manager::{Manager, policy};
 pub use schism::{Schism, Trials};

@@ -1,11 +1,10 @@
 //! No first packet is lost: a join is granted as soon as it can be sent, and its tree is there.
 
 use rsm_manager::Command;
-use rsm_plugin::Binding;
 use rsm_topology::End;
 use rsm_vendor_sim::Fault;
-use rsm_wire::{Address, AttributeId, Class, Gid, Mad, Method, PKey, PortState, SaHeader};
-use rsm_world::{Disk, World, broadcast, group, ms, policy, secs};
+use rsm_wire::{Address, AttributeId, Gid, Mad, Method, PKey, PortState, SaHeader};
+use rsm_world::{Disk, World, attach_to_sa, broadcast, group, ms, policy, secs};
 
 use crate::support::{BLUE, DEFAULT_FOR_ALL, hosts, reregistrations, tenant, up_with};
 
@@ -118,9 +117,8 @@ fn a_host_that_is_active_before_the_manager_hears_of_it_is_not_refused() {
     // Its agent hangs, and then any packet makes the Armed port Active.
     world.sim.inject(host.node, Fault::Silent);
     let header = SaHeader::request(Method::GET, AttributeId::CLASS_PORT_INFO, 0);
-    let client = world.sim.attach(world.end("h1"));
-    let binding = Binding::new(Class::SUBNET_ADMINISTRATION, SaHeader::VERSION);
-    world.sim.bind(client, &binding).unwrap();
+    let sender = world.end("h1");
+    let client = attach_to_sa(&mut world.sim, sender);
     let (to, packet) = (Address::gsi(world.lid(host)), Mad::join(header, []));
     (world.sim.send(client, &to, packet.as_bytes(), ms(1))).unwrap();
     world.run(secs(3));
