@@ -54,7 +54,8 @@ fn pass_osmtest(fabric: &Served) {
 #[ignore = "needs opensm"]
 fn opensm_brings_the_simulator_up_and_passes_osmtest() {
     let fabric = Served::new("ft2:4");
-    let mut opensm = fabric.opensm("", "", &[]);
+    // osmtest compares LocalPortNum with its inventory, so each sweep must enter by the same ports.
+    let mut opensm = fabric.opensm("", "max_wire_smps 1\nsingle_thread TRUE", &[]);
     assert_comes_up_cleanly(&fabric, &mut opensm);
     pass_osmtest(&fabric);
     opensm.process.terminate().expect(0);
